@@ -1,0 +1,57 @@
+/**
+ * Each folder of shared/kernels/ with a modules.json is AssemblyScript. Its `*.kernel.ts` files are the entry files,
+ * and their exports become dist/kernels/NAME.wasm, typed by shared/kernels/FOLDER.generated.ts.
+ */
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { globSync } from "tinyglobby";
+
+const FLAGS = ["-O3", "--noAssert", "--enable", "simd", "--runtime", "minimal", "--importMemory", "--bindings", "raw"];
+/** The warning that an exported class is not a WebAssembly export. Kernels export classes to each other. */
+const QUIET = ["--disableWarning", "235"];
+
+export async function buildKernels(): Promise<void> {
+  mkdirSync("dist/kernels", { recursive: true });
+  for (const manifest of globSync("shared/kernels/*/modules.json")) {
+    const modules: Record<string, string[]> = JSON.parse(readFileSync(manifest, "utf8"));
+    for (const [name, flags] of Object.entries(modules))
+      await compile(dirname(manifest), name, [...QUIET, ...FLAGS, ...flags]);
+  }
+}
+
+async function compile(folder: string, name: string, flags: string[]): Promise<void> {
+  const hash = createHash("sha256").update(flags.join(" "));
+  for (const path of globSync(`${folder}/**/*.ts`).sort()) hash.update(path).update(readFileSync(path));
+  hash.update(readFileSync("shared/kernels/layout.ts"));
+  const digest = hash.digest("hex");
+  const stamp = `dist/kernels/${name}.sha256`;
+  const typings = `${folder}.generated.ts`;
+  if (existsSync(typings) && existsSync(stamp) && readFileSync(stamp, "utf8") === digest) return;
+
+  const { default: asc } = await import("assemblyscript/asc");
+  const entries = globSync(`${folder}/**/*.kernel.ts`).sort();
+  const { error, stderr } = await asc.main([...entries, ...flags, "--outFile", `${name}.wasm`], {
+    readFile: (path) => (existsSync(path) ? applyInlineTags(readFileSync(path, "utf8")) : null),
+    writeFile(path, contents) {
+      if (path.endsWith(".wasm")) writeFileSync(`dist/kernels/${basename(path)}`, contents);
+      if (path.endsWith(".d.ts")) writeFileSync(typings, toInterface(String(contents)));
+    },
+  });
+  process.stderr.write(stderr.toString());
+  if (error) throw error;
+  writeFileSync(stamp, digest);
+}
+
+/** TypeScript's tools cannot parse a decorator on a function, so the sources end a doc comment with the tag instead. */
+function applyInlineTags(source: string): string {
+  return source.replace(/@inline(\s*\*\/)/g, "$1 @inline");
+}
+
+/** Raw exports take and return plain numbers, whatever class or flag the AssemblyScript declares. */
+function toInterface(declarations: string): string {
+  const methods = [...declarations.matchAll(/export function (.*);/g)].map(
+    ([, signature]) => `  ${signature.replace(/__\w+\d+(<\w+>)?/g, "number").replace(/: boolean$/, ": number")};\n`,
+  );
+  return `export interface Exports {\n${methods.join("")}}\n`;
+}

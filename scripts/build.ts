@@ -1,0 +1,32 @@
+/** Compiles the kernels and bundles the entry points into dist/. With --types, also emits the library's declarations. */
+import { execFileSync } from "node:child_process";
+import { chmodSync, readdirSync, rmSync } from "node:fs";
+import { build } from "esbuild";
+import { buildKernels } from "./build-kernels.js";
+
+await buildKernels();
+
+for (const name of readdirSync("dist")) {
+  if (name !== "kernels" && name !== "types") rmSync(`dist/${name}`, { recursive: true });
+}
+// Start-up time is mostly module loading, so the sources are bundled, and split wherever they import lazily.
+await build({
+  entryPoints: { index: "services/index.ts", cli: "services/cli/main.ts", thread: "shared/runtime/thread.ts" },
+  outdir: "dist",
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20.19",
+  packages: "external",
+  external: ["#*"],
+  loader: { ".html": "text", ".css": "text", ".svg": "text" },
+  logLevel: "warning",
+});
+chmodSync("dist/cli.js", 0o755);
+
+if (process.argv.includes("--types")) {
+  execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.types.json"], {
+    stdio: "inherit",
+  });
+}

@@ -1,0 +1,46 @@
+import { type Command, InvalidArgumentError } from "commander";
+import type { JobOptions } from "../../shared/model/options.js";
+
+export type JobFlags = JobOptions & { explain?: boolean };
+
+export function number(text: string): number {
+  if (text.trim() === "" || Number.isNaN(Number(text))) throw new InvalidArgumentError("It is not a number.");
+  return Number(text);
+}
+
+export function addOutputOptions(command: Command): Command {
+  return command
+    .optionsGroup("Output:")
+    .option("-o, --output <path>", "a file, in the format of its extension, or DIR/ for a file per reducer")
+    .option("--format <name>", "csv, tsv, jsonl, parquet, hive or table (default: table on a terminal, else csv)")
+    .option("--report <file>", "write row counts, times and skew as JSON");
+}
+
+/** The options that `top`, `similar` and `sql` share. */
+export function addJobOptions(command: Command): Command {
+  return addOutputOptions(command)
+    .option("--explain", "print the stages instead of running them")
+    .optionsGroup("Input:")
+    .option("--input-format <name>", "csv, tsv, jsonl, parquet, hive, npy, fvecs or libsvm (default: by extension)")
+    .option("--delimiter <text>", "what separates cells, such as ';' or '::' (default: detected)")
+    .option("--no-header", "the first row is data; the columns are c1, c2, ...")
+    .option("--columns <names>", "the first row is data, and these are the columns")
+    .option("--no-quotes", 'treat " as an ordinary character')
+    .option("--skip-rows <n>", "lines to pass over before the header", number)
+    .option("--types <list>", "Hive types for columns, such as 'zip=string,price=decimal'")
+    .option("--date-format <pattern>", "how dates are written, such as dd/MM/yyyy")
+    .option("--encoding <name>", "such as windows-1252 or utf-16le (default: utf-8)")
+    .option("--on-bad-row <action>", "fail or skip (default: fail)")
+    .optionsGroup("Running:")
+    .option("--threads <n>", "default: one for each core", number)
+    .option("--memory <size>", "spill to disk past this, such as 512MB (default: half of the machine's)")
+    .option("--split-size <size>", "input for each map task, such as 8MB (default: an equal share for each thread)")
+    .option("--reducers <n>", "partitions of the shuffle (default: one for each thread, or 4 with -o DIR/)", number)
+    .option("--timeout <time>", "give up after this long, such as 90s or 10m")
+    .option("--cluster <url>", "run on the cluster of this coordinator")
+    .option("--detach", "with --cluster: print the job's id and leave it running")
+    .option("--name <text>", "with --cluster: the job's name in lists and the dashboard");
+}
+
+/** The text that ends a command's help. */
+export const examples = (...lines: string[]): string => `\nExamples:\n${lines.map((line) => `  ${line}`).join("\n")}`;

@@ -1,0 +1,14 @@
+#!/usr/bin/env node
+import { Command } from "commander";
+import { exitOnError } from "./exit.js";
+import { addTopCommand } from "./top.js";
+
+const program = new Command("shardrank")
+  .description("Exact top-k per group and exact nearest neighbours, on one machine or a cluster.")
+  .version("0.1.0")
+  .showSuggestionAfterError()
+  .exitOverride();
+
+addTopCommand(program);
+
+await program.parseAsync().catch(exitOnError);

@@ -1,0 +1,43 @@
+import { fstatSync, writeFileSync } from "node:fs";
+import { isatty } from "node:tty";
+import type { Result } from "../../shared/formats/output/result.js";
+import { outputFormatOf } from "../../shared/formats/output/writers.js";
+import { printable } from "../../shared/model/printable.js";
+import { encodeResult } from "../../shared/runtime/write-result.js";
+import { execute, explain } from "../library/execute.js";
+import type { Command } from "../library/session.js";
+import { interruptSignal } from "./exit.js";
+import type { JobFlags } from "./job-options.js";
+import { ProgressBar } from "./progress-bar.js";
+
+const STDOUT = 1;
+
+/** Resolves once the bytes are gone, so that their buffer may be used again. */
+export function print(chunk: Uint8Array | string): Promise<void> | void {
+  if (fstatSync(STDOUT).isFile()) return writeFileSync(STDOUT, chunk);
+  if (process.stdout.listenerCount("error") === 0) process.stdout.on("error", () => {}); // The callback gets it too.
+  return new Promise((resolve, reject) => process.stdout.write(chunk, (error) => (error ? reject(error) : resolve())));
+}
+
+export async function printResult(result: Result, stated: string | undefined, signal: AbortSignal): Promise<void> {
+  const format = outputFormatOf(undefined, stated ?? (isatty(STDOUT) ? "table" : "csv"));
+  for await (const chunk of encodeResult(result, format, signal)) await print(chunk);
+}
+
+/** Runs `top`, `similar` or `sql`, with results on stdout and all else on stderr. */
+export async function runCommand(command: Command, flags: JobFlags): Promise<void> {
+  const bar = new ProgressBar();
+  const signal = interruptSignal();
+  const onNotice = (message: string): void => bar.say(`shardrank: ${printable(message)}`);
+  const options = { ...flags, signal, onNotice, onProgress: bar.onProgress };
+  if (flags.explain) return print(await explain(command, options));
+  try {
+    for await (const delivery of execute(command, options)) {
+      bar.clear();
+      if ("id" in delivery) await print(`${delivery.id}\n`);
+      else if (!delivery.isWritten) await printResult(delivery.outcome, flags.format, signal);
+    }
+  } finally {
+    bar.clear();
+  }
+}

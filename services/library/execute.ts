@@ -1,0 +1,51 @@
+import { outputFormatOf } from "../../shared/formats/output/writers.js";
+import type { JobOptions } from "../../shared/model/options.js";
+import type { Outcome } from "../../shared/model/runner.js";
+import { storage } from "../../shared/runtime/storage/storage.js";
+import { writeResult } from "../../shared/runtime/write-result.js";
+import { type Command, Session } from "./session.js";
+
+/** What a request comes to: a result, valid until the next is asked for, or the id of a detached job. */
+export type Delivery = { outcome: Outcome; isWritten: boolean } | { id: string };
+
+/** Runs a command's plans, and writes `output` and `report`. The command line and the library both come through here. */
+export async function* execute(command: Command, given: JobOptions): AsyncIterable<Delivery> {
+  outputFormatOf(given.output, given.format);
+  const session = new Session(given);
+  const { options } = session;
+  const output = options.output === "-" ? undefined : options.output;
+  let last: Outcome | undefined;
+  try {
+    for await (const plan of command(session)) {
+      if (options.detach) {
+        yield { id: await (await import("../client/run.js")).detachOnCluster(plan, options) };
+        continue;
+      }
+      // In a script, `output` takes the last result, and the ones before it go where they would without it.
+      if (last && output) yield { outcome: last, isWritten: false };
+      await last?.release();
+      last = await session.run(plan);
+      if (!output) yield { outcome: last, isWritten: false };
+    }
+    if (last && output) await writeResult(last, { ...options, output }, storage);
+    if (last && options.report)
+      await storage.writeFile(options.report, [Buffer.from(`${JSON.stringify(last.report, null, 2)}\n`)]);
+    if (last && output) yield { outcome: last, isWritten: true };
+  } finally {
+    await last?.release();
+    session.close();
+  }
+}
+
+/** The plans of a command as text, without running them. */
+export async function explain(command: Command, options: JobOptions): Promise<string> {
+  const { explainPlan } = await import("../../shared/planner/explain.js");
+  const session = new Session(options);
+  session.explained = [];
+  try {
+    for await (const plan of command(session)) session.explained.push(plan);
+    return session.explained.map(explainPlan).join("\n");
+  } finally {
+    session.close();
+  }
+}

@@ -1,0 +1,83 @@
+import type { JobOptions, Row } from "../../shared/model/options.js";
+import type { JobReport } from "../../shared/model/report.js";
+import type { Outcome } from "../../shared/model/runner.js";
+import type { Column } from "../../shared/model/types.js";
+import { execute, explain } from "./execute.js";
+import type { Command } from "./session.js";
+
+export interface JobResult<R = Row> {
+  /** Empty if they went to `output`, or the job was detached. For a script, those of its last query. */
+  rows: R[];
+  columns: Column[];
+  /** Absent if the job was detached, or a script had no query. */
+  report?: JobReport;
+  /** The id of a detached job. */
+  id?: string;
+}
+
+/** A finished job's rows, a batch at a time, and their types. */
+export async function readOutcome(outcome: Outcome): Promise<{ columns: Column[]; batches: AsyncIterable<Row[]> }> {
+  const [{ settleTypes }, { resultRows }] = await Promise.all([
+    import("../../shared/formats/output/settle-types.js"),
+    import("../../shared/formats/output/rows.js"),
+  ]);
+  const columns = await settleTypes(outcome);
+  return { columns, batches: resultRows(outcome, columns) };
+}
+
+/** A request, which runs when it is awaited (for all its rows at once) or iterated (for rows in bounded memory). */
+export class Job<R = Row> implements Promise<JobResult<R>>, AsyncIterable<R> {
+  readonly [Symbol.toStringTag] = "Job";
+  private result: Promise<JobResult<R>> | undefined;
+
+  constructor(
+    private readonly command: Command,
+    private readonly options: JobOptions,
+  ) {}
+
+  // biome-ignore lint/suspicious/noThenProperty: awaiting a job is how it is run
+  then<A = JobResult<R>, B = never>(
+    onResult?: ((result: JobResult<R>) => A | PromiseLike<A>) | null,
+    onError?: ((error: unknown) => B | PromiseLike<B>) | null,
+  ): Promise<A | B> {
+    this.result ??= this.collect();
+    return this.result.then(onResult, onError);
+  }
+
+  catch<B = never>(onError?: ((error: unknown) => B | PromiseLike<B>) | null): Promise<JobResult<R> | B> {
+    return this.then(undefined, onError);
+  }
+
+  finally(onEnd?: (() => void) | null): Promise<JobResult<R>> {
+    return this.then().finally(onEnd);
+  }
+
+  /** A script gives the rows of each of its queries in turn. */
+  async *[Symbol.asyncIterator](): AsyncIterator<R> {
+    for await (const delivery of execute(this.command, this.options)) {
+      if ("id" in delivery || delivery.isWritten) continue;
+      for await (const rows of (await readOutcome(delivery.outcome)).batches) {
+        this.options.signal?.throwIfAborted();
+        for (const row of rows) yield row as R;
+      }
+    }
+  }
+
+  /** The stages, the pruning and the partitioning, without running the job. */
+  explain(): Promise<string> {
+    return explain(this.command, this.options);
+  }
+
+  private async collect(): Promise<JobResult<R>> {
+    let result: JobResult<R> = { rows: [], columns: [] };
+    for await (const delivery of execute(this.command, this.options)) {
+      if ("id" in delivery) return { ...result, id: delivery.id };
+      result = { rows: [], columns: delivery.outcome.columns, report: delivery.outcome.report };
+      if (delivery.isWritten) continue;
+      const { columns, batches } = await readOutcome(delivery.outcome);
+      result.columns = columns;
+      for await (const rows of batches) for (const row of rows) result.rows.push(row as R);
+    }
+    return result;
+  }
+}

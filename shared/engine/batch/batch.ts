@@ -1,0 +1,79 @@
+import type { Arena } from "../../kernels/arena.js";
+import { EVERY_ROW } from "../../kernels/heap.js";
+import { gather, type Selection, type Spans, type Vector } from "./vector.js";
+
+/** Rows that are still as they were read. Nothing is decoded until a column is asked for, and then only for `pick`. */
+export interface RowSource {
+  column(index: number, pick: Selection, arena: Arena): Vector;
+  /** Bytes that order as the rows do in their source, of which none is a prefix of another. */
+  positions(pick: Selection, arena: Arena): Spans;
+  /** These columns as lines, if the source holds them in that very form. */
+  lines?(columns: readonly number[], pick: Selection, arena: Arena): Spans | undefined;
+}
+
+/** Up to MAX_BATCH_ROWS rows of a source. It is valid, with all that is taken from its arena, until the next batch. */
+export class Batch {
+  readonly rows: number;
+  private readonly vectors: Vector[] = [];
+
+  constructor(
+    private readonly source: RowSource,
+    private readonly selection: Selection,
+    readonly arena: Arena,
+  ) {
+    this.rows = selection.count;
+  }
+
+  static of(source: RowSource, rows: number, arena: Arena): Batch {
+    return new Batch(source, { rows: EVERY_ROW, count: rows }, arena);
+  }
+
+  column(index: number): Vector {
+    this.vectors[index] ??= this.source.column(index, this.selection, this.arena);
+    return this.vectors[index];
+  }
+
+  positions(): Spans {
+    return this.source.positions(this.selection, this.arena);
+  }
+
+  verbatimLines(columns: readonly number[]): Spans | undefined {
+    return this.source.lines?.(columns, this.selection, this.arena);
+  }
+
+  /** Some of the rows, in the order given. They may repeat. */
+  take(pick: Selection, arena = this.arena): Batch {
+    if (pick.rows === EVERY_ROW) return new Batch(this.source, { ...this.selection, count: pick.count }, arena);
+    if (this.selection.rows === EVERY_ROW) return new Batch(this.source, pick, arena);
+    return new Batch(this.source, { rows: gather(this.selection.rows, 4, pick, arena), count: pick.count }, arena);
+  }
+
+  /** The same rows with other columns, each either one of these or computed when asked for. */
+  project(columns: readonly (number | ((batch: Batch) => Vector))[]): Batch {
+    const source: RowSource = {
+      column: (index, pick, arena) => {
+        const column = columns[index];
+        const picked = this.take(pick, arena);
+        return typeof column === "number" ? picked.column(column) : column(picked);
+      },
+      positions: (pick, arena) => this.take(pick, arena).positions(),
+      lines: (wanted, pick, arena) => {
+        const own = wanted.map((index) => columns[index]);
+        return own.every((column) => typeof column === "number")
+          ? this.take(pick, arena).verbatimLines(own)
+          : undefined;
+      },
+    };
+    return Batch.of(source, this.rows, this.arena);
+  }
+
+  /** The same rows and columns, at other positions. */
+  reposition(positions: (batch: Batch) => Spans): Batch {
+    const source: RowSource = {
+      column: (index, pick, arena) => this.source.column(index, pick, arena),
+      positions: (pick, arena) => positions(new Batch(this.source, pick, arena)),
+      lines: (columns, pick, arena) => this.source.lines?.(columns, pick, arena),
+    };
+    return new Batch(source, this.selection, this.arena);
+  }
+}

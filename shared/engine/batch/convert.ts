@@ -1,0 +1,66 @@
+import type { Arena } from "../../kernels/arena.js";
+import { bytes, float64s, int32s, kernels } from "../../kernels/heap.js";
+import { Shape, SPAN_BYTES } from "../../kernels/layout.js";
+import type { DataType } from "../../model/types.js";
+import { type FloatVector, type Spans, stringAt, type Vector, writeStrings } from "./vector.js";
+
+const MAX_EXACT_TEXT_BYTES = 64;
+
+function shapeFor(type: DataType): Shape {
+  if (type === "date") return Shape.Date;
+  if (type === "timestamp") return Shape.Timestamp;
+  return type === "boolean" ? Shape.Boolean : Shape.Decimal;
+}
+
+/** Each value as a cell would hold it. Nothing is lost: a double gets the shortest digits that read back as it. */
+export function toSpans(vector: Vector, type: DataType, rows: number, arena: Arena): Spans {
+  if (vector.form === "text") return vector.spans;
+  if (vector.form === "exact") {
+    const spans = arena.take(rows * SPAN_BYTES);
+    const data = arena.take(rows * MAX_EXACT_TEXT_BYTES);
+    kernels.formatExact(vector.values, vector.scales, rows, shapeFor(type), data, spans);
+    return spans;
+  }
+  const strings: (string | null)[] = [];
+  for (let row = 0; row < rows; row++) {
+    strings.push(bytes[vector.nulls + row] ? null : String(float64s[(vector.values >> 3) + row]));
+  }
+  return writeStrings(strings, arena);
+}
+
+const FLOAT_PATTERN = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
+
+/** The nearest double, null for a word that means "missing", or undefined for anything else. */
+export function parseDouble(text: string): number | null | undefined {
+  if (FLOAT_PATTERN.test(text)) return Number(text);
+  if (/^[+-]?inf(inity)?$/i.test(text)) return text.startsWith("-") ? -Infinity : Infinity;
+  if (/^nan$/i.test(text)) return Number.NaN;
+  return /^(na|n\/a|null|)$/i.test(text) ? null : undefined;
+}
+
+/** Rounds each value to the nearest double. A cell that is no number becomes NULL, and is passed to `onMisfit`. */
+export function toFloats(
+  vector: Vector,
+  rows: number,
+  arena: Arena,
+  onMisfit: (row: number, text: string) => void,
+): FloatVector {
+  if (vector.form === "float") return vector;
+  const values = arena.take(8 * rows);
+  const nulls = arena.take(rows);
+  const hard = arena.take(4 * rows);
+  const hardCount =
+    vector.form === "text"
+      ? kernels.parseFloats(vector.spans, rows, values, nulls, hard)
+      : kernels.exactToFloats(vector.values, vector.scales, rows, values, nulls, hard);
+  const spans = hardCount > 0 ? toSpans(vector, "decimal", rows, arena) : 0;
+  for (let item = 0; item < hardCount; item++) {
+    const row = int32s[(hard >> 2) + item];
+    const text = stringAt(spans, row) as string;
+    const value = parseDouble(text);
+    if (value === undefined) onMisfit(row, text);
+    bytes[nulls + row] = Number(typeof value !== "number");
+    float64s[(values >> 3) + row] = value ?? 0;
+  }
+  return { form: "float", values, nulls };
+}

@@ -1,0 +1,82 @@
+import { range } from "../../model/collections.js";
+import { type Complaint, quoted, type RowFault } from "../../model/errors.js";
+import type { Batch } from "./batch.js";
+import { type Spans, spanBytes, stringAt } from "./vector.js";
+
+export const SKIP_HINT = "Fix the row, or pass --on-bad-row skip.";
+
+export function badCell(column: string, text: string, wanted: "number" | "time", hint = SKIP_HINT): Complaint {
+  const noun = wanted === "number" ? "a number" : "a date or time";
+  return {
+    code: `BAD_${wanted.toUpperCase()}`,
+    cause: `column ${quoted(column)} holds ${quoted(text)}, not ${noun}`,
+    hint,
+  };
+}
+
+/** Ends a task at a bad row. */
+export class RowError extends Error {
+  constructor(readonly fault: RowFault) {
+    super(fault.cause);
+  }
+}
+
+/**
+ * What becomes of bad rows: the first ends the task, or all are skipped and counted. Code that finds a bad cell calls
+ * `add` and carries on with NULL; whoever is about to use the values calls `goodRows` first.
+ */
+export class Rejects {
+  skipped = 0;
+  first: RowFault | undefined;
+  /** True while payload is computed. That happens for survivors only, so it must never decide whether a row is bad. */
+  isIgnoring = false;
+  /** Where in the input a position is, if it is in a file. */
+  locate: (position: Buffer) => RowFault["place"] = () => undefined;
+  private readonly pending = new Set<string | null>();
+  private judged: { batch: Batch; positions: Spans } | undefined;
+
+  constructor(private readonly skips: boolean) {}
+
+  add(batch: Batch, row: number, complaint: Complaint): void {
+    if (this.isIgnoring) return;
+    const position = stringAt(this.positionsOf(batch), row, "latin1");
+    if (this.pending.has(position)) return;
+    this.addUnread(this.first ?? this.faultAt(batch, row, complaint));
+    this.pending.add(position);
+  }
+
+  /** For a row that a reader leaves out of its batches. */
+  addUnread(fault: RowFault): void {
+    if (!this.skips) throw new RowError(fault);
+    this.skipped++;
+    this.first ??= fault;
+  }
+
+  faultAt(batch: Batch, row: number, complaint: Complaint): RowFault {
+    return { ...complaint, place: this.locate(spanBytes(this.positionsOf(batch), row)) };
+  }
+
+  /** The rows that were not added since the last call, or undefined if none were. */
+  goodRows(batch: Batch): number[] | undefined {
+    if (this.pending.size === 0) return undefined;
+    const positions = this.positionsOf(batch);
+    const good = range(batch.rows).filter((row) => !this.pending.has(stringAt(positions, row, "latin1")));
+    this.pending.clear();
+    return good;
+  }
+
+  ignoring<T>(compute: () => T): T {
+    const wasIgnoring = this.isIgnoring;
+    this.isIgnoring = true;
+    try {
+      return compute();
+    } finally {
+      this.isIgnoring = wasIgnoring;
+    }
+  }
+
+  private positionsOf(batch: Batch): Spans {
+    if (this.judged?.batch !== batch) this.judged = { batch, positions: batch.positions() };
+    return this.judged.positions;
+  }
+}

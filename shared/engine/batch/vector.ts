@@ -1,0 +1,138 @@
+/**
+ * A column of one batch, in the heap. Any type can be text, as a cell would hold it; the other forms spare a typed
+ * source, such as Parquet or arithmetic, from writing out values that lose.
+ */
+import type { Arena } from "../../kernels/arena.js";
+import { bytes, bytesAt, int32s, kernels, type Pointer } from "../../kernels/heap.js";
+import { NULL_LENGTH, SPAN_BYTES } from "../../kernels/layout.js";
+
+/** For each row, the address and the length of its bytes. A length of -1 is NULL. */
+export type Spans = Pointer;
+
+export interface TextVector {
+  form: "text";
+  spans: Spans;
+}
+
+/** `value / 10^scale`: an i64 and a byte (up to 38, or NULL_SCALE) per row. Dates and times count seconds (scale up to 9). */
+export interface ExactVector {
+  form: "exact";
+  values: Pointer;
+  scales: Pointer;
+}
+
+/** For the type `double` only: an f64 and a NULL flag per row. */
+export interface FloatVector {
+  form: "float";
+  values: Pointer;
+  nulls: Pointer;
+}
+
+export type Vector = TextVector | ExactVector | FloatVector;
+
+/** Row numbers, as 32-bit integers in the heap. */
+export interface Selection {
+  rows: Pointer;
+  count: number;
+}
+
+export const textVector = (spans: Spans): TextVector => ({ form: "text", spans });
+
+export const spanStart = (spans: Spans, row: number): Pointer => int32s[(spans >> 2) + 2 * row];
+
+export const spanLength = (spans: Spans, row: number): number => int32s[(spans >> 2) + 2 * row + 1];
+
+export function setSpan(spans: Spans, row: number, start: Pointer, length: number): void {
+  int32s[(spans >> 2) + 2 * row] = start;
+  int32s[(spans >> 2) + 2 * row + 1] = length;
+}
+
+export const spanBytes = (spans: Spans, row: number): Buffer => bytesAt(spanStart(spans, row), spanLength(spans, row));
+
+export function stringAt(spans: Spans, row: number, encoding: BufferEncoding = "utf8"): string | null {
+  const start = spanStart(spans, row);
+  const length = spanLength(spans, row);
+  return length < 0 ? null : bytes.toString(encoding, start, start + length);
+}
+
+/** Decodes all cells with one call where they are ASCII, which is several times quicker than a call for each. */
+export function readStrings(spans: Spans, rows: number, arena: Arena): (string | null)[] {
+  const length = kernels.totalLength(spans, rows);
+  const data = arena.take(length);
+  kernels.concatenate(pointerList([spans], arena), 1, rows, false, data, arena.take(rows * SPAN_BYTES));
+  const text = bytes.toString("utf8", data, data + length);
+  const strings: (string | null)[] = [];
+  for (let row = 0, start = 0; row < rows; row++) {
+    const size = spanLength(spans, row);
+    if (size < 0 || text.length !== length) strings.push(stringAt(spans, row));
+    else strings.push(text.slice(start, start + size));
+    start += Math.max(size, 0);
+  }
+  return strings;
+}
+
+export function writeStrings(strings: readonly (string | null)[], arena: Arena): Spans {
+  const spans = arena.take(strings.length * SPAN_BYTES);
+  const joined = strings.join("");
+  const length = Buffer.byteLength(joined);
+  const isAscii = length === joined.length;
+  let start = arena.take(length + (isAscii ? 0 : 3 * strings.length));
+  if (isAscii) bytes.write(joined, start, length, "latin1");
+  for (let row = 0; row < strings.length; row++) {
+    const text = strings[row];
+    const size = text === null ? 0 : isAscii ? text.length : bytes.write(text, start, 3 * text.length);
+    setSpan(spans, row, start, text === null ? NULL_LENGTH : size);
+    start += size;
+  }
+  return spans;
+}
+
+export function repeatText(text: string | Uint8Array | null, rows: number, arena: Arena): Spans {
+  const data = typeof text === "string" ? Buffer.from(text) : text;
+  const spans = arena.take(rows * SPAN_BYTES);
+  kernels.repeatSpan(data ? arena.copy(data) : spans, data ? data.length : NULL_LENGTH, rows, spans);
+  return spans;
+}
+
+export function pointerList(pointers: readonly Pointer[], arena: Arena): Pointer {
+  const list = arena.take(4 * pointers.length);
+  int32s.set(pointers, list >> 2);
+  return list;
+}
+
+export function selectionOf(rows: readonly number[], arena: Arena): Selection {
+  return { rows: pointerList(rows, arena), count: rows.length };
+}
+
+export const rowAt = (selection: Selection, item: number): number => int32s[(selection.rows >> 2) + item];
+
+export function addRow(selection: Selection, row: number): void {
+  int32s[(selection.rows >> 2) + selection.count++] = row;
+}
+
+export function totalLength(columns: readonly Spans[], rows: number): number {
+  return columns.reduce((total, spans) => total + kernels.totalLength(spans, rows), 0);
+}
+
+/** Joins each row's parts. `framed` also marks their lengths and NULLs, so that different parts never join alike. */
+export function concatenate(columns: readonly Spans[], rows: number, arena: Arena, framed = false): Spans {
+  if (columns.length === 1) return columns[0];
+  const data = arena.take(totalLength(columns, rows) + (framed ? 5 * rows * columns.length : 0));
+  const spans = arena.take(rows * SPAN_BYTES);
+  kernels.concatenate(pointerList(columns, arena), columns.length, rows, framed, data, spans);
+  return spans;
+}
+
+/** The selected elements of an array of 1, 4 or 8 bytes each. */
+export function gather(from: Pointer, width: 1 | 4 | 8, { rows, count }: Selection, arena: Arena): Pointer {
+  const to = arena.take(width * count);
+  (width === 8 ? kernels.gather64 : width === 4 ? kernels.gather32 : kernels.gather8)(from, rows, count, to);
+  return to;
+}
+
+export function gatherVector(vector: Vector, pick: Selection, arena: Arena): Vector {
+  if (vector.form === "text") return textVector(gather(vector.spans, SPAN_BYTES, pick, arena));
+  const values = gather(vector.values, 8, pick, arena);
+  if (vector.form === "exact") return { form: "exact", values, scales: gather(vector.scales, 1, pick, arena) };
+  return { form: "float", values, nulls: gather(vector.nulls, 1, pick, arena) };
+}

@@ -1,0 +1,16 @@
+import type { CopySpec } from "../model/plan.js";
+import type { Operator } from "./operator.js";
+import { compilePayload } from "./payload.js";
+
+/** Each piece becomes a run of its own, because only within a piece are positions sure to rise. */
+export const copy: Operator<CopySpec> = {
+  partial(spec, context) {
+    const payload = compilePayload(spec.values, context);
+    const { output } = context;
+    return {
+      consume: (batch) => output.addRows(batch.positions(), payload(batch), batch.rows),
+      endPiece: () => output.endRun(0),
+      finish: () => output.endRun(0),
+    };
+  },
+};

@@ -1,0 +1,100 @@
+/** Vectors as order-preserving prefixes and byte keys. kernels/core/keys.kernel.ts describes the encodings. */
+import { Arena } from "../../kernels/arena.js";
+import { kernels, type Pointer } from "../../kernels/heap.js";
+import { KeyKind, SPAN_BYTES } from "../../kernels/layout.js";
+import { type DataType, isNumeric, isTemporal } from "../../model/types.js";
+import { toFloats, toSpans } from "../batch/convert.js";
+import {
+  addRow,
+  type Selection,
+  type Spans,
+  spanBytes,
+  textVector,
+  type Vector,
+  writeStrings,
+} from "../batch/vector.js";
+
+export interface Encoding {
+  type: DataType;
+  kind: KeyKind;
+  /** KeyFlag bits. */
+  flags: number;
+}
+
+export interface Prefixes {
+  /** A u64 for each row. Less is earlier. */
+  words: Pointer;
+  /** Whether each word is its row's whole key. */
+  areWhole: boolean;
+  /** The rows that hold no value of the kind, and got the prefix of NULL. */
+  misfits: Selection;
+  /** How many text cells held a value of the kind. */
+  fitting: number;
+}
+
+/** How a type orders. An untyped cell orders naturally, unless its use calls for something else. */
+export function kindOf(type: DataType): KeyKind {
+  if (isNumeric(type)) return KeyKind.Number;
+  if (isTemporal(type)) return KeyKind.Time;
+  return type === "untyped" ? KeyKind.Natural : KeyKind.Text;
+}
+
+export const isQuantity = (kind: KeyKind): boolean => kind === KeyKind.Number || kind === KeyKind.Time;
+
+export function encodePrefixes(vector: Vector, { type, kind, flags }: Encoding, rows: number, arena: Arena): Prefixes {
+  const words = arena.take(8 * rows);
+  const misfits = { rows: arena.take(4 * rows), count: 0 };
+  if (type === "double") {
+    const { values, nulls } = toFloats(vector, rows, arena, (row) => addRow(misfits, row));
+    kernels.floatPrefixes(values, nulls, rows, flags, words);
+    return { words, areWhole: true, misfits, fitting: 0 };
+  }
+  if (vector.form === "exact" && isQuantity(kind)) {
+    const areWhole = kernels.exactPrefixes(vector.values, vector.scales, rows, kind, flags, words) !== 0;
+    return { words, areWhole, misfits, fitting: 0 };
+  }
+  misfits.count = kernels.textPrefixes(toSpans(vector, type, rows, arena), rows, kind, flags, words, misfits.rows);
+  return {
+    words,
+    areWhole: isQuantity(kind) && kernels.areWordsWhole() !== 0,
+    misfits,
+    fitting: kernels.fittingCount(),
+  };
+}
+
+export function keysOfWords(words: Pointer, rows: number, arena: Arena): Spans {
+  const spans = arena.take(rows * SPAN_BYTES);
+  kernels.wordKeys(words, rows, arena.take(8 * rows), spans);
+  return spans;
+}
+
+/** A misfit gets the key of NULL, so judge the rows with `encodePrefixes` first. */
+export function encodeKeys(vector: Vector, encoding: Encoding, rows: number, arena: Arena): Spans {
+  const { type, kind, flags } = encoding;
+  if (type === "double" || (vector.form === "exact" && isQuantity(kind))) {
+    const { words, areWhole } = encodePrefixes(vector, encoding, rows, arena);
+    if (areWhole) return keysOfWords(words, rows, arena);
+  }
+  const cells = toSpans(vector, type, rows, arena);
+  const spans = arena.take(rows * SPAN_BYTES);
+  kernels.textKeys(cells, rows, kind, flags, arena.take(2 * kernels.totalLength(cells, rows) + 12 * rows), spans);
+  return spans;
+}
+
+/** Keys that order the other way round. */
+export function invertKeys(keys: Spans, rows: number, arena: Arena): Spans {
+  const spans = arena.take(rows * SPAN_BYTES);
+  kernels.invertSpans(keys, rows, arena.take(kernels.totalLength(keys, rows)), spans);
+  return spans;
+}
+
+/** The key of one value of a `bigint` group column. */
+export function integerKey(value: number): Buffer {
+  const arena = new Arena();
+  const vector = textVector(writeStrings([String(value)], arena));
+  const key = Buffer.from(
+    spanBytes(encodeKeys(vector, { type: "bigint", kind: KeyKind.Number, flags: 0 }, 1, arena), 0),
+  );
+  arena.dispose();
+  return key;
+}

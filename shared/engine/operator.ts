@@ -1,0 +1,38 @@
+import type { Scope } from "../kernels/arena.js";
+import type { OperatorSpec } from "../model/plan.js";
+import type { BlockStore } from "../model/run.js";
+import type { MapTask, ReduceTask, Task, TaskCounts, TaskResult } from "../model/task.js";
+import type { Batch } from "./batch/batch.js";
+import type { ExpressionContext } from "./expression/compile.js";
+import type { RunOutput } from "./shuffle/run-output.js";
+
+/** What a task lends to the operator that it runs. */
+export interface TaskContext<T extends Task = Task> extends ExpressionContext {
+  job: string;
+  task: T;
+  /** Freed when the task ends. */
+  scope: Scope;
+  /** What the task may hold before it must write a run and start afresh. */
+  memoryBytes: number;
+  blocks: BlockStore;
+  output: RunOutput;
+  counts: TaskCounts;
+  /** Filled in as the task goes. */
+  findings: Omit<TaskResult, "runs" | "counts" | "startedMs" | "finishedMs">;
+  /** Reports progress, lets the thread's other work run, and throws if the task is cancelled. Cheap to call often. */
+  breathe(): Promise<void> | undefined;
+}
+
+/** The half of an operator that runs in a mapper. */
+export interface PartialOperator {
+  consume(batch: Batch): Promise<void> | void;
+  /** Called between pieces of the input, whose positions need not follow each other. */
+  endPiece?(): Promise<void>;
+  finish(): Promise<void>;
+}
+
+export interface Operator<Spec extends OperatorSpec = OperatorSpec> {
+  partial(spec: Spec, context: TaskContext<MapTask>): PartialOperator | Promise<PartialOperator>;
+  /** Merges the runs of a partition into the stage's output. Absent where there is no shuffle. */
+  final?(spec: Spec, context: TaskContext<ReduceTask>): Promise<void>;
+}

@@ -1,0 +1,61 @@
+import { sum } from "../../model/collections.js";
+import type { RankSpec } from "../../model/plan.js";
+import type { Boundary } from "../../model/task.js";
+import type { Batch } from "../batch/batch.js";
+import { stringAt } from "../batch/vector.js";
+import type { TaskContext } from "../operator.js";
+import { sampleOf } from "../shuffle/hot-keys.js";
+import { RankKeys } from "./rank-keys.js";
+
+const KEYS_PER_BATCH = 48;
+/** A group under this share of a partition is never cut, since cutting it costs a census and evens out little. */
+const HOT_SHARE = 1 / 10;
+
+interface Sample {
+  group: string;
+  /** In hexadecimal, which orders as the bytes do. */
+  key: string;
+  weight: number;
+}
+
+/** Chooses range boundaries that give each partition about the same number of rows, however hot one group is. */
+export class BoundarySampler {
+  private readonly keys: RankKeys;
+  private readonly samples: Sample[] = [];
+
+  constructor(
+    private readonly spec: RankSpec,
+    context: TaskContext,
+  ) {
+    this.keys = new RankKeys(spec, context);
+  }
+
+  /** Each row of the batch stands for `weight` of the input. */
+  add(input: Batch, weight: number): void {
+    const { batch } = this.keys.judge(sampleOf(input, KEYS_PER_BATCH));
+    const parts = [this.keys.group.keys(batch), this.keys.orders(batch)];
+    // Rows that share a rank must meet in one partition.
+    if (this.spec.ties === "row_number") parts.push(this.keys.positions(batch));
+    for (let row = 0; row < batch.rows; row++) {
+      const hex = parts.map((part) => stringAt(part, row, "hex") as string);
+      this.samples.push({ group: hex[0], key: hex.join(""), weight: (weight * input.rows) / batch.rows });
+    }
+  }
+
+  boundaries(partitions: number): Boundary[] {
+    const samples = this.samples.sort((a, b) => (a.key < b.key ? -1 : Number(a.key > b.key)));
+    const share = sum(samples, (sample) => sample.weight) / partitions;
+    const groupWeights = new Map<string, number>();
+    for (const { group, weight } of samples) groupWeights.set(group, (groupWeights.get(group) ?? 0) + weight);
+    const boundaries: Boundary[] = [];
+    let before = 0;
+    for (const { group, key, weight } of samples) {
+      const isHot = (groupWeights.get(group) ?? 0) > HOT_SHARE * share;
+      while (boundaries.length < partitions - 1 && before + weight / 2 >= (boundaries.length + 1) * share) {
+        boundaries.push({ key: isHot ? key : group, groupBytes: group.length / 2 });
+      }
+      before += weight;
+    }
+    return boundaries;
+  }
+}

@@ -1,0 +1,72 @@
+import type { Arena } from "../../kernels/arena.js";
+import { EVERY_ROW, kernels, type Pointer } from "../../kernels/heap.js";
+import type { RankSpec } from "../../model/plan.js";
+import type { Guess, OrderKind } from "../../model/task.js";
+import type { Selection, Spans } from "../batch/vector.js";
+import { GroupTable } from "../keys/group-table.js";
+
+/** By the time a table holds this many groups, it is clear whether rows share them. */
+const TRIAL_GROUPS = 2 ** 17;
+/** Fewer rows for each group than this, at that point, means millions of groups, which no cache holds. */
+const MIN_ROWS_PER_GROUP = 1.04;
+
+/** What a thread knows of each group's best rows. It passes from one split of a stage to the next. */
+export class Cutoffs {
+  readonly pointer: Pointer;
+  readonly groups = new GroupTable();
+  /** The splits whose rows are counted here. Counting one twice would prove too much: {9, 5} twice is not {9, 9}. */
+  readonly splits = new Set<number>();
+  /** The guessed split starts that those rows rest on. */
+  guesses: Guess[] = [];
+  kinds: (OrderKind | undefined)[] = [];
+  /** False once groups have proved so small that pruning costs more than it saves. */
+  isWorthwhile = true;
+  private rows = 0;
+
+  constructor(
+    readonly limit: number,
+    private readonly ties: RankSpec["ties"],
+  ) {
+    this.pointer = kernels.createCutoffs(Math.min(limit, 2 ** 31 - 1), ties === "dense_rank" || ties === "distinct");
+  }
+
+  get bytes(): number {
+    return this.groups.bytes + kernels.cutoffBytes(this.pointer);
+  }
+
+  /** A row dropped here trails k rows of its own group, so it cannot win globally. */
+  keepBest(identities: Spans, prefixes: Pointer, rows: number, arena: Arena): { ids: Pointer; kept: Selection } {
+    const wasOnTrial = this.groups.size < TRIAL_GROUPS;
+    const ids = this.groups.find(identities, rows, arena);
+    const { size } = this.groups;
+    this.rows += rows;
+    if (wasOnTrial && size >= TRIAL_GROUPS) this.isWorthwhile = this.rows > MIN_ROWS_PER_GROUP * size;
+    const kept = arena.take(4 * rows);
+    return {
+      ids,
+      kept: { rows: kept, count: kernels.keepBest(this.pointer, size, ids, prefixes, EVERY_ROW, rows, kept) },
+    };
+  }
+
+  /** Whether a sort has found whole keys to compare with, where prefixes alone were not enough. */
+  get hasLastKeys(): boolean {
+    return kernels.hasLastKeys(this.pointer) !== 0;
+  }
+
+  beatLastKeys(ids: Pointer, orders: Spans, positions: Spans, rows: number, arena: Arena): Selection {
+    const keepsTies = this.ties === "rank" || this.ties === "dense_rank";
+    const kept = arena.take(4 * rows);
+    return { rows: kept, count: kernels.beatLastKeys(this.pointer, ids, orders, positions, rows, keepsTies, kept) };
+  }
+
+  clear(): void {
+    this.groups.clear();
+    kernels.clearCutoffs(this.pointer);
+    this.rows = 0;
+  }
+
+  dispose(): void {
+    this.groups.dispose();
+    kernels.destroyCutoffs(this.pointer);
+  }
+}

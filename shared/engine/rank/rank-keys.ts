@@ -1,0 +1,70 @@
+import type { Pointer } from "../../kernels/heap.js";
+import { range } from "../../model/collections.js";
+import type { RankSpec } from "../../model/plan.js";
+import type { OrderKind } from "../../model/task.js";
+import type { Batch } from "../batch/batch.js";
+import { concatenate, gather, type Spans, selectionOf } from "../batch/vector.js";
+import { invertKeys } from "../keys/encode.js";
+import { GroupKey } from "../keys/group-key.js";
+import { OrderKey } from "../keys/order-key.js";
+import type { TaskContext } from "../operator.js";
+
+export interface Judged {
+  /** The rows that are not bad. */
+  batch: Batch;
+  identities: Spans;
+  /** The prefix of the first order key, or 0 if there is no order. */
+  prefixes: Pointer;
+}
+
+/** The three parts of a ranked row's key. */
+export class RankKeys {
+  readonly group: GroupKey;
+  private readonly order: OrderKey[];
+
+  /** `kinds` are the orders that the thread's inherited cut-offs were made with. */
+  constructor(
+    private readonly spec: RankSpec,
+    private readonly context: TaskContext,
+    kinds: (OrderKind | undefined)[] = [],
+  ) {
+    this.group = new GroupKey(spec.group, context);
+    this.order = spec.order.map((key, index) => new OrderKey(key, `order${index}`, context, kinds[index]));
+  }
+
+  get kindsInUse(): (OrderKind | undefined)[] {
+    return this.order.map((key) => key.kindInUse);
+  }
+
+  /** Checks every row's key cells, before any pruning, so that whether a row is bad never depends on its rivals. */
+  judge(batch: Batch): Judged {
+    const { rejects, counts } = this.context;
+    const strays = new Set<number>();
+    const identities = this.group.identities(batch);
+    const [prefixes = 0] = this.order.map((key) => key.judge(batch, strays));
+    const good = rejects.goodRows(batch);
+    if (!good && strays.size === 0) return { batch, identities, prefixes };
+
+    const candidates = good ?? range(batch.rows);
+    const kept = candidates.filter((row) => !strays.has(row));
+    counts.rowsSkipped += candidates.length - kept.length;
+    const { arena } = batch;
+    const pick = selectionOf(kept, arena);
+    return {
+      batch: batch.take(pick),
+      identities: gather(identities, 8, pick, arena),
+      prefixes: prefixes && gather(prefixes, 8, pick, arena),
+    };
+  }
+
+  orders(batch: Batch): Spans {
+    const parts = this.order.map((key) => key.keys(batch));
+    return concatenate(parts, batch.rows, batch.arena);
+  }
+
+  /** Ties go to the earlier row, except that a distinct key keeps its last. */
+  positions(batch: Batch): Spans {
+    const positions = batch.positions();
+    return this.spec.ties === "distinct" ? invertKeys(positions, batch.rows, batch.arena) : positions;
+  }
+}

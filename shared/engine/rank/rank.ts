@@ -1,0 +1,22 @@
+import { Arena } from "../../kernels/arena.js";
+import type { RankSpec } from "../../model/plan.js";
+import type { Operator } from "../operator.js";
+import { mergePartition } from "../shuffle/merge.js";
+import { Ranker } from "../shuffle/ranker.js";
+import { TopK } from "./top-k.js";
+
+export const rank: Operator<RankSpec> = {
+  partial: (spec, context) => new TopK(spec, context),
+
+  async final({ ties, limit, numbered }, context) {
+    const { task, scope, output } = context;
+    const arena = scope.own(new Arena());
+    const needsRanks = numbered || limit !== undefined || ties === "distinct";
+    const ranker = needsRanks ? scope.own(new Ranker(ties, limit)) : undefined;
+    if (task.resume) ranker?.resume(task.resume, arena);
+    const keep = task.kind === "census" ? "nothing" : output.keepsKeys ? "keys" : "lines";
+    for await (const block of mergePartition(context, { ranker, numbered, keep })) await output.addBlock(block);
+    await output.endRun(task.partition);
+    if (task.kind === "census") context.findings.lastGroup = ranker?.lastGroup(arena);
+  },
+};

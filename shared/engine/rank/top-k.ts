@@ -1,0 +1,135 @@
+import { MIB } from "../../model/limits.js";
+import type { RankSpec } from "../../model/plan.js";
+import type { MapTask } from "../../model/task.js";
+import type { Batch } from "../batch/batch.js";
+import { gather, type Spans } from "../batch/vector.js";
+import type { PartialOperator, TaskContext } from "../operator.js";
+import { compilePayload } from "../payload.js";
+import { HotKeys } from "../shuffle/hot-keys.js";
+import { Ranker } from "../shuffle/ranker.js";
+import { SortBuffer } from "../shuffle/sort-buffer.js";
+import { putCached, stageKey, takeCached } from "../thread-cache.js";
+import { Cutoffs } from "./cutoffs.js";
+import { type Judged, RankKeys } from "./rank-keys.js";
+
+const FIRST_SWEEP_BYTES = 2 * MIB;
+/** Every result lists the guesses that it rests on, so a thread starts afresh before that list grows long. */
+const MAX_INHERITED_GUESSES = 128;
+
+/**
+ * A mapper's `to_ordered_map`: the best k rows of each group among those that it has seen.
+ *
+ * Take `--by page --score clicks -k 10`. For each batch, one loop turns clicks into prefixes, one finds each page's id,
+ * and one compares each prefix with that page's cut-off. Most rows end there. The rest get a whole key and a line in
+ * the sort buffer. As cut-offs tighten, sweeps drop rows from the buffer again; if ties keep it full, a sort cuts it by
+ * whole keys. What is left at the end is sorted, cut exactly, and written as a run for each partition.
+ */
+export class TopK implements PartialOperator {
+  private readonly keys: RankKeys;
+  private readonly payload: (batch: Batch) => Spans;
+  private readonly hotKeys: HotKeys;
+  private readonly buffer: SortBuffer;
+  private readonly ranker: Ranker | undefined;
+  private readonly cacheKey: string;
+  private cutoffs: Cutoffs | undefined;
+  private sweepAtBytes = FIRST_SWEEP_BYTES;
+  private rowsSeen = 0;
+
+  constructor(
+    spec: RankSpec,
+    private readonly context: TaskContext<MapTask>,
+  ) {
+    const { scope, task } = context;
+    this.cacheKey = `${stageKey(context.job, task.stage)}cutoffs${JSON.stringify(task.kinds ?? {})}`;
+    if (spec.limit !== undefined) this.cutoffs = this.inherit() ?? new Cutoffs(spec.limit, spec.ties);
+    scope.own({ dispose: () => this.cutoffs?.dispose() });
+    if (spec.limit !== undefined || spec.ties === "distinct")
+      this.ranker = scope.own(new Ranker(spec.ties, spec.limit));
+    this.keys = new RankKeys(spec, context, this.cutoffs?.kinds);
+    this.payload = compilePayload(spec.values, context);
+    this.hotKeys = new HotKeys(spec.group, context);
+    this.buffer = scope.own(new SortBuffer(context, this.hotKeys));
+  }
+
+  consume(input: Batch): Promise<void> | undefined {
+    const judged = this.keys.judge(input);
+    const { batch } = judged;
+    this.rowsSeen += batch.rows;
+    this.hotKeys.observe(batch);
+    if (this.cutoffs?.isWorthwhile) {
+      this.appendBest(judged, this.cutoffs);
+      return this.makeRoom(this.cutoffs);
+    }
+    this.append(batch, this.keys.orders(batch), this.keys.positions(batch));
+    return this.buffer.isFull ? this.buffer.flush(this.ranker) : undefined;
+  }
+
+  async finish(): Promise<void> {
+    const { cutoffs, context } = this;
+    if (cutoffs) this.buffer.sweep(cutoffs.pointer);
+    await this.buffer.flush(this.ranker);
+    context.findings.hotKeys = this.hotKeys.report();
+    context.counts.rowsPruned += context.output.runs.reduce((rows, run) => rows - run.rows, this.rowsSeen);
+    if (!cutoffs) return;
+    cutoffs.splits.add(context.task.split);
+    cutoffs.guesses = [...(context.findings.guesses ?? [])];
+    cutoffs.kinds = this.keys.kindsInUse;
+    putCached(this.cacheKey, cutoffs);
+    this.cutoffs = undefined;
+  }
+
+  private inherit(): Cutoffs | undefined {
+    const { task, findings } = this.context;
+    const cutoffs = takeCached<Cutoffs>(this.cacheKey);
+    if (!cutoffs || task.isolated || cutoffs.splits.has(task.split) || cutoffs.guesses.length > MAX_INHERITED_GUESSES) {
+      cutoffs?.dispose();
+      return undefined;
+    }
+    findings.guesses = [...cutoffs.guesses];
+    return cutoffs;
+  }
+
+  private appendBest({ batch: all, identities, prefixes: allPrefixes }: Judged, cutoffs: Cutoffs): void {
+    const { arena } = all;
+    // With no order, as in a bare LIMIT, all prefixes tie and positions decide.
+    const words = allPrefixes || arena.copy(new Uint8Array(8 * all.rows));
+    const { ids: allIds, kept } = cutoffs.keepBest(identities, words, all.rows, arena);
+    if (kept.count === 0) return;
+    const batch = all.take(kept);
+    const ids = gather(allIds, 4, kept, arena);
+    const prefixes = gather(words, 8, kept, arena);
+    const orders = this.keys.orders(batch);
+    const positions = this.keys.positions(batch);
+    if (!cutoffs.hasLastKeys) {
+      this.append(batch, orders, positions, { ids, prefixes });
+      return;
+    }
+    const best = cutoffs.beatLastKeys(ids, orders, positions, batch.rows, arena);
+    const watched = { ids: gather(ids, 4, best, arena), prefixes: gather(prefixes, 8, best, arena) };
+    this.append(batch.take(best), gather(orders, 8, best, arena), gather(positions, 8, best, arena), watched);
+  }
+
+  private append(batch: Batch, orders: Spans, positions: Spans, watched?: { ids: number; prefixes: number }): void {
+    const groups = this.keys.group.keys(batch);
+    this.buffer.append({ rows: batch.rows, groups, orders, positions, lines: this.payload(batch), watched });
+  }
+
+  /** Tries the cheapest way to shrink the buffer first: a sweep, then a sort, then writing a run. */
+  private makeRoom(cutoffs: Cutoffs): Promise<void> | undefined {
+    const { buffer, ranker } = this;
+    if (cutoffs.bytes > this.context.memoryBytes / 3) {
+      buffer.sweep(cutoffs.pointer);
+      cutoffs.clear();
+      return buffer.flush(ranker);
+    }
+    if (buffer.bytes < Math.min(this.sweepAtBytes, buffer.capacityBytes)) return undefined;
+    buffer.sweep(cutoffs.pointer);
+    if (buffer.bytes > 0.7 * buffer.capacityBytes) return buffer.flush(ranker, cutoffs.pointer);
+    if (buffer.bytes > this.sweepAtBytes / 2 && buffer.count > 1.5 * cutoffs.groups.size * cutoffs.limit) {
+      buffer.cut(ranker, cutoffs.pointer);
+      buffer.sweep(cutoffs.pointer);
+    }
+    this.sweepAtBytes = Math.max(this.sweepAtBytes, 1.75 * buffer.bytes);
+    return undefined;
+  }
+}

@@ -1,0 +1,37 @@
+import type { Arena } from "../../kernels/arena.js";
+import { bytesAt, float64s, kernels, type Pointer } from "../../kernels/heap.js";
+import { TieRule } from "../../kernels/layout.js";
+import type { RankSpec } from "../../model/plan.js";
+import type { GroupCount } from "../../model/task.js";
+
+const RULES: Record<RankSpec["ties"], TieRule> = {
+  row_number: TieRule.RowNumber,
+  rank: TieRule.Rank,
+  dense_rank: TieRule.DenseRank,
+  each_top_k: TieRule.EachTopK,
+  distinct: TieRule.Distinct,
+};
+
+/** Numbers sorted rows by a tie rule, and drops those past the limit. */
+export class Ranker {
+  readonly pointer: Pointer;
+
+  constructor(ties: RankSpec["ties"], limit = Number.MAX_SAFE_INTEGER) {
+    this.pointer = kernels.createRanker(RULES[ties], limit);
+  }
+
+  resume({ group, rows, ties }: GroupCount, arena: Arena): void {
+    kernels.resumeRanker(this.pointer, arena.copy(Buffer.from(group, "hex")), group.length / 2, rows, ties);
+  }
+
+  lastGroup(arena: Arena): GroupCount | undefined {
+    const described = arena.take(32);
+    kernels.describeRanker(this.pointer, described);
+    const [start, length, rows, ties] = float64s.subarray(described >> 3, (described >> 3) + 4);
+    return length < 0 ? undefined : { group: bytesAt(start, length).toString("hex"), rows, ties };
+  }
+
+  dispose(): void {
+    kernels.destroyRanker(this.pointer);
+  }
+}

@@ -1,0 +1,32 @@
+/** A block as it is stored in Redis or in a spill file: a msgpackr envelope around its binary columns. */
+import { crc32 } from "node:zlib";
+import { Packr } from "msgpackr";
+import { ShardrankError } from "../model/errors.js";
+import type { Block } from "../model/run.js";
+
+export const RUN_FORMAT_VERSION = 1;
+
+const packr = new Packr({ useRecords: false });
+
+const checksumOf = ({ rows, keys, lines }: Block): number =>
+  [keys, lines].reduce((sum, column) => (column.length > 0 ? crc32(column, sum) : sum), rows);
+
+/** The result shares a buffer with earlier ones, so it must not be transferred to another thread. */
+export function encodeBlock(block: Block): Buffer {
+  const { rows, keys, lines } = block;
+  return packr.pack({ version: RUN_FORMAT_VERSION, checksum: checksumOf(block), rows, keys, lines });
+}
+
+/** The block's columns are views of `stored`. */
+export function decodeBlock(stored: Uint8Array, name: string): Block {
+  let cause: unknown;
+  try {
+    const { version, checksum, rows, keys, lines } = packr.unpack(stored);
+    if (version === RUN_FORMAT_VERSION && checksum === checksumOf({ rows, keys, lines })) return { rows, keys, lines };
+  } catch (error) {
+    cause = error;
+  }
+  throw new ShardrankError("CORRUPT_RUN", `Block ${name} is damaged, or not of format ${RUN_FORMAT_VERSION}`, {
+    cause,
+  });
+}

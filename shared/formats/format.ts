@@ -1,0 +1,49 @@
+import type { Batch } from "../engine/batch/batch.js";
+import type { Rejects } from "../engine/batch/rejects.js";
+import type { Scope } from "../kernels/arena.js";
+import type { Expression } from "../model/expression.js";
+import type { ReadOptions } from "../model/options.js";
+import type { FileInfo, FileSource, TableFile } from "../model/table.js";
+import type { FilePiece } from "../model/task.js";
+import type { Column } from "../model/types.js";
+
+/** What the start (or the footer) of a file tells. */
+export interface Inspection<Layout> {
+  columns: Column[];
+  layout: Layout;
+  splittable: boolean;
+}
+
+export interface ReadContext {
+  files: FileSource;
+  /** Freed when the piece is done. */
+  scope: Scope;
+  rejects: Rejects;
+  /** The table's place in the plan, for a fault's place. */
+  table: number;
+  /** The file's own columns, with the table's types. A vector must be text, or a form that fits that type. */
+  columns: Column[];
+  /** A condition that the rows will go through anyway. Its columns carry their names. A reader may use it to skip. */
+  filter?: Expression;
+  /** The reader keeps these up to date. */
+  cursor: Cursor;
+}
+
+export interface Cursor {
+  /** Stored bytes of the piece that are behind the reader. */
+  bytesRead: number;
+  /** Set by a reader that had to guess where the first record of its piece starts. */
+  guessedStart?: number;
+  /** Where the first record after the piece starts, from a format that guesses. */
+  nextOffset?: number;
+}
+
+export interface InputFormat<Layout = unknown> {
+  /** Whether a column that only other files of the table have is a mistake where a job ranks or filters by it. */
+  needsEveryColumn?: boolean;
+  inspect(file: FileInfo, options: ReadOptions, files: FileSource): Promise<Inspection<Layout>>;
+  /** The rows that start in the piece, in stored order, with `filePositions`. */
+  read(piece: FilePiece<Layout>, context: ReadContext): AsyncIterable<Batch>;
+  /** The line, or for a binary format the row, of a position's offset, from 1. */
+  lineAt(file: TableFile<Layout>, offset: number, files: FileSource): Promise<number>;
+}

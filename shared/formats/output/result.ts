@@ -1,0 +1,41 @@
+import { toSpans } from "../../engine/batch/convert.js";
+import { formatNested, parseNested } from "../../engine/batch/nested.js";
+import { readStrings, type Spans, writeStrings } from "../../engine/batch/vector.js";
+import { blockBatches } from "../../engine/shuffle/heap-block.js";
+import { mergeRuns, readBlocks, wholeRun } from "../../engine/shuffle/merge.js";
+import type { Arena } from "../../kernels/arena.js";
+import type { Block } from "../../model/run.js";
+import type { Outcome } from "../../model/runner.js";
+import { type Column, type DataType, isNested, typeName } from "../../model/types.js";
+
+/** A job's rows, or one partition's. */
+export type Result = Pick<Outcome, "columns" | "runs" | "isOrdered" | "blocks">;
+
+/** The rows in order. Each block is valid until the next is asked for. `isLastUse` frees them as they go. */
+export async function* resultBlocks({ runs, isOrdered, blocks }: Result, isLastUse = false): AsyncIterable<Block> {
+  if (!isOrdered && runs.length > 1) yield* mergeRuns(blocks, runs, { keep: "lines", isLastUse });
+  else for (const run of runs) yield* readBlocks(blocks, wholeRun(run), isLastUse);
+}
+
+export interface Cells {
+  rows: number;
+  columns: Spans[];
+  arena: Arena;
+}
+
+export const hasUntypedElements = (type: DataType): boolean => isNested(type) && /untyped/.test(typeName(type));
+
+/** The rows as columns of text. Nested values are respelled for the `settled` types, in which `"7"` may be `7`. */
+export async function* resultCells(result: Result, settled: readonly Column[] = result.columns): AsyncIterable<Cells> {
+  const isRespelled = result.columns.map(({ type }, index) => hasUntypedElements(type) && settled[index].type !== type);
+  for await (const { batch } of blockBatches(resultBlocks(result), settled.length)) {
+    const { rows, arena } = batch;
+    const columns = settled.map(({ type }, index) => {
+      const cells = toSpans(batch.column(index), type, rows, arena);
+      if (!isRespelled[index]) return cells;
+      const texts = readStrings(cells, rows, arena).map((text) => text && formatNested(parseNested(text, type), type));
+      return writeStrings(texts, arena);
+    });
+    yield { rows, columns, arena };
+  }
+}

@@ -1,0 +1,79 @@
+/** Untyped payload is never checked on its way through a job. Where the output needs a type, the final rows decide it. */
+import { JSON_NUMBER_SHAPES } from "../../engine/batch/json.js";
+import { parseNested, type Tree } from "../../engine/batch/nested.js";
+import { readStrings, type Spans, writeStrings } from "../../engine/batch/vector.js";
+import type { Arena } from "../../kernels/arena.js";
+import { kernels } from "../../kernels/heap.js";
+import { Shape } from "../../kernels/layout.js";
+import { type Column, type DataType, isNested } from "../../model/types.js";
+import { hasUntypedElements, type Result, resultCells } from "./result.js";
+
+function typeOfShapes(shapes: number): DataType {
+  if (shapes === Shape.Integer) return "bigint";
+  if (shapes !== 0 && (shapes & ~JSON_NUMBER_SHAPES) === 0) return shapes & Shape.Float ? "double" : "decimal";
+  if (shapes === Shape.Date) return "date";
+  if (shapes !== 0 && (shapes & ~(Shape.Date | Shape.Timestamp)) === 0) return "timestamp";
+  return shapes === Shape.Boolean ? "boolean" : "string";
+}
+
+/** The shapes seen at each untyped place of one column's type. */
+class Evidence {
+  private shapes = 0;
+  private readonly children: Evidence[];
+
+  constructor(private readonly type: DataType) {
+    const types = !isNested(type)
+      ? []
+      : type.kind === "list"
+        ? [type.element]
+        : type.kind === "map"
+          ? [type.key, type.value]
+          : type.fields.map((field) => field.type);
+    this.children = types.map((child) => new Evidence(child));
+  }
+
+  addCells(cells: Spans, rows: number, arena: Arena): void {
+    if (this.type === "untyped" && !(this.shapes & Shape.Word)) this.shapes |= kernels.gatherShapes(cells, rows);
+    if (!hasUntypedElements(this.type)) return;
+    this.addTrees(
+      readStrings(cells, rows, arena).map((text) => text && parseNested(text, this.type)),
+      arena,
+    );
+  }
+
+  settle(): DataType {
+    const { type } = this;
+    const [first, second] = this.children;
+    if (!isNested(type)) return type === "untyped" ? typeOfShapes(this.shapes) : type;
+    if (type.kind === "list") return { ...type, element: first.settle() };
+    if (type.kind === "map") return { ...type, key: first.settle(), value: second.settle() };
+    return { ...type, fields: type.fields.map(({ name }, place) => ({ name, type: this.children[place].settle() })) };
+  }
+
+  private addTrees(trees: Tree[], arena: Arena): void {
+    const { type } = this;
+    if (!isNested(type)) {
+      const texts = trees.filter((tree) => typeof tree === "string");
+      this.addCells(writeStrings(texts, arena), texts.length, arena);
+      return;
+    }
+    const containers = trees.filter((tree) => Array.isArray(tree));
+    const records = type.kind === "map" ? (containers.flat() as Tree[][]) : containers;
+    for (const [place, child] of this.children.entries()) {
+      child.addTrees(type.kind === "list" ? containers.flat() : records.map((record) => record[place]), arena);
+    }
+  }
+}
+
+/** The result's columns with no `untyped` left in them. Reads the result once, if there is any. */
+export async function settleTypes(result: Result): Promise<Column[]> {
+  const isOpen = result.columns.map(({ type }) => type === "untyped" || hasUntypedElements(type));
+  if (!isOpen.includes(true)) return result.columns;
+  const evidence = result.columns.map(({ type }) => new Evidence(type));
+  for await (const { rows, columns, arena } of resultCells({ ...result, isOrdered: true })) {
+    for (const [index, cells] of columns.entries()) evidence[index].addCells(cells, rows, arena);
+  }
+  return result.columns.map((column, index) =>
+    isOpen[index] ? { ...column, type: evidence[index].settle() } : column,
+  );
+}

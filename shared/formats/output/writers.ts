@@ -1,0 +1,48 @@
+import { extname } from "node:path";
+import { OUTPUT_FORMATS, type OutputFormat } from "../../model/options.js";
+import { checkChoice } from "../../model/quantities.js";
+import type { Column } from "../../model/types.js";
+import { hasUntypedElements, type Result } from "./result.js";
+
+/** Encodes one file. `columns` are the result's, with settled types if the format needs them. A chunk is valid until the next is asked for. */
+export type Encoder = (result: Result, columns: readonly Column[]) => AsyncIterable<Uint8Array>;
+
+interface Writer {
+  extension: string;
+  /** Whether untyped columns must get a type first, which takes a pass over the result. */
+  isTyped: boolean;
+  load(): Promise<Encoder>;
+}
+
+export const WRITERS: Record<OutputFormat, Writer> = {
+  csv: { extension: ".csv", isTyped: false, load: async () => (await import("./delimited.js")).encodeCsv },
+  tsv: { extension: ".tsv", isTyped: false, load: async () => (await import("./delimited.js")).encodeTsv },
+  jsonl: { extension: ".jsonl", isTyped: true, load: async () => (await import("./jsonl.js")).encodeJsonl },
+  table: { extension: ".txt", isTyped: true, load: async () => (await import("./table.js")).encodeTable },
+  hive: { extension: "", isTyped: false, load: async () => (await import("../hive/write.js")).encodeHive },
+  parquet: {
+    extension: ".parquet",
+    isTyped: true,
+    load: async () => (await import("../parquet/write.js")).encodeParquet,
+  },
+};
+
+const EXTENSIONS: Record<string, OutputFormat> = {
+  ".tsv": "tsv",
+  ".tab": "tsv",
+  ".jsonl": "jsonl",
+  ".ndjson": "jsonl",
+  ".json": "jsonl",
+  ".parquet": "parquet",
+};
+
+export function outputFormatOf(path: string | undefined, stated: string | undefined): OutputFormat {
+  if (stated) return checkChoice("--format", stated, OUTPUT_FORMATS);
+  return EXTENSIONS[extname(path?.replace(/\.gz$/i, "") ?? "").toLowerCase()] ?? "csv";
+}
+
+/** The columns that the format's encoder wants. Every file of one result gets the same. */
+export async function columnsFor(format: OutputFormat, result: Result): Promise<Column[]> {
+  const needsTypes = WRITERS[format].isTyped || result.columns.some(({ type }) => hasUntypedElements(type));
+  return needsTypes ? (await import("./settle-types.js")).settleTypes(result) : result.columns;
+}

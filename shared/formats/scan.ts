@@ -1,0 +1,47 @@
+import type { Batch } from "../engine/batch/batch.js";
+import { repeatText, textVector, type Vector } from "../engine/batch/vector.js";
+import { InputError, quoted, type RowFault } from "../model/errors.js";
+import type { FileSource, Table } from "../model/table.js";
+import type { FilePiece } from "../model/task.js";
+import type { Column } from "../model/types.js";
+import type { ReadContext } from "./format.js";
+import { loadFormat } from "./registry.js";
+import { columnInFile } from "./table.js";
+
+/** Reads a piece of a file as batches of its table's columns. A column that the file lacks is NULL. */
+export async function* scanPiece(
+  piece: FilePiece,
+  columns: readonly Column[],
+  context: Omit<ReadContext, "columns">,
+): AsyncIterable<Batch> {
+  const { names, label } = piece.file;
+  const format = await loadFormat(piece.file.format);
+  const constants = new Map(piece.file.constants);
+  const own: Column[] = names.map((name) => ({ name, type: "untyped" }));
+  const sources = columns.map(({ name, type }, index) => {
+    const place = names[index] === name ? index : columnInFile(names, name);
+    if (place >= 0) own[place].type = type;
+    if (place >= 0 && !constants.has(name)) return place;
+    return (batch: Batch): Vector => {
+      if (format.needsEveryColumn && !constants.has(name) && !context.rejects.isIgnoring) {
+        throw new InputError("MISSING_COLUMN", `${label} has no column ${quoted(name)}, which the job depends on`, {
+          hint: "Add the column, or leave the file out.",
+        });
+      }
+      return textVector(repeatText(constants.get(name) ?? null, batch.rows, batch.arena));
+    };
+  });
+  const isAsStored = sources.every((source, index) => source === index);
+  for await (const batch of format.read(piece, { ...context, columns: own })) {
+    yield isAsStored ? batch : batch.project(sources);
+  }
+}
+
+/** The error for a bad row, with its file and line. Counting the lines reads the file up to the row. */
+export async function describeFault(fault: RowFault, tables: readonly Table[], files: FileSource): Promise<InputError> {
+  const { code, cause, hint, place } = fault;
+  if (!place) return new InputError(code, cause, { hint });
+  const file = tables[place.table].files[place.file];
+  const line = await (await loadFormat(file.format)).lineAt(file, place.offset, files);
+  return new InputError(code, `${file.label}:${line}: ${cause}`, { hint });
+}

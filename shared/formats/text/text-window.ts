@@ -1,0 +1,85 @@
+import { isUtf8 } from "node:buffer";
+import { Region } from "../../kernels/arena.js";
+import { bytes, bytesAt, type Pointer } from "../../kernels/heap.js";
+import type { Complaint } from "../../model/errors.js";
+import { KIB, MAX_RECORD_BYTES } from "../../model/limits.js";
+import { showBytes } from "../../model/quantities.js";
+import type { ByteStream } from "./byte-stream.js";
+
+/** With its index and a batch's columns, this fits a core's second-level cache. */
+const WINDOW_BYTES = 192 * KIB;
+const LINE_FEED = 10;
+
+export const BAD_ENCODING: Complaint = {
+  code: "BAD_ENCODING",
+  cause: "the text is not valid UTF-8",
+  hint: "Name the file's encoding, as in --encoding windows-1252 or --encoding utf-16le.",
+};
+
+export const RECORD_TOO_LARGE: Complaint = {
+  code: "RECORD_TOO_LARGE",
+  cause: `the record is longer than the limit of ${showBytes(MAX_RECORD_BYTES)}`,
+  hint: "Look for a quote that is never closed.",
+};
+
+/** A stretch of a text file in the heap, which slides forward and grows to hold at least one whole record. */
+export class TextWindow {
+  start: Pointer = 0;
+  end: Pointer = 0;
+  /** Whether the file ends here. Its last line then has a line feed, even if the file lacks one. */
+  isLast = false;
+  private readonly region = new Region();
+  private size: number;
+
+  /** `offset` is where the stream stands, and from then on the offset of `start`. */
+  constructor(
+    private readonly stream: ByteStream,
+    public offset: number,
+    expectedBytes = WINDOW_BYTES,
+  ) {
+    this.size = Math.min(Math.max(expectedBytes, 0) + 4 * KIB, WINDOW_BYTES);
+  }
+
+  offsetOf(pointer: Pointer): number {
+    return this.offset + pointer - this.start;
+  }
+
+  /** The address of an offset, or the window's end if that comes first. */
+  pointerAt(offset: number): Pointer {
+    return Math.min(this.start + offset - this.offset, this.end);
+  }
+
+  /** Drops the text before `unread`, and reads on. Returns false if what is kept exceeds the limit on a record. */
+  async slide(unread = this.start): Promise<boolean> {
+    const kept = this.end - unread;
+    if (kept > MAX_RECORD_BYTES) return false;
+    if (2 * kept > this.size) this.size = 2 * kept;
+    this.offset = this.offsetOf(unread);
+    bytes.copyWithin(this.start, unread, this.end);
+    this.start = this.region.reserve(this.size + 1, kept);
+    this.end = this.start + kept + (await this.stream.read(bytesAt(this.start + kept, this.size - kept)));
+    this.isLast = this.end < this.start + this.size;
+    if (this.isLast && this.end > this.start && bytes[this.end - 1] !== LINE_FEED) bytes[this.end++] = LINE_FEED;
+    return true;
+  }
+
+  /** Just past the first line feed from `from` on, or undefined if the window has none. */
+  nextLine(from: Pointer): Pointer | undefined {
+    const found = bytesAt(from, this.end - from).indexOf(LINE_FEED);
+    return found < 0 ? undefined : from + found + 1;
+  }
+
+  /** The start of the first whole line from `from` on that is not UTF-8, if there is one. */
+  firstInvalidLine(from: Pointer): Pointer | undefined {
+    const text = bytesAt(from, this.end - from);
+    if (isUtf8(text.subarray(0, text.lastIndexOf(LINE_FEED) + 1))) return undefined;
+    for (let line = from, next = this.nextLine(line); next; line = next, next = this.nextLine(line)) {
+      if (!isUtf8(bytesAt(line, next - line))) return line;
+    }
+    return undefined;
+  }
+
+  dispose(): void {
+    this.region.dispose();
+  }
+}

@@ -1,0 +1,85 @@
+import { allocate, bytes, type Pointer, release } from "./heap.js";
+
+const CHUNK_BYTES = 512 * 1024;
+
+/** Many small allocations that are given back together. */
+export class Arena {
+  private chunks: Pointer[] = [];
+  private large: Pointer[] = [];
+  private chunksInUse = 0;
+  private free = 0;
+  private limit = 0;
+  usedBytes = 0;
+
+  /** Aligned to 16 bytes, not cleared, and followed by 32 bytes that a kernel may run over into. */
+  take(length: number): Pointer {
+    const rounded = (length + 47) & ~15;
+    this.usedBytes += rounded;
+    if (length > CHUNK_BYTES / 2) return this.large[this.large.push(allocate(length)) - 1];
+    if (this.free + rounded > this.limit) {
+      this.chunks[this.chunksInUse] ??= allocate(CHUNK_BYTES);
+      this.free = this.chunks[this.chunksInUse++];
+      this.limit = this.free + CHUNK_BYTES;
+    }
+    this.free += rounded;
+    return this.free - rounded;
+  }
+
+  copy(source: Uint8Array): Pointer {
+    const pointer = this.take(source.length);
+    bytes.set(source, pointer);
+    return pointer;
+  }
+
+  /** Invalidates everything taken, and keeps the chunks, which are still in the cache. */
+  reset(): void {
+    for (const pointer of this.large.splice(0)) release(pointer);
+    this.chunksInUse = this.free = this.limit = this.usedBytes = 0;
+  }
+
+  dispose(): void {
+    this.reset();
+    for (const pointer of this.chunks.splice(0)) release(pointer);
+  }
+}
+
+/** One allocation that can be replaced by a larger one. */
+export class Region {
+  start: Pointer = 0;
+  capacity = 0;
+
+  /** Makes room for `length` bytes, keeping the first `keptBytes`. Returns the start, which may have moved. */
+  reserve(length: number, keptBytes = 0): Pointer {
+    if (length <= this.capacity && this.start) return this.start;
+    const capacity = Math.max(length, Math.ceil(1.5 * this.capacity));
+    const start = allocate(capacity);
+    bytes.copyWithin(start, this.start, this.start + keptBytes);
+    this.dispose();
+    this.start = start;
+    this.capacity = capacity;
+    return start;
+  }
+
+  dispose(): void {
+    if (this.start) release(this.start);
+    this.start = this.capacity = 0;
+  }
+}
+
+export interface Disposable {
+  dispose(): void;
+}
+
+/** Owns heap memory on behalf of a task or a reader, and frees it however that ends. */
+export class Scope {
+  private owned: Disposable[] = [];
+
+  own<T extends Disposable>(resource: T): T {
+    this.owned.push(resource);
+    return resource;
+  }
+
+  dispose(): void {
+    for (const resource of this.owned.splice(0).reverse()) resource.dispose();
+  }
+}

@@ -1,0 +1,144 @@
+import { PADDING_BYTES, SPAN_BYTES } from "../layout";
+
+/** Bytes that lie elsewhere. A negative length is NULL. */
+@unmanaged
+export class Span {
+  start: usize;
+  length: i32;
+}
+
+/** @inline */
+export function spanAt(spans: usize, row: i32): Span {
+  return changetype<Span>(spans + row * SPAN_BYTES);
+}
+
+export function setSpan(spans: usize, row: i32, start: usize, length: i32): void {
+  const span = spanAt(spans, row);
+  span.start = start;
+  span.length = length;
+}
+
+export function byteAt(at: usize): i32 {
+  return load<u8>(at);
+}
+
+/** An element of an array of 32-bit integers, such as a selection of rows. */
+export function intAt(array: usize, index: i32): i32 {
+  return load<i32>(array + (index << 2));
+}
+
+export function setInt(array: usize, index: i32, value: i32): void {
+  store<i32>(array + (index << 2), value);
+}
+
+/**
+ * Copies whole vectors, so it writes up to 16 bytes past the end that it returns. The ranges must not overlap.
+ * @inline
+ */
+export function append(to: usize, from: usize, length: i32): usize {
+  v128.store(to, v128.load(from));
+  for (let done = 16; done < length; done += 16) v128.store(to + done, v128.load(from + done));
+  return to + length;
+}
+
+/** A bit for each of the first `length` lanes of a vector. @inline */
+export function laneMask(length: i32): i32 {
+  return (1 << min(length, 16)) - 1;
+}
+
+/** The length of the common prefix, or at least `length` if there is no difference within it. @inline */
+export function commonLength(a: usize, b: usize, length: i32): i32 {
+  let done = 0;
+  do {
+    const differing = i8x16.bitmask(i8x16.eq(v128.load(a + done), v128.load(b + done))) ^ 0xffff;
+    if (differing) return done + ctz(differing);
+    done += 16;
+  } while (done < length);
+  return length;
+}
+
+/** @inline */
+export function compareBytes(a: usize, aLength: i32, b: usize, bLength: i32): i32 {
+  const length = min(aLength, bLength);
+  const common = commonLength(a, b, length);
+  return common < length ? byteAt(a + common) - byteAt(b + common) : aLength - bLength;
+}
+
+/** WebAssembly has no scalar byte swap, and a shuffle is quicker than shifts and masks. @inline */
+export function loadBigEndian(from: usize): u64 {
+  const word = v128.load64_zero(from);
+  return i64x2.extract_lane(i8x16.shuffle(word, word, 7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8), 0);
+}
+
+/** @inline */
+export function storeBigEndian(to: usize, value: u64): void {
+  const word = i64x2.splat(value);
+  v128.store64_lane(to, i8x16.shuffle(word, word, 7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8), 0);
+}
+
+/** The first 8 bytes as a number that orders as they do, padded with zeros. @inline */
+export function leadingWord(from: usize, length: i32): u64 {
+  const kept = select<u64>(u64.MAX_VALUE, ~(u64.MAX_VALUE >> (u64(max(length, 0)) << 3)), length >= 8);
+  return loadBigEndian(from) & kept;
+}
+
+/** @inline */
+export function mix(value: u64): u64 {
+  const spread = (value ^ (value >> 32)) * 0x9e3779b97f4a7c15;
+  return (spread ^ (spread >> 29)) * 0xbf58476d1ce4e5b9;
+}
+
+/** The same on every machine, since it decides partitions. The high bits are the best mixed. @inline */
+export function hashBytes(from: usize, length: i32): u64 {
+  let hash = u64(length);
+  let done = 0;
+  for (; done + 8 <= length; done += 8) hash = mix(hash ^ load<u64>(from + done));
+  const tail = load<u64>(from + done) & ((u64(1) << (u64(length - done) << 3)) - 1);
+  return mix(hash ^ tail);
+}
+
+export function isDigit(byte: u32): bool {
+  return byte - 0x30 < 10;
+}
+
+/** Writes a number in decimal, and returns the end. @inline */
+export function writeUnsigned(to: usize, value: u64): usize {
+  let end = to + 1;
+  for (let rest = value; rest >= 10; rest /= 10) end++;
+  for (let at = end; at > to; value /= 10) store<u8>(--at, 0x30 + u32(value % 10));
+  return end;
+}
+
+/** An allocation inside a kernel's own structure that grows on demand. */
+@unmanaged
+export class Growable {
+  start: usize;
+  capacity: usize;
+
+  static create(): Growable {
+    return changetype<Growable>(allocateCleared(offsetof<Growable>()));
+  }
+
+  /** Keeps the contents, and returns the start, which may have moved. @inline */
+  reserve(length: usize): usize {
+    if (length >= this.capacity) this.grow(length);
+    return this.start;
+  }
+
+  private grow(length: usize): void {
+    this.capacity = max(length + (length >> 1), 4096);
+    const padded = this.capacity + PADDING_BYTES;
+    this.start = this.start ? heap.realloc(this.start, padded) : heap.alloc(padded);
+  }
+
+  destroy(): void {
+    if (this.start) heap.free(this.start);
+    heap.free(changetype<usize>(this));
+  }
+}
+
+export function allocateCleared(length: usize): usize {
+  const start = heap.alloc(length);
+  memory.fill(start, 0, length);
+  return start;
+}

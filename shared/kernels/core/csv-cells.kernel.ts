@@ -1,0 +1,107 @@
+/** Turns indexed text into columns, for selected rows only. */
+import { NULL_LENGTH } from "../layout";
+import { byteAt, intAt, laneMask, setInt, setSpan } from "./bytes";
+import { BACKSLASH, COMMA, CR, Grid, isBlank, NULL_MARK, QUOTE, SPACE } from "./csv-grid";
+
+/**
+ * Finds each cell's value, in place. Cells with doubled quotes are left whole and listed in `escaped`, for
+ * `unescapeCells`. Returns how many those are.
+ */
+export function readCells(grid: Grid, column: i32, selection: usize, rows: i32, to: usize, escaped: usize): i32 {
+  const index = grid.index + (column << 2);
+  const rowStarts = grid.rowStarts;
+  const isLast = column == grid.columns - 1;
+  const overhang = isLast ? 0 : grid.width - 1;
+  const quotes = i8x16.splat(i8(QUOTE));
+  let escapedCount = 0;
+  for (let row = 0; row < rows; row++) {
+    const cell = intAt(rowStarts, intAt(selection, row));
+    let start = usize(intAt(index, cell) + 1);
+    let end = usize(intAt(index, cell + 1) - overhang);
+    if (isLast) end -= usize(byteAt(end - 1) == CR);
+    const first = byteAt(start);
+    if (end > start && first > QUOTE && first != BACKSLASH && byteAt(end - 1) > SPACE) {
+      setSpan(to, row, start, i32(end - start));
+      continue;
+    }
+    while (start < end && isBlank(byteAt(start))) start++;
+    while (start < end && isBlank(byteAt(end - 1))) end--;
+    let length = i32(end - start);
+    if (length >= 2 && i32(byteAt(start)) == grid.quote && byteAt(end - 1) == QUOTE) {
+      start++;
+      length -= 2;
+      let inner = 0;
+      for (let done = 0; done < length; done += 16) {
+        inner |= i8x16.bitmask(i8x16.eq(v128.load(start + done), quotes)) & laneMask(length - done);
+      }
+      if (inner) setInt(escaped, escapedCount++, row);
+    } else if (length == 0 || (length == 2 && load<u16>(start) == NULL_MARK)) {
+      length = NULL_LENGTH;
+    }
+    setSpan(to, row, start, length);
+  }
+  return escapedCount;
+}
+
+/** Halves the doubled quotes. A cell with a lone one, such as `"a" and "b"`, was never quoted, and stays as written. */
+export function unescapeCells(spans: usize, escaped: usize, count: i32, data: usize): void {
+  for (let item = 0; item < count; item++) {
+    const row = intAt(escaped, item);
+    const start = usize(intAt(spans, 2 * row));
+    const end = start + intAt(spans, 2 * row + 1);
+    let to = data;
+    let at = start;
+    for (; at < end; at++) {
+      const byte = byteAt(at);
+      if (byte == QUOTE && (++at == end || byteAt(at) != QUOTE)) {
+        at = 0;
+        break;
+      }
+      store<u8>(to++, byte);
+    }
+    if (at) setSpan(spans, row, data, i32(to - data));
+    else setSpan(spans, row, start - 1, i32(end - start) + 2);
+    data = to;
+  }
+}
+
+/**
+ * Points at the text of adjacent columns, if that is already how `writeLines` would write them. Returns false at the
+ * first row where it may not be.
+ */
+export function readVerbatim(grid: Grid, first: i32, count: i32, selection: usize, rows: i32, to: usize): bool {
+  const index = grid.index + (first << 2);
+  const commas = i8x16.splat(i8(COMMA));
+  const spaces = i8x16.splat(i8(SPACE));
+  const quotes = i8x16.splat(i8(QUOTE));
+  const backslashes = i8x16.splat(i8(BACKSLASH));
+  const returns = i8x16.splat(i8(CR));
+  for (let row = 0; row < rows; row++) {
+    const cell = intAt(grid.rowStarts, intAt(selection, row));
+    const start = usize(intAt(index, cell) + 1);
+    let length = intAt(index, cell + count) - i32(start);
+    if (!grid.isCanonical) {
+      length -= i32(length > 0 && byteAt(start + length - 1) == CR);
+      if (byteAt(start) == SPACE || byteAt(start + length - 1) == SPACE) return false;
+      for (let done = 0; done < length; done += 16) {
+        const text = v128.load(start + done);
+        const besideComma = v128.or(
+          i8x16.eq(v128.load(start + done - 1), commas),
+          i8x16.eq(v128.load(start + done + 1), commas),
+        );
+        const marks = v128.or(v128.or(i8x16.eq(text, quotes), i8x16.eq(text, backslashes)), i8x16.eq(text, returns));
+        const odd = v128.or(marks, v128.and(i8x16.eq(text, spaces), besideComma));
+        if (i8x16.bitmask(odd) & laneMask(length - done)) return false;
+      }
+    }
+    setSpan(to, row, start, length);
+  }
+  return true;
+}
+
+/** The address at which each row starts. */
+export function readRowStarts(grid: Grid, selection: usize, rows: i32, to: usize): void {
+  for (let row = 0; row < rows; row++) {
+    setInt(to, row, intAt(grid.index, intAt(grid.rowStarts, intAt(selection, row))) + 1);
+  }
+}

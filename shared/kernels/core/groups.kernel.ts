@@ -1,0 +1,178 @@
+/**
+ * Gives each distinct byte string a dense id, from 0 in order of first sight.
+ *
+ * Each group has a 16-byte tag. A key of up to 15 bytes is its own tag; a longer one's tag is its hash and its place in
+ * `longKeys`. The slots hold only ids, so they stay in the cache for longer than whole entries would. Hashing, probing
+ * and inserting are separate loops, which lets the processor overlap the cache misses of many rows.
+ */
+import { allocateCleared, commonLength, Growable, hashBytes, intAt, mix, setInt, setSpan, spanAt } from "./bytes";
+
+const MAX_SHORT_BYTES = 15;
+const LONG_MARK: u64 = u64(0xfe) << 56;
+const INITIAL_BITS = 10;
+
+@unmanaged
+class Tag {
+  /** The first 8 bytes of a short key. For a long one, its hash (low half) and its offset in `longKeys`. */
+  low: u64;
+  /** The next 7 bytes, then the length plus 1, so that NULL is 0. For a long key, its length and LONG_MARK. */
+  high: u64;
+}
+
+@unmanaged
+export class GroupTable {
+  /** Id plus 1, or 0 where empty. */
+  slots: usize;
+  bits: i32;
+  count: i32;
+  /** Indexed by id plus 1. The first entry matches no key, so an empty slot needs no test of its own. */
+  tags: Growable;
+  longKeys: Growable;
+  longBytes: usize;
+}
+
+function tagAt(tags: usize, index: i32): Tag {
+  return changetype<Tag>(tags + (index << 4));
+}
+
+/** @inline */
+function hashOf(low: u64, high: u64): u32 {
+  return high >= LONG_MARK ? u32(low) : u32(mix(low ^ (high * 0xd6e8feb86659fd93)) >> 32);
+}
+
+export function createGroupTable(): GroupTable {
+  const table = changetype<GroupTable>(allocateCleared(offsetof<GroupTable>()));
+  table.bits = INITIAL_BITS;
+  table.slots = allocateCleared(4 << INITIAL_BITS);
+  table.tags = Growable.create();
+  table.longKeys = Growable.create();
+  tagAt(table.tags.reserve(16), 0).high = u64.MAX_VALUE;
+  return table;
+}
+
+export function destroyGroupTable(table: GroupTable): void {
+  heap.free(table.slots);
+  table.tags.destroy();
+  table.longKeys.destroy();
+  heap.free(changetype<usize>(table));
+}
+
+export function clearGroupTable(table: GroupTable): void {
+  memory.fill(table.slots, 0, 4 << table.bits);
+  table.count = 0;
+  table.longBytes = 0;
+}
+
+export function groupCount(table: GroupTable): i32 {
+  return table.count;
+}
+
+/** The memory that the groups now in the table account for. */
+export function groupTableBytes(table: GroupTable): f64 {
+  return f64(table.count) * 40 + f64(table.longBytes);
+}
+
+/** Keeps small tables sparse, since a collision costs a mispredicted branch, and large ones half full. */
+function makeRoom(table: GroupTable, groups: i32): void {
+  const tags = table.tags.reserve((groups + 1) << 4);
+  let bits = table.bits;
+  while (groups > (1 << bits) >> (bits < 19 ? 3 : bits < 21 ? 2 : 1)) bits++;
+  if (bits == table.bits) return;
+  heap.free(table.slots);
+  table.bits = bits;
+  table.slots = allocateCleared(4 << bits);
+  for (let entry = 1; entry <= table.count; entry++) {
+    let slot = hashOf(tagAt(tags, entry).low, tagAt(tags, entry).high) >> (32 - bits);
+    while (intAt(table.slots, slot)) slot = (slot + 1) & ((1 << bits) - 1);
+    setInt(table.slots, slot, entry);
+  }
+}
+
+/** @inline */
+function isSameLongKey(table: GroupTable, tag: Tag, wanted: Tag, key: usize): bool {
+  const length = i32(wanted.high);
+  if (tag.high != wanted.high || u32(tag.low) != u32(wanted.low)) return false;
+  return commonLength(table.longKeys.start + usize(tag.low >> 32), key, length) >= length;
+}
+
+/** Follows the slots from a key's home. Returns its id, or -1 if it is absent and `insert` is false. @inline */
+function probe(table: GroupTable, wanted: Tag, key: usize, insert: bool): i32 {
+  const tags = table.tags.start;
+  const isLong = wanted.high >= LONG_MARK;
+  let slot = hashOf(wanted.low, wanted.high) >> (32 - table.bits);
+  for (let entry = intAt(table.slots, slot); entry; entry = intAt(table.slots, slot)) {
+    const tag = tagAt(tags, entry);
+    if (isLong ? isSameLongKey(table, tag, wanted, key) : tag.low == wanted.low && tag.high == wanted.high) {
+      return entry - 1;
+    }
+    slot = (slot + 1) & ((1 << table.bits) - 1);
+  }
+  if (!insert) return -1;
+  setInt(table.slots, slot, ++table.count);
+  const tag = tagAt(tags, table.count);
+  tag.low = wanted.low;
+  tag.high = wanted.high;
+  if (isLong) {
+    const length = usize(wanted.high);
+    memory.copy(table.longKeys.reserve(table.longBytes + length) + table.longBytes, key, length);
+    tag.low |= u64(table.longBytes) << 32;
+    table.longBytes += length;
+  }
+  return table.count - 1;
+}
+
+/** For each length from NULL to 15, a mask of that many bytes, then a vector with the length's code in its last byte. */
+const SHORT_MASKS = memory.data(17 * 32, 16);
+for (let code = 1; code <= MAX_SHORT_BYTES + 1; code++) {
+  memory.fill(SHORT_MASKS + code * 32, 0xff, code - 1);
+  store<u8>(SHORT_MASKS + code * 32 + 31, code);
+}
+
+/** Writes each key's id. `work` needs 20 bytes for each row. */
+export function findGroups(table: GroupTable, keys: usize, rows: i32, insert: bool, work: usize, ids: usize): void {
+  if (insert) makeRoom(table, table.count + rows);
+  const shift = 32 - table.bits;
+  const slots = table.slots;
+  const tags = table.tags.start;
+  const misses = work + (rows << 4);
+  for (let row = 0; row < rows; row++) {
+    const key = spanAt(keys, row);
+    const wanted = tagAt(work, row);
+    if (key.length <= MAX_SHORT_BYTES) {
+      const masks = SHORT_MASKS + ((key.length + 1) << 5);
+      v128.store(
+        changetype<usize>(wanted),
+        v128.or(v128.and(v128.load(key.start), v128.load(masks)), v128.load(masks, 16)),
+      );
+    } else {
+      wanted.low = hashBytes(key.start, key.length) >> 32;
+      wanted.high = LONG_MARK | u64(key.length);
+    }
+    setInt(ids, row, hashOf(wanted.low, wanted.high) >> shift);
+  }
+  for (let row = 0; row < rows; row++) setInt(ids, row, intAt(slots, intAt(ids, row)));
+  let missCount = 0;
+  for (let row = 0; row < rows; row++) {
+    const entry = intAt(ids, row);
+    const tag = tagAt(tags, entry);
+    const wanted = tagAt(work, row);
+    let isMiss = ((tag.low ^ wanted.low) | (tag.high ^ wanted.high)) != 0;
+    if (wanted.high >= LONG_MARK) isMiss = !isSameLongKey(table, tag, wanted, spanAt(keys, row).start);
+    setInt(ids, row, entry - 1);
+    setInt(misses, missCount, row);
+    missCount += i32(isMiss);
+  }
+  for (let miss = 0; miss < missCount; miss++) {
+    const row = intAt(misses, miss);
+    setInt(ids, row, probe(table, tagAt(work, row), spanAt(keys, row).start, insert));
+  }
+}
+
+/** Points at the keys of groups `first..first + rows`, until the table next changes. */
+export function readGroupKeys(table: GroupTable, first: i32, rows: i32, to: usize): void {
+  for (let row = 0; row < rows; row++) {
+    const tag = tagAt(table.tags.start, first + row + 1);
+    if (tag.high >= LONG_MARK) setSpan(to, row, table.longKeys.start + usize(tag.low >> 32), i32(tag.high));
+    else setSpan(to, row, changetype<usize>(tag), i32(tag.high >> 56) - 1);
+  }
+}

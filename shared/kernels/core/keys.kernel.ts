@@ -1,0 +1,164 @@
+/**
+ * Order-preserving byte keys: comparing two keys' bytes compares their values, and no key is a prefix of another, so
+ * the keys of several columns can simply be joined.
+ *
+ * A key's first 8 bytes, read as a number, are its prefix. Prefixes are computed for every row; they order as the keys
+ * do, but may tie where the keys differ. Whole keys are built only for the rows that survive.
+ */
+import { KeyFlag, KeyKind, NULL_SCALE } from "../layout";
+import { byteAt, isDigit, leadingWord, setInt, setSpan, spanAt, storeBigEndian } from "./bytes";
+import { appendLaterDigits, exactWord, isMissing, MISFIT, MISSING, NUMBER_VECTORS, numberWord } from "./numbers";
+import { NOT_A_TIME, nanosecondsOf, parsedNanoseconds, parseTime, timeWord, wholeSeconds } from "./times";
+
+/** Text is stored as each byte plus 2, then this. UTF-8 has no byte above 0xf4, so 0x00 and 0xff stay free for NULL. */
+const END_OF_TEXT = 1;
+const TEXT_SHIFT: u64 = 0x0202020202020202;
+const NATURAL_NUMBER = 1;
+const NATURAL_TEXT = 2;
+
+function nullWord(flags: i32): u64 {
+  return flags & KeyFlag.NullsFirst ? 0 : u64.MAX_VALUE;
+}
+
+function direction(flags: i32): u64 {
+  return flags & KeyFlag.Descending ? u64.MAX_VALUE : 0;
+}
+
+function cellTimeWord(start: usize, length: i32): u64 {
+  const seconds = parseTime(start, length);
+  if (seconds != NOT_A_TIME) return timeWord(seconds, parsedNanoseconds);
+  return isMissing(start, length) ? MISSING : MISFIT;
+}
+
+/** @inline */
+function textWord(start: usize, length: i32): u64 {
+  const word = leadingWord(start, length);
+  if (length >= 8) return word + TEXT_SHIFT;
+  const unused = u64(8 - length) << 3;
+  return word + (((TEXT_SHIFT << (unused - 8)) << 8) | (u64(END_OF_TEXT) << (unused - 8)));
+}
+
+let fittingCells = 0;
+let allWordBits: u64 = 0;
+
+/** The cells that held a value of the wanted kind, in the last call of `textPrefixes`. */
+export function fittingCount(): i32 {
+  return fittingCells;
+}
+
+/** Whether each number or time of that call fitted its prefix. */
+export function areWordsWhole(): bool {
+  return !(allWordBits & 1);
+}
+
+/** Computes prefixes from text. Lists the rows that hold no value of that kind in `misfits`, and returns their count. */
+export function textPrefixes(spans: usize, rows: i32, kind: KeyKind, flags: i32, to: usize, misfits: usize): i32 {
+  const zeros = v128.load(NUMBER_VECTORS);
+  const nines = v128.load(NUMBER_VECTORS, 16);
+  const points = v128.load(NUMBER_VECTORS, 32);
+  const flip = direction(flags);
+  let misfitCount = 0;
+  let absent = 0;
+  let bits: u64 = 0;
+  for (let row = 0; row < rows; row++) {
+    const start = spanAt(spans, row).start;
+    const length = spanAt(spans, row).length;
+    let word = MISSING;
+    if (kind == KeyKind.Number) word = numberWord(start, length, zeros, nines, points);
+    else if (kind == KeyKind.Time) word = cellTimeWord(start, length);
+    else if (length >= 0) word = textWord(start, length);
+    bits |= word;
+    if (word <= MISFIT) {
+      if (word == MISFIT) setInt(misfits, misfitCount++, row);
+      absent++;
+      word = nullWord(flags) ^ flip;
+    }
+    store<u64>(to + (row << 3), word ^ flip);
+  }
+  fittingCells = rows - absent;
+  allWordBits = bits;
+  return misfitCount;
+}
+
+/** Returns whether every prefix is its whole key. */
+export function exactPrefixes(values: usize, scales: usize, rows: i32, kind: KeyKind, flags: i32, to: usize): bool {
+  const flip = direction(flags);
+  let lastBits: u64 = 0;
+  for (let row = 0; row < rows; row++) {
+    const value = load<i64>(values + (row << 3));
+    const scale = byteAt(scales + row);
+    let word = nullWord(flags) ^ flip;
+    if (scale != NULL_SCALE) {
+      if (kind == KeyKind.Number) word = exactWord(value, scale);
+      else word = timeWord(wholeSeconds(value, scale), nanosecondsOf(value, scale));
+      lastBits |= word;
+    }
+    store<u64>(to + (row << 3), word ^ flip);
+  }
+  return !(lastBits & 1);
+}
+
+/** A double's prefix is its whole key. NaN ranks as NULL does, and -0 as 0. */
+export function floatPrefixes(values: usize, nulls: usize, rows: i32, flags: i32, to: usize): void {
+  const flip = direction(flags);
+  for (let row = 0; row < rows; row++) {
+    const value = load<f64>(values + (row << 3));
+    const bits = select<i64>(0, reinterpret<i64>(value), value == 0);
+    const word = u64(bits ^ ((bits >> 63) | i64.MIN_VALUE)) ^ flip;
+    const missing = nullWord(flags) ^ u64(!byteAt(nulls + row) && (flags & KeyFlag.NanApart) != 0);
+    store<u64>(to + (row << 3), value != value || byteAt(nulls + row) ? missing : word);
+  }
+}
+
+export function wordKeys(words: usize, rows: i32, data: usize, to: usize): void {
+  for (let row = 0; row < rows; row++) {
+    storeBigEndian(data + (row << 3), load<u64>(words + (row << 3)));
+    setSpan(to, row, data + (row << 3), 8);
+  }
+}
+
+/** @inline */
+function appendText(to: usize, start: usize, length: i32, shift: v128): usize {
+  for (let done = 0; done < length; done += 16) v128.store(to + done, i8x16.add(v128.load(start + done), shift));
+  store<u8>(to + length, END_OF_TEXT);
+  return to + length + 1;
+}
+
+/** Builds whole keys from text. A misfit gets the key of NULL. Needs `2 * length + 12` bytes for each cell. */
+export function textKeys(spans: usize, rows: i32, kind: KeyKind, flags: i32, data: usize, to: usize): void {
+  const zeros = v128.load(NUMBER_VECTORS);
+  const nines = v128.load(NUMBER_VECTORS, 16);
+  const points = v128.load(NUMBER_VECTORS, 32);
+  const shift = i8x16.splat(2);
+  for (let row = 0; row < rows; row++) {
+    const start = spanAt(spans, row).start;
+    const length = spanAt(spans, row).length;
+    const key = data;
+    const isNatural = kind == KeyKind.Natural && length >= 0;
+    const first = byteAt(start);
+    let word = MISSING;
+    if (kind == KeyKind.Time) {
+      word = cellTimeWord(start, length);
+    } else if (kind == KeyKind.Number || (isNatural && (isDigit(first) || first < 0x30))) {
+      word = numberWord(start, length, zeros, nines, points);
+    }
+    if (isNatural) store<u8>(data++, word > MISFIT ? NATURAL_NUMBER : NATURAL_TEXT);
+    if (word > MISFIT) {
+      storeBigEndian(data, word);
+      data += 8;
+      if (word & 1) {
+        if (kind == KeyKind.Time) store<u8>(data++, parsedNanoseconds & 127);
+        else data = appendLaterDigits(data, start, length, word);
+      }
+    }
+    if (isNatural || (kind == KeyKind.Text && length >= 0)) data = appendText(data, start, length, shift);
+
+    if (data == key) {
+      store<u64>(data, nullWord(flags));
+      data += 8;
+    } else if (flags & KeyFlag.Descending) {
+      for (let at = key; at < data; at += 16) v128.store(at, v128.not(v128.load(at)));
+    }
+    setSpan(to, row, key, i32(data - key));
+  }
+}

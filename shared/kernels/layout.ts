@@ -1,0 +1,64 @@
+// Constants that the kernels and their callers share. This file is both TypeScript and AssemblyScript.
+
+/** Kernels read and write whole vectors, so every buffer has this much room after its last byte. */
+export const PADDING_BYTES = 128;
+
+export const MAX_BATCH_ROWS = 8192;
+
+/** A span is a pointer and a length, of 4 bytes each. */
+export const SPAN_BYTES = 8;
+export const NULL_LENGTH = -1;
+
+/** In the scales of an exact vector. */
+export const NULL_SCALE = 255;
+
+/** How a column's values become order-preserving bytes. */
+export enum KeyKind {
+  Number,
+  Time,
+  Text,
+  /** Numbers first, by value, then text; equal only if the bytes are. */
+  Natural,
+}
+
+export enum KeyFlag {
+  Descending = 1,
+  NullsFirst = 2,
+  /** As a group, NaN is not NULL. */
+  NanApart = 4,
+}
+
+/** What a cell looks like, as bits that can be gathered over a column. */
+export enum Shape {
+  Missing = 0,
+  Integer = 1,
+  Decimal = 2,
+  Float = 4,
+  /** A number that would not survive being written as one: `007`, `+5`, `0E8`. */
+  Code = 8,
+  Date = 16,
+  Timestamp = 32,
+  Boolean = 64,
+  Word = 128,
+}
+
+export enum TieRule {
+  RowNumber,
+  Rank,
+  DenseRank,
+  EachTopK,
+  Distinct,
+}
+
+/** What `findRows` can stop at. */
+export enum RowStop {
+  None,
+  Ragged,
+  BadQuote,
+}
+
+/** What `mergeStep` returns when it does not ask for an input's next block. */
+export enum MergeStop {
+  Done = -1,
+  Full = -2,
+}

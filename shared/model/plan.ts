@@ -1,0 +1,78 @@
+import type { Expression, SortKey } from "./expression.js";
+import type { Ties } from "./options.js";
+import type { AggregateSpec, ExplodeStep, JoinSpec, LookupStep } from "./relational.js";
+import type { SimilarSpec } from "./similar.js";
+import type { Table } from "./table.js";
+import type { Column } from "./types.js";
+
+/** Raised whenever a plan, task or result changes shape, so that a worker can refuse what it would misread. */
+export const PLAN_VERSION = 1;
+
+/** A whole job, as JSON. A stage reads tables and earlier stages; the last one's rows are the result. */
+export interface Plan {
+  version: number;
+  tables: Table[];
+  stages: Stage[];
+  skipBadRows: boolean;
+  /** Where the user fixed them. Otherwise the runner chooses, which never changes the result. */
+  splitBytes?: number;
+  reducers?: number;
+}
+
+/**
+ * Map tasks read the inputs and feed the operator's partial half; reduce tasks merge their runs into its final half.
+ * Every output row has a key, which is its source position in later stages and its place in the result.
+ */
+export interface Stage<Spec extends OperatorSpec = OperatorSpec> {
+  /** What reports call it. */
+  name: string;
+  /** For all but a join or a search, several inputs are a UNION ALL: their steps end in the same columns. */
+  inputs: StageInput[];
+  operator: Spec;
+  partitioning: Partitioning;
+  columns: Column[];
+  /** The planner's decisions, for `--explain` and the report. */
+  notes?: string[];
+}
+
+export interface StageInput {
+  source: { table: number } | { stage: number };
+  /** The source's columns. */
+  columns: Column[];
+  steps: Step[];
+}
+
+/** Work on one batch at a time, which keeps the order of positions. */
+export type Step =
+  { kind: "filter"; condition: Expression } | { kind: "project"; values: Expression[] } | ExplodeStep | LookupStep;
+
+export type Partitioning =
+  /** No shuffle: the map tasks' runs are the output. */
+  | { kind: "none" }
+  /** By hash of the group key. */
+  | { kind: "hash" }
+  /** By sampled ranges of the whole key, which may cut a hot group into several. */
+  | { kind: "range" }
+  /** One partition for each value of the group key, which is an integer from 0 up to `count`. */
+  | { kind: "bucket"; count: number };
+
+export type OperatorSpec = RankSpec | CopySpec | AggregateSpec | JoinSpec | SimilarSpec;
+
+/** Sorts each group, keeps its best rows, and numbers them. With no `limit` and no `numbered`, a plain sort. */
+export interface RankSpec {
+  kind: "rank";
+  group: Expression[];
+  order: SortKey[];
+  limit?: number;
+  /** `distinct` keeps one row for each order key: the last in source order, as `to_ordered_map` does. */
+  ties: Ties | "distinct";
+  /** Whether the output starts with a rank column. */
+  numbered: boolean;
+  values: Expression[];
+}
+
+/** Writes its rows as they come, keyed by their positions. */
+export interface CopySpec {
+  kind: "copy";
+  values: Expression[];
+}

@@ -1,0 +1,61 @@
+export interface Progress {
+  /** What the job is doing, or waiting for. */
+  phase: string;
+  /** From 0 to 1. */
+  fraction: number;
+  rowsRead: number;
+  bytesRead: number;
+}
+
+export interface HotKey {
+  /** The group's values, as a line of CSV. */
+  key: string;
+  /** Estimated from a sample. */
+  rows: number;
+  shuffledRows: number;
+}
+
+export interface TaskTiming {
+  id: string;
+  worker?: string;
+  startedMs: number;
+  milliseconds: number;
+}
+
+export interface StageReport {
+  name: string;
+  mapTasks: number;
+  reduceTasks: number;
+  mapMilliseconds: number;
+  reduceMilliseconds: number;
+  rowsRead: number;
+  rowsPruned: number;
+  rowsWritten: number;
+  shuffleRows: number;
+  shuffleBytes: number;
+  partitions: { rows: number; bytes: number }[];
+  /** The largest partition's rows over the median's. */
+  skewRatio: number;
+  /** `share` is of the rows that reached the operator, and `shuffledShare` of those that it passed on. */
+  hottestKeys: (HotKey & { share: number; shuffledShare: number })[];
+  slowestTasks: TaskTiming[];
+  /** What the planner and the scheduler did, such as splitting a hot key. */
+  notes: string[];
+}
+
+export interface JobReport {
+  /** Rows of input files, counted once for each scan. */
+  rowsRead: number;
+  bytesRead: number;
+  rowsSkipped: number;
+  rowsWritten: number;
+  shuffleRows: number;
+  shuffleBytes: number;
+  spillBytes: number;
+  pairsScored: number;
+  retries: number;
+  milliseconds: number;
+  /** The place and cause of the first skipped row. */
+  firstSkipped?: string;
+  stages: StageReport[];
+}

@@ -1,0 +1,43 @@
+import type { Column } from "./types.js";
+
+/** Random access to the bytes of one file. */
+export interface FileReader {
+  /** Fills `into` from `offset`, and returns the byte count, which is short only at the end of the file. */
+  read(into: Uint8Array, offset: number): Promise<number>;
+  /** Fails if the file changed since it was listed. */
+  close(): Promise<void>;
+}
+
+export interface FileInfo {
+  /** An absolute path or an `s3://` URL. */
+  path: string;
+  /** What messages call it: the path as the user gave it, or `stdin`. */
+  label: string;
+  size: number;
+  modifiedMs: number;
+}
+
+/** Where input files live. */
+export interface FileSource {
+  /** The files of a path, glob or directory, by path. Hidden files (`_*`, `.*`) inside a directory are left out. */
+  list(input: string): Promise<FileInfo[]>;
+  open(file: FileInfo): Promise<FileReader>;
+}
+
+export interface TableFile<Layout = unknown> extends FileInfo {
+  format: string;
+  /** What the format learnt from the start of the file and needs in order to read any part of it. */
+  layout: Layout;
+  /** The file's own columns, which may differ from the table's in order. */
+  names: string[];
+  /** Whether a task can start in the middle of it. */
+  splittable: boolean;
+  /** Table columns whose value the path gives, such as `ds=2017-11-11`. */
+  constants?: [name: string, text: string | null][];
+}
+
+/** Files that are read as one, matched by column name. Their order is the order of source positions. */
+export interface Table {
+  columns: Column[];
+  files: TableFile[];
+}

@@ -1,0 +1,43 @@
+/**
+ * `untyped` is a cell of a text file that nobody declared a type for. Its use decides what it is: a number as a score,
+ * bytes as a group key, and whatever was written as payload. `decimal` is exact at any scale.
+ */
+export type ScalarType = "untyped" | "string" | "boolean" | "bigint" | "decimal" | "double" | "date" | "timestamp";
+
+/** Nested values are held as JSON text: a map as its `[key, value]` pairs, and an untyped element as a string. */
+export type NestedType =
+  | { kind: "list"; element: DataType }
+  | { kind: "map"; key: DataType; value: DataType }
+  | { kind: "struct"; fields: Column[] };
+
+export type DataType = ScalarType | NestedType;
+
+export interface Column {
+  name: string;
+  type: DataType;
+}
+
+export const isNested = (type: DataType): type is NestedType => typeof type !== "string";
+
+export const isNumeric = (type: DataType): boolean => type === "bigint" || type === "decimal" || type === "double";
+
+export const isTemporal = (type: DataType): boolean => type === "date" || type === "timestamp";
+
+export function typeName(type: DataType): string {
+  if (!isNested(type)) return type;
+  if (type.kind === "list") return `array<${typeName(type.element)}>`;
+  if (type.kind === "map") return `map<${typeName(type.key)},${typeName(type.value)}>`;
+  return `struct<${type.fields.map((field) => `${field.name}:${typeName(field.type)}`).join(",")}>`;
+}
+
+/** The narrowest type that holds the values of both. */
+export function widen(a: DataType, b: DataType): DataType {
+  if (typeName(a) === typeName(b)) return a;
+  if (isNested(a) && isNested(b) && a.kind === "list" && b.kind === "list") {
+    return { kind: "list", element: widen(a.element, b.element) };
+  }
+  if (a === "untyped") return isNested(b) || b === "string" ? b : a;
+  if (b === "untyped") return widen(b, a);
+  if (isNumeric(a) && isNumeric(b)) return a === "double" || b === "double" ? "double" : "decimal";
+  return isTemporal(a) && isTemporal(b) ? "timestamp" : "string";
+}

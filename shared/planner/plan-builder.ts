@@ -1,0 +1,121 @@
+import { allColumns, columnsOf, type Expression, type NamedExpression, type SortKey } from "../model/expression.js";
+import { MAX_REDUCERS } from "../model/limits.js";
+import { uniqueNames } from "../model/names.js";
+import type { JobOptions } from "../model/options.js";
+import { PLAN_VERSION, type Plan, type RankSpec, type Stage, type StageInput, type Step } from "../model/plan.js";
+import { checkChoice, checkInteger, parseBytes } from "../model/quantities.js";
+import type { Table } from "../model/table.js";
+import type { Column } from "../model/types.js";
+
+/** Where the user can see the partitions, their number must not depend on the machine. */
+export const VISIBLE_REDUCERS = 4;
+
+/** Rows that no stage has consumed yet: one or more inputs, whose steps all end in these columns. */
+export interface Relation {
+  inputs: StageInput[];
+  columns: Column[];
+}
+
+export function withStep({ inputs }: Relation, step: Step, columns: Column[]): Relation {
+  return { inputs: inputs.map((input) => ({ ...input, steps: [...input.steps, step] })), columns };
+}
+
+export function filter(relation: Relation, condition: Expression): Relation {
+  return withStep(relation, { kind: "filter", condition }, relation.columns);
+}
+
+export function project(relation: Relation, items: readonly NamedExpression[]): Relation {
+  return withStep(relation, { kind: "project", values: items.map((item) => item.expression) }, columnsOf(items));
+}
+
+export interface Ranking {
+  group: Expression[];
+  order: SortKey[];
+  /** Negative for the other end of the order. */
+  k?: number;
+  ties: RankSpec["ties"];
+  /** The rank column's name, if there is to be one. It comes first, and gives way to an equal name among `values`. */
+  rankName?: string;
+  values: NamedExpression[];
+}
+
+/** Builds a plan stage by stage. Flags, the library and HiveQL all come through here. */
+export class PlanBuilder {
+  private readonly tables: Table[] = [];
+  private readonly stages: Stage[] = [];
+
+  scan(table: Table): Relation {
+    if (!this.tables.includes(table)) this.tables.push(table);
+    const { columns } = table;
+    return { inputs: [{ source: { table: this.tables.indexOf(table) }, columns, steps: [] }], columns };
+  }
+
+  /** Adds a stage, and returns its output. */
+  add(stage: Stage): Relation {
+    const { columns } = stage;
+    return { inputs: [{ source: { stage: this.stages.push(stage) - 1 }, columns, steps: [] }], columns };
+  }
+
+  rank(
+    { inputs }: Relation,
+    { group, order, k, ties, rankName, values }: Ranking,
+    changes: Partial<Stage> = {},
+  ): Relation {
+    const names = values.map((value) => value.name);
+    const rank: Column[] =
+      rankName === undefined ? [] : [{ name: uniqueNames([...names, rankName])[names.length], type: "bigint" }];
+    return this.add({
+      name: k === undefined ? (rankName === undefined ? "sort" : "rank") : "top-k",
+      inputs,
+      operator: {
+        kind: "rank",
+        group,
+        order: k !== undefined && k < 0 ? order.map((key) => ({ ...key, descending: !key.descending })) : order,
+        limit: k === undefined ? undefined : Math.abs(k),
+        ties,
+        numbered: rankName !== undefined,
+        values: values.map((value) => value.expression),
+      },
+      // A limit caps a hot key in the mappers. With none, only ranges keep one key from filling one reducer.
+      partitioning: { kind: k === undefined ? "range" : "hash" },
+      columns: [...rank, ...columnsOf(values)],
+      ...changes,
+    });
+  }
+
+  /** The number of a stage whose output is the relation, which is added unless there is one. */
+  materialize(relation: Relation): number {
+    const [{ source, steps }] = relation.inputs;
+    if (relation.inputs.length === 1 && steps.length === 0 && "stage" in source) return source.stage;
+    return this.copy(relation);
+  }
+
+  /** The plan whose result is the relation, in the order of its positions. */
+  finish(relation: Relation, options: JobOptions): Plan {
+    if (this.materialize(relation) < this.stages.length - 1) this.copy(relation);
+    const names = uniqueNames(relation.columns.map((column) => column.name));
+    const columns = relation.columns.map(({ type }, index) => ({ name: names[index], type }));
+    const reducers = options.reducers ?? (options.output?.endsWith("/") ? VISIBLE_REDUCERS : undefined);
+    return {
+      version: PLAN_VERSION,
+      tables: this.tables,
+      stages: this.stages.map((stage, index) => (index === this.stages.length - 1 ? { ...stage, columns } : stage)),
+      skipBadRows: checkChoice("--on-bad-row", options.onBadRow ?? "fail", ["fail", "skip"]) === "skip",
+      splitBytes: options.splitSize === undefined ? undefined : parseBytes("--split-size", options.splitSize),
+      reducers: reducers === undefined ? undefined : checkInteger("--reducers", reducers, 1, MAX_REDUCERS),
+    };
+  }
+
+  private copy({ inputs, columns }: Relation): number {
+    const values = allColumns(columns).map((item) => item.expression);
+    return (
+      this.stages.push({
+        name: "copy",
+        inputs,
+        operator: { kind: "copy", values },
+        partitioning: { kind: "none" },
+        columns,
+      }) - 1
+    );
+  }
+}

@@ -1,0 +1,24 @@
+import type { ErrorData } from "../model/errors.js";
+import type { Block } from "../model/run.js";
+import type { TaskCounts, TaskResult } from "../model/task.js";
+import type { TaskOrder } from "../tasks/order.js";
+
+export type ToThread =
+  | { type: "run"; order: TaskOrder; functions?: string }
+  | { type: "reply"; call: number; block?: Block; error?: ErrorData };
+
+export type FromThread =
+  | { type: "put"; call: number; name: string; block: Block }
+  | { type: "get"; call: number; name: string; isLastUse?: boolean }
+  | { type: "progress"; counts: TaskCounts }
+  | { type: "done"; result: TaskResult }
+  | { type: "failed"; error: ErrorData };
+
+/** Moves a block's buffer to the other thread if the block is all of it. Otherwise the block travels as a copy. */
+export function movable(block: Block): { block: Block; transfer: ArrayBuffer[] } {
+  const { rows, keys, lines } = block;
+  const isWhole = keys.buffer === lines.buffer && keys.length + lines.length === lines.buffer.byteLength;
+  if (isWhole) return { block, transfer: [lines.buffer as ArrayBuffer] };
+  const copy = { rows, keys: new Uint8Array(keys), lines: new Uint8Array(lines) };
+  return { block: copy, transfer: [copy.keys.buffer, copy.lines.buffer] };
+}

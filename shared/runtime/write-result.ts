@@ -1,0 +1,55 @@
+import type { Result } from "../formats/output/result.js";
+import { columnsFor, outputFormatOf, WRITERS } from "../formats/output/writers.js";
+import { range } from "../model/collections.js";
+import type { OutputFormat, OutputOptions } from "../model/options.js";
+import type { StageOutput } from "../model/run.js";
+import { partName } from "./storage/names.js";
+import type { Storage } from "./storage/storage.js";
+
+/** The result as the bytes of one file. A chunk is valid until the next is asked for, and the result is used up. */
+export async function* encodeResult(
+  result: Result,
+  format: OutputFormat,
+  signal?: AbortSignal,
+): AsyncIterable<Uint8Array> {
+  yield* interruptible((await WRITERS[format].load())(result, await columnsFor(format, result)), signal);
+}
+
+/** Gives signals a turn, which a loop over blocks that are already in memory would otherwise never do. */
+async function* interruptible(chunks: AsyncIterable<Uint8Array>, signal?: AbortSignal): AsyncIterable<Uint8Array> {
+  for await (const chunk of chunks) {
+    yield chunk;
+    await new Promise(setImmediate);
+    signal?.throwIfAborted();
+  }
+}
+
+async function* gzipped(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
+  const { gzipSync } = await import("node:zlib");
+  // A gzip file may be several members in a row.
+  yield gzipSync("");
+  for await (const chunk of chunks) yield gzipSync(chunk);
+}
+
+/** Writes `-o FILE`, or `-o DIR/` with a file for each partition. */
+export async function writeResult(
+  result: Result & StageOutput,
+  { output, format: stated, signal }: OutputOptions & { output: string; signal?: AbortSignal },
+  storage: Storage,
+): Promise<void> {
+  const format = outputFormatOf(output, stated);
+  if (!output.endsWith("/")) {
+    const chunks = encodeResult(result, format, signal);
+    return storage.writeFile(output, /\.gz$/i.test(output) ? gzipped(chunks) : chunks);
+  }
+  const encode = await WRITERS[format].load();
+  const columns = await columnsFor(format, result);
+  const files = range(result.partitions).map((partition) => ({
+    name: partName(partition, WRITERS[format].extension),
+    chunks: interruptible(
+      encode({ ...result, runs: result.runs.filter((run) => run.partition === partition) }, columns),
+      signal,
+    ),
+  }));
+  return storage.writeFolder(output, files);
+}

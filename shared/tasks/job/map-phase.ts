@@ -1,0 +1,99 @@
+import { integerKey } from "../../engine/keys/encode.js";
+import { range, sum } from "../../model/collections.js";
+import type { Stage } from "../../model/plan.js";
+import type { Run } from "../../model/run.js";
+import type { Boundary, MapTask, OrderKind, SampleTask } from "../../model/task.js";
+import { type Done, FaultFound, type Ledger } from "./ledger.js";
+import { correctedKinds, firstStray, kindsUsed } from "./settle-kinds.js";
+import { cutSplits, type Extent, extentsOf, MIN_SPLIT_BYTES, splitBytesFor, totalBytes } from "./splits.js";
+import { verifiedMaps } from "./verify-splits.js";
+
+const MIN_PROBES = 96;
+const PROBES_PER_PARTITION = 8;
+
+export interface MapPhase {
+  maps: Done<MapTask>[];
+  partitions: number;
+  boundaries?: Boundary[];
+  notes: string[];
+}
+
+/** The stages whose whole output a stage's steps look rows up in. */
+export const sideStages = (stage: Stage): number[] =>
+  stage.inputs.flatMap((input) => input.steps.flatMap((step) => (step.kind === "lookup" ? [step.stage] : [])));
+
+export function sidesOf(stage: Stage, ledger: Ledger): Record<number, Run[]> {
+  return Object.fromEntries(sideStages(stage).map((side) => [side, ledger.outputOf(side).runs]));
+}
+
+function bucketBoundary(before: number): Boundary {
+  const key = integerKey(before + 1);
+  return { key: key.toString("hex"), groupBytes: key.length };
+}
+
+function partitionCount({ partitioning }: Stage, bytes: number, { state: { plan, shape } }: Ledger): number {
+  if (partitioning.kind === "none") return 1;
+  if (partitioning.kind === "bucket") return partitioning.count;
+  return plan.reducers ?? Math.max(1, Math.min(shape.reduceSlots, Math.ceil(bytes / MIN_SPLIT_BYTES)));
+}
+
+/** Evenly spread pieces, which do not depend on the split size. */
+function probesOf(inputs: readonly Extent[][], partitions: number): SampleTask["probes"] {
+  const probeBytes = Math.max(4096, sum(inputs, totalBytes) / Math.max(MIN_PROBES, PROBES_PER_PARTITION * partitions));
+  return inputs.flatMap((extents, input) =>
+    cutSplits(extents, probeBytes).map(({ pieces, bytes }) => ({
+      input,
+      piece: pieces[pieces.length >> 1],
+      weight: bytes,
+    })),
+  );
+}
+
+/** One pass of all the map tasks, after a sample if the stage is partitioned by range. */
+function mapRound(index: number, ledger: Ledger, settled?: Record<string, OrderKind>): MapPhase | undefined {
+  const stage = ledger.state.plan.stages[index];
+  const inputs = stage.inputs.map((input) => extentsOf(input, ledger));
+  const bytes = sum(inputs, totalBytes);
+  const partitions = partitionCount(stage, bytes, ledger);
+  const prefix = `s${index}${settled ? "-settled" : ""}`;
+  const common = { stage: index, partitions, sides: sidesOf(stage, ledger), kinds: settled };
+
+  let boundaries: Boundary[] | undefined;
+  if (stage.partitioning.kind === "bucket") boundaries = range(partitions - 1).map(bucketBoundary);
+  if (stage.partitioning.kind === "range" && partitions > 1) {
+    const sample = ledger.find({
+      ...common,
+      kind: "sample",
+      id: `${prefix}-sample`,
+      probes: probesOf(inputs, partitions),
+    });
+    if (!sample) return undefined;
+    boundaries = sample.result.boundaries;
+    common.kinds ??= kindsUsed(sample);
+  }
+
+  const splitBytes = splitBytesFor(bytes, ledger);
+  const splits = inputs.flatMap((extents, input) =>
+    cutSplits(extents, splitBytes).map((split) => ({ ...split, input })),
+  );
+  const tasks = splits.map(
+    (own, split): MapTask => ({ ...common, ...own, kind: "map", id: `${prefix}-map${split}`, split, boundaries }),
+  );
+  const maps = verifiedMaps(tasks, ledger);
+  const redone = maps?.filter(({ task }) => task.isolated).length;
+  const notes = redone ? [`${redone} splits ran again, because a split began inside a quoted cell`] : [];
+  return maps && { maps, partitions, boundaries, notes };
+}
+
+/** A stage's map tasks, run again if the order that some chose for an untyped column is not the one that all cells call for. */
+export function mapPhase(index: number, ledger: Ledger): MapPhase | undefined {
+  let phase = mapRound(index, ledger);
+  const kinds = phase && correctedKinds(phase.maps);
+  if (kinds) {
+    phase = mapRound(index, ledger, kinds);
+    phase?.notes.push("The stage ran again, because an order column's first rows were not typical of it");
+  }
+  const stray = phase && firstStray(phase.maps);
+  if (stray && !ledger.state.plan.skipBadRows) throw new FaultFound(stray);
+  return phase;
+}

@@ -1,0 +1,103 @@
+import { range, sum } from "../../model/collections.js";
+import type { RowFault } from "../../model/errors.js";
+import type { Plan, Stage } from "../../model/plan.js";
+import type { HotKey, JobReport, StageReport } from "../../model/report.js";
+import type { Run } from "../../model/run.js";
+import type { TaskCounts } from "../../model/task.js";
+import type { Done, FinishedStage } from "./ledger.js";
+import { firstStray } from "./settle-kinds.js";
+
+const LISTED = 5;
+
+const total = (done: readonly Done[], count: keyof TaskCounts): number =>
+  sum(done, ({ result }) => result.counts[count]);
+
+const rowsOf = (runs: readonly Run[]): number => sum(runs, (run) => run.rows);
+
+function elapsed(done: readonly Done[]): number {
+  const first = done.reduce((time, { result }) => Math.min(time, result.startedMs), Number.POSITIVE_INFINITY);
+  return done.reduce((longest, { result }) => Math.max(longest, result.finishedMs - first), 0);
+}
+
+/** The largest over the median. An empty median counts as one row, so that the ratio stays finite. */
+export function skewRatio(rows: readonly number[]): number {
+  const sorted = rows.toSorted((a, b) => a - b);
+  const median = (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+  return Math.max(1, sorted[sorted.length - 1] / Math.max(1, median));
+}
+
+function hottestKeys(maps: readonly Done[], shuffleRows: number): StageReport["hottestKeys"] {
+  const merged = new Map<string, HotKey>();
+  for (const { key, rows, shuffledRows } of maps.flatMap(({ result }) => result.hotKeys ?? [])) {
+    const seen = merged.get(key);
+    merged.set(key, { key, rows: rows + (seen?.rows ?? 0), shuffledRows: shuffledRows + (seen?.shuffledRows ?? 0) });
+  }
+  const rows = shuffleRows + total(maps, "rowsPruned");
+  const hottest = [...merged.values()].sort((a, b) => b.rows - a.rows).slice(0, LISTED);
+  return hottest.map((hot) => ({
+    ...hot,
+    share: hot.rows / Math.max(1, rows),
+    shuffledShare: hot.shuffledRows / Math.max(1, shuffleRows),
+  }));
+}
+
+export function stageReport(stage: Stage, { maps, reduces, output, notes }: FinishedStage): StageReport {
+  const shuffled = stage.partitioning.kind === "none" ? [] : maps.flatMap(({ result }) => result.runs);
+  const partitions = range(output.partitions).map(() => ({ rows: 0, bytes: 0 }));
+  for (const run of shuffled) {
+    partitions[run.partition].rows += run.rows;
+    partitions[run.partition].bytes += run.bytes;
+  }
+  const timings = [...maps, ...reduces].map(({ task, result: { worker, startedMs, finishedMs } }) => ({
+    id: task.id,
+    worker,
+    startedMs,
+    milliseconds: finishedMs - startedMs,
+  }));
+  return {
+    name: stage.name,
+    mapTasks: maps.length,
+    reduceTasks: reduces.length,
+    mapMilliseconds: elapsed(maps),
+    reduceMilliseconds: elapsed(reduces),
+    rowsRead: total(maps, "rowsRead"),
+    rowsPruned: total(maps, "rowsPruned"),
+    rowsWritten: rowsOf(output.runs),
+    shuffleRows: rowsOf(shuffled),
+    shuffleBytes: sum(shuffled, (run) => run.bytes),
+    partitions,
+    skewRatio: skewRatio(partitions.map((partition) => partition.rows)),
+    hottestKeys: hottestKeys(maps, rowsOf(shuffled)),
+    slowestTasks: timings.sort((a, b) => b.milliseconds - a.milliseconds).slice(0, LISTED),
+    notes: [...(stage.notes ?? []), ...notes],
+  };
+}
+
+/** Counts each task's accepted result once, however often the task ran. */
+export function jobReport(
+  plan: Plan,
+  finished: readonly FinishedStage[],
+  measured: Pick<JobReport, "spillBytes" | "retries" | "milliseconds" | "firstSkipped">,
+): JobReport {
+  const stages = finished.map((stage, index) => stageReport(plan.stages[index], stage));
+  const all = finished.flatMap(({ maps, reduces }) => [...maps, ...reduces]);
+  const scans = all.filter(
+    ({ task }) => task.kind === "map" && "table" in plan.stages[task.stage].inputs[task.input].source,
+  );
+  return {
+    rowsRead: total(scans, "rowsRead"),
+    bytesRead: total(scans, "bytesRead"),
+    rowsSkipped: total(all, "rowsSkipped"),
+    rowsWritten: stages[stages.length - 1].rowsWritten,
+    shuffleRows: sum(stages, (stage) => stage.shuffleRows),
+    shuffleBytes: sum(stages, (stage) => stage.shuffleBytes),
+    pairsScored: total(all, "pairsScored"),
+    ...measured,
+    stages,
+  };
+}
+
+export function firstSkipped(finished: readonly FinishedStage[]): RowFault | undefined {
+  const done = finished.flatMap(({ maps }) => maps).find(({ result }) => result.counts.rowsSkipped > 0);
+  return done && (done.result.skipped ?? firstStray([done]));
+}

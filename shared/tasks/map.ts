@@ -1,0 +1,36 @@
+import type { TaskContext } from "../engine/operator.js";
+import { compileSteps } from "../engine/steps.js";
+import type { Cursor } from "../formats/format.js";
+import type { Stage } from "../model/plan.js";
+import type { FileSource } from "../model/table.js";
+import type { MapTask } from "../model/task.js";
+import { loadOperator } from "./operators.js";
+import { readPiece } from "./source.js";
+
+/** Pieces → batches → steps → the operator's partial half. */
+export async function runMap(stage: Stage, context: TaskContext<MapTask>, files: FileSource): Promise<void> {
+  const { task, counts, findings } = context;
+  const { input } = task;
+  const steps = await compileSteps(stage.inputs[input].steps, context);
+  const partial = await (await loadOperator(stage.operator)).partial(stage.operator, context);
+  for (const piece of task.pieces) {
+    const cursor: Cursor = { bytesRead: 0 };
+    const bytesBefore = counts.bytesRead;
+    try {
+      for await (const read of readPiece({ stage, input, piece, files, cursor }, context)) {
+        counts.rowsRead += read.rows;
+        for (const batch of steps(read)) await partial.consume(batch);
+        counts.bytesRead = bytesBefore + cursor.bytesRead;
+        await context.breathe();
+      }
+    } finally {
+      // A fault too rests on the guess, and counts only if the guess was right.
+      if (cursor.guessedStart !== undefined)
+        findings.guesses = [...(findings.guesses ?? []), [task.split, cursor.guessedStart]];
+    }
+    counts.bytesRead = bytesBefore + cursor.bytesRead;
+    findings.nextOffset = cursor.nextOffset;
+    await partial.endPiece?.();
+  }
+  await partial.finish();
+}

@@ -1,0 +1,36 @@
+import type { Plan, Stage } from "../model/plan.js";
+import type { BlockStore } from "../model/run.js";
+import type { FileSource } from "../model/table.js";
+import type { Task, TaskCounts } from "../model/task.js";
+
+/** All that a thread needs in order to attempt a task. */
+export interface TaskOrder {
+  job: string;
+  /** Unique to this attempt. The names of its runs start with it. */
+  attempt: string;
+  task: Task;
+  stage: Stage;
+  skipBadRows: boolean;
+  /** False where the task's runs will only be written out, one after another. */
+  keepsKeys: boolean;
+  memoryBytes: number;
+}
+
+export interface TaskPorts {
+  files: FileSource;
+  blocks: BlockStore;
+  functions?: Record<string, unknown>;
+  signal?: AbortSignal;
+  onProgress?: (counts: TaskCounts) => void;
+}
+
+export function orderFor(
+  plan: Pick<Plan, "stages" | "skipBadRows">,
+  task: Task,
+  attempt: Pick<TaskOrder, "job" | "attempt" | "memoryBytes">,
+): TaskOrder {
+  const stage = plan.stages[task.stage];
+  const isFinal = task.stage === plan.stages.length - 1 && task.kind === "reduce";
+  const isConcatenated = stage.partitioning.kind !== "hash";
+  return { ...attempt, task, stage, skipBadRows: plan.skipBadRows, keepsKeys: !(isFinal && isConcatenated) };
+}

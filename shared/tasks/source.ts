@@ -1,0 +1,65 @@
+import type { Batch } from "../engine/batch/batch.js";
+import { decodeFilePosition } from "../engine/batch/positions.js";
+import { concatenate, repeatText } from "../engine/batch/vector.js";
+import type { TaskContext } from "../engine/operator.js";
+import { blockBatches } from "../engine/shuffle/heap-block.js";
+import { readBlocks } from "../engine/shuffle/merge.js";
+import type { Cursor } from "../formats/format.js";
+import { scanPiece } from "../formats/scan.js";
+import { Scope } from "../kernels/arena.js";
+import type { Stage } from "../model/plan.js";
+import { type Block, blockBytes } from "../model/run.js";
+import type { FileSource } from "../model/table.js";
+import type { Piece, RunPiece } from "../model/task.js";
+
+export interface Reading {
+  stage: Stage;
+  /** Which of the stage's inputs the piece is from. */
+  input: number;
+  piece: Piece;
+  files: FileSource;
+  cursor: Cursor;
+}
+
+async function* runBatches(
+  piece: RunPiece,
+  columns: number,
+  context: TaskContext,
+  cursor: Cursor,
+): AsyncIterable<Batch> {
+  async function* counted(): AsyncIterable<Block> {
+    for await (const block of readBlocks(context.blocks, piece)) {
+      cursor.bytesRead += blockBytes(block);
+      yield block;
+    }
+  }
+  for await (const { batch } of blockBatches(counted(), columns)) yield batch;
+}
+
+/** The batches of one piece, before the input's steps. With several inputs, each position starts with the input's number. */
+export async function* readPiece(
+  { stage, input, piece, files, cursor }: Reading,
+  context: TaskContext,
+): AsyncIterable<Batch> {
+  const { source, columns, steps } = stage.inputs[input];
+  const { rejects } = context;
+  const branch = Buffer.alloc(stage.inputs.length > 1 ? 2 : 0);
+  if (branch.length > 0) branch.writeUInt16BE(input);
+  const table = "table" in source ? source.table : -1;
+  rejects.locate = (position) =>
+    table < 0 ? undefined : { table, ...decodeFilePosition(position.subarray(branch.length)) };
+  const inBranch = (batch: Batch): number =>
+    concatenate([repeatText(branch, batch.rows, batch.arena), batch.positions()], batch.rows, batch.arena);
+
+  const scope = new Scope();
+  const filter = steps[0]?.kind === "filter" ? steps[0].condition : undefined;
+  const batches =
+    "run" in piece
+      ? runBatches(piece, columns.length, context, cursor)
+      : scanPiece(piece, columns, { files, scope, rejects, table, filter, cursor });
+  try {
+    for await (const batch of batches) yield branch.length > 0 ? batch.reposition(inBranch) : batch;
+  } finally {
+    scope.dispose();
+  }
+}

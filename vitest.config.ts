@@ -1,0 +1,15 @@
+import { defineConfig } from "vitest/config";
+
+const DATA_SUITES = "**/*.data.test.ts";
+
+export default defineConfig({
+  test: {
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    projects: [
+      { extends: true, test: { name: "main", exclude: ["**/node_modules/**", DATA_SUITES] } },
+      // These read public data sets or need programs beyond Redis, so only .ci/run starts them.
+      { extends: true, test: { name: "data", include: [DATA_SUITES] } },
+    ],
+  },
+});
