@@ -7,7 +7,18 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { globSync } from "tinyglobby";
 
-const FLAGS = ["-O3", "--noAssert", "--enable", "simd", "--runtime", "minimal", "--importMemory", "--bindings", "raw"];
+const FLAGS = [
+  "-O3",
+  "--debug",
+  "--noAssert",
+  "--enable",
+  "simd",
+  "--runtime",
+  "minimal",
+  "--importMemory",
+  "--bindings",
+  "raw",
+];
 /** The warning that an exported class is not a WebAssembly export. Kernels export classes to each other. */
 const QUIET = ["--disableWarning", "235"];
 

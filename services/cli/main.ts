@@ -1,6 +1,9 @@
 #!/usr/bin/env node
 import { Command } from "commander";
+import { addClusterCommands } from "./cluster.js";
 import { exitOnError } from "./exit.js";
+import { addSimilarCommand } from "./similar.js";
+import { addSqlCommand } from "./sql.js";
 import { addTopCommand } from "./top.js";
 
 const program = new Command("shardrank")
@@ -10,5 +13,8 @@ const program = new Command("shardrank")
   .exitOverride();
 
 addTopCommand(program);
+addSimilarCommand(program);
+addSqlCommand(program);
+addClusterCommands(program);
 
 await program.parseAsync().catch(exitOnError);

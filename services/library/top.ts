@@ -1,8 +1,14 @@
-import type { Input, TopOptions } from "../../shared/model/options.js";
+import type { Input, Row, TopOptions } from "../../shared/model/options.js";
 import { planTop } from "../../shared/planner/top.js";
+import { Job } from "./job.js";
 import type { Command } from "./session.js";
 
 export const topCommand = (input: Input, options: TopOptions): Command =>
   async function* (session) {
     yield planTop(await session.table(input), options);
   };
+
+/** The best `k` rows of each group. */
+export function top<R = Row>(input: Input, options: TopOptions): Job<R> {
+  return new Job(topCommand(input, options), options);
+}

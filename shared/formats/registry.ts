@@ -8,11 +8,23 @@ import { withoutCompression } from "./text/byte-stream.js";
 const FORMATS = {
   csv: async () => (await import("./csv/format.js")).csv,
   tsv: async () => (await import("./csv/format.js")).tsv,
+  parquet: async () => (await import("./parquet/format.js")).parquet,
+  npy: async () => (await import("./vectors/format.js")).npy,
+  fvecs: async () => (await import("./vectors/format.js")).fvecs,
+  libsvm: async () => (await import("./vectors/format.js")).libsvm,
 } satisfies Record<string, () => Promise<InputFormat>>;
 
 type FormatName = keyof typeof FORMATS;
 
-const EXTENSIONS: Record<string, FormatName> = { ".tsv": "tsv", ".tab": "tsv" };
+const EXTENSIONS: Record<string, FormatName> = {
+  ".tsv": "tsv",
+  ".tab": "tsv",
+  ".parquet": "parquet",
+  ".npy": "npy",
+  ".fvecs": "fvecs",
+  ".libsvm": "libsvm",
+  ".svm": "libsvm",
+};
 
 export function formatNameOf(file: FileInfo, stated: string | undefined): string {
   if (stated) return checkChoice("--input-format", stated, Object.keys(FORMATS));
