@@ -4,9 +4,11 @@ import {
   closeSync,
   mkdirSync,
   openSync,
+  promises,
   readdirSync,
   realpathSync,
   renameSync,
+  type Stats,
   statSync,
   writeFileSync,
 } from "node:fs";
@@ -14,10 +16,10 @@ import { basename, dirname, join, resolve } from "node:path";
 import { InputError, ShardrankError } from "../../model/errors.js";
 import { removeTemporary, trackTemporary, uniqueName } from "../temporary.js";
 import { checkReplaceable, SUCCESS_MARKER } from "./names.js";
-import type { FolderFile, Storage } from "./storage.js";
+import type { Chunks, Storage } from "./storage.js";
 
-export async function writeChunks(path: string, chunks: FolderFile["chunks"]): Promise<void> {
-  const descriptor = openSync(path, "w");
+export async function writeChunks(path: string, chunks: Chunks, mode?: number): Promise<void> {
+  const descriptor = openSync(path, "w", mode);
   try {
     for await (const chunk of chunks) writeFileSync(descriptor, chunk);
   } finally {
@@ -33,42 +35,73 @@ function explain(path: string, cause: NodeJS.ErrnoException): Error {
   return new (cause.code === "EIO" ? ShardrankError : InputError)("UNWRITABLE_OUTPUT", message, { cause });
 }
 
+function existingAt(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch (error) {
+    throw explain(path, error as NodeJS.ErrnoException);
+  }
+}
+
+/** A rename replaces a file but not a folder with contents, so that one steps aside first, and back on failure. */
+function replaceFolder(draft: string, target: string): void {
+  const old = `${draft}.old`;
+  renameSync(target, old);
+  try {
+    renameSync(draft, target);
+  } catch (error) {
+    renameSync(old, target);
+    throw error;
+  }
+  removeTemporary(trackTemporary(old));
+}
+
 /** Fills a draft and puts it in the place of `path`, or of what `path` links to. */
-async function publish(path: string, fill: (draft: string, target: string) => Promise<void>): Promise<void> {
-  const existing = statSync(path, { throwIfNoEntry: false });
+async function publish(
+  path: string,
+  existing: Stats | undefined,
+  fill: (draft: string) => Promise<void>,
+): Promise<void> {
   const target = existing ? realpathSync(path) : resolve(path);
-  const draft = trackTemporary(join(dirname(target), `.${basename(target).slice(0, 64)}.${uniqueName()}`));
+  const draft = trackTemporary(join(dirname(target), `.${basename(target).slice(0, 48)}.${uniqueName()}`));
   try {
     mkdirSync(dirname(target), { recursive: true });
-    await fill(draft, target);
+    await fill(draft);
     if (existing) chmodSync(draft, existing.mode);
-    // A rename replaces a file but not a folder with contents, so that one steps aside first.
-    if (existing?.isDirectory()) renameSync(target, trackTemporary(`${draft}.old`));
-    renameSync(draft, target);
+    (existing?.isDirectory() ? replaceFolder : renameSync)(draft, target);
   } catch (error) {
     throw explain(path, error as NodeJS.ErrnoException);
   } finally {
     removeTemporary(draft);
-    removeTemporary(`${draft}.old`);
   }
 }
 
 export const writeFile: Storage["writeFile"] = async (path, chunks) => {
-  const existing = statSync(path, { throwIfNoEntry: false });
+  const existing = existingAt(path);
   if (existing?.isDirectory()) {
     throw new InputError("OUTPUT_EXISTS", `${path} is a folder`, {
       hint: "End the path with / to write one file per reducer.",
     });
   }
-  if (!existing || existing.isFile()) return publish(path, (draft) => writeChunks(draft, chunks));
+  // The draft of a private file is private from its first byte.
+  if (!existing || existing.isFile())
+    return publish(path, existing, (draft) => writeChunks(draft, chunks, existing?.mode));
   // A device or a pipe can only be written to.
   return writeChunks(path, chunks).catch((error) => Promise.reject(explain(path, error)));
 };
 
-export const writeFolder: Storage["writeFolder"] = (path, files) =>
-  publish(path, async (draft, target) => {
-    if (statSync(target, { throwIfNoEntry: false })) checkReplaceable(path, readdirSync(target));
-    mkdirSync(draft);
+export const writeFolder: Storage["writeFolder"] = async (path, files) => {
+  const existing = existingAt(path);
+  const check = (): void => existing && checkReplaceable(path, readdirSync(path));
+  return publish(path, existing, async (draft) => {
+    check();
+    mkdirSync(draft, { mode: existing && existing.mode | 0o700 });
     for await (const { name, chunks } of files) await writeChunks(join(draft, name), chunks);
     writeFileSync(join(draft, SUCCESS_MARKER), "");
+    // Again, for a file that someone saved there in the meantime.
+    check();
   });
+};
+
+export const remove: Storage["remove"] = (path) =>
+  promises.rm(path, { recursive: true, force: true }).catch((error) => Promise.reject(explain(path, error)));

@@ -1,9 +1,20 @@
-import { closeSync, fstatSync, openSync, readdirSync, readSync, type Stats, statSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  fstatSync,
+  openSync,
+  promises,
+  readdirSync,
+  readSync,
+  realpathSync,
+  type Stats,
+  statSync,
+} from "node:fs";
 import { join, resolve } from "node:path";
 import { InputError } from "../../model/errors.js";
 import type { FileInfo, FileReader } from "../../model/table.js";
-import { writeFile, writeFolder } from "./disk-output.js";
-import { byPath, inputChanged, isGlob, isHidden, noSuchInput } from "./names.js";
+import { remove, writeFile, writeFolder } from "./disk-output.js";
+import { byPath, globPattern, inputChanged, isGlob, isHidden, isVisibleMatch, noSuchInput } from "./names.js";
 import type { Storage } from "./storage.js";
 
 /** Mistakes that the user can mend, as opposed to a failing disk. */
@@ -11,17 +22,26 @@ const REASONS: Record<string, string> = {
   ENOENT: "there is no such file or folder",
   EACCES: "permission is denied",
   ENOTDIR: "part of the path is not a folder",
+  EISDIR: "it is a folder",
   ELOOP: "its links form a loop",
   ENAMETOOLONG: "the name is too long",
 };
+
+function explain(label: string, cause: unknown): unknown {
+  const reason = REASONS[(cause as NodeJS.ErrnoException).code ?? ""];
+  return reason ? new InputError("UNREADABLE_INPUT", `Cannot read ${label}: ${reason}`, { cause }) : cause;
+}
 
 function reading<T>(label: string, action: () => T): T {
   try {
     return action();
   } catch (cause) {
-    const reason = REASONS[(cause as NodeJS.ErrnoException).code ?? ""];
-    throw reason ? new InputError("UNREADABLE_INPUT", `Cannot read ${label}: ${reason}`, { cause }) : cause;
+    throw explain(label, cause);
   }
+}
+
+function ifPresent<T>(path: string, read: Promise<T>): Promise<T | undefined> {
+  return read.catch((cause) => (cause.code === "ENOENT" ? undefined : Promise.reject(explain(path, cause))));
 }
 
 const infoOf = (label: string, { size, mtimeMs }: Stats): FileInfo => ({
@@ -31,23 +51,24 @@ const infoOf = (label: string, { size, mtimeMs }: Stats): FileInfo => ({
   modifiedMs: mtimeMs,
 });
 
-function walk(path: string): FileInfo[] {
+/** Follows links, except one back to a folder that the walk is already `inside`. */
+function walk(path: string, inside: readonly string[] = []): FileInfo[] {
   const stats = reading(path, () => statSync(path));
   if (!stats.isDirectory()) return stats.isFile() ? [infoOf(path, stats)] : [];
-  return reading(path, () => readdirSync(path)).flatMap((name) => (isHidden(name) ? [] : walk(join(path, name))));
+  const real = realpathSync(path);
+  if (inside.includes(real)) return [];
+  const names = reading(path, () => readdirSync(path)).filter((name) => !isHidden(name));
+  return names.flatMap((name) => walk(join(path, name), [...inside, real]));
 }
 
 async function list(input: string): Promise<FileInfo[]> {
   let paths = [input];
-  if (isGlob(input) && !statSync(input, { throwIfNoEntry: false })) {
+  if (isGlob(input) && !existsSync(input)) {
     const { glob } = await import("tinyglobby");
-    const matches = await glob(input, { onlyFiles: false, expandDirectories: false, absolute: input.startsWith("/") });
-    const named = new Set(input.split("/"));
-    paths = matches.filter((match) =>
-      match.split("/").every((name) => !isHidden(name) || name === ".." || named.has(name)),
-    );
+    const options = { onlyFiles: false, expandDirectories: false, absolute: input.startsWith("/") };
+    paths = (await glob(globPattern(input), options)).filter((match) => isVisibleMatch(input, match));
   }
-  const files = [...new Map(paths.flatMap(walk).map((file) => [file.path, file])).values()];
+  const files = [...new Map(paths.flatMap((path) => walk(path)).map((file) => [file.path, file])).values()];
   if (files.length === 0) throw noSuchInput(input);
   return files.sort((a, b) => byPath(a.path, b.path));
 }
@@ -71,4 +92,12 @@ async function open(file: FileInfo): Promise<FileReader> {
   };
 }
 
-export const diskStorage: Storage = { list, open, writeFile, writeFolder };
+export const diskStorage: Storage = {
+  list,
+  open,
+  readFile: (path) => ifPresent(path, promises.readFile(path)),
+  namesIn: async (path) => ((await ifPresent(path, promises.readdir(path))) ?? []).sort(byPath),
+  writeFile,
+  writeFolder,
+  remove,
+};

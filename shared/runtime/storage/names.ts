@@ -8,6 +8,15 @@ export const isHidden = (name: string): boolean => name.startsWith("_") || name.
 
 export const isGlob = (path: string): boolean => /[*?[{]/.test(path);
 
+/** Leaves `*`, `?`, `[]` and `{}` as the only special characters, so that `data (1)/*.csv` means what it says. */
+export const globPattern = (input: string): string => input.replace(/[()|]|^!/g, "\\$&");
+
+/** A glob passes over hidden names, except those that it spells out. */
+export function isVisibleMatch(glob: string, match: string): boolean {
+  const named = glob.split("/");
+  return match.split("/").every((name) => !isHidden(name) || name === ".." || named.includes(name));
+}
+
 export const byPath = (a: string, b: string): number => Buffer.compare(Buffer.from(a), Buffer.from(b));
 
 export const partName = (partition: number, extension: string): string =>

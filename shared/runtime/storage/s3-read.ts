@@ -1,0 +1,53 @@
+import { GetObjectCommand, type GetObjectCommandInput, type GetObjectCommandOutput } from "@aws-sdk/client-s3";
+import type { FileReader } from "../../model/table.js";
+import { inputChanged } from "./names.js";
+import { ReadAhead } from "./read-ahead.js";
+import { explain, parseUrl, s3, statusOf } from "./s3-client.js";
+import { type ObjectInfo, wholeSecondsMs } from "./s3-list.js";
+
+const MAX_DOWNLOAD_ATTEMPTS = 3;
+/** The object is gone, has another ETag, or no longer reaches the range. */
+const CHANGED_STATUSES = [404, 412, 416];
+
+type Download = GetObjectCommandOutput & { data: Uint8Array };
+
+/** The client retries a request that fails, but not a body that breaks off. */
+async function download(input: GetObjectCommandInput, abortSignal?: AbortSignal): Promise<Download> {
+  for (let attempt = 1; ; attempt++) {
+    const response = await s3().send(new GetObjectCommand(input), { abortSignal });
+    try {
+      return { ...response, data: (await response.Body?.transformToByteArray()) ?? new Uint8Array() };
+    } catch (error) {
+      if (attempt === MAX_DOWNLOAD_ATTEMPTS || abortSignal?.aborted) throw error;
+    }
+  }
+}
+
+export async function readFile(url: string): Promise<Uint8Array | undefined> {
+  try {
+    return (await download(parseUrl(url))).data;
+  } catch (error) {
+    if ((error as Error).name === "NoSuchKey") return undefined;
+    throw explain("read", url, error);
+  }
+}
+
+/** Every range is checked against the listing, so a job never mixes the bytes of two versions. */
+export async function open(file: ObjectInfo): Promise<FileReader> {
+  const location = parseUrl(file.path);
+  return new ReadAhead(file.size, async (start, end, signal) => {
+    const range = `${start}-${end - 1}`;
+    const { data, ContentRange, ETag, LastModified } = await download(
+      { ...location, Range: `bytes=${range}`, IfMatch: file.version },
+      signal,
+    ).catch((error) => {
+      throw CHANGED_STATUSES.includes(statusOf(error) ?? 0)
+        ? inputChanged(file.label)
+        : explain("read", file.label, error);
+    });
+    const isSame = file.version ? ETag === file.version : wholeSecondsMs(LastModified) === file.modifiedMs;
+    const isWhole = ContentRange ? ContentRange === `bytes ${range}/${file.size}` : data.length === file.size;
+    if (!isSame || !isWhole || data.length !== end - start) throw inputChanged(file.label);
+    return data;
+  });
+}
