@@ -1,0 +1,21 @@
+{{- if .Values.autoscaling.enabled }}
+{{- range $role := list "mapper" "reducer" }}
+{{- $own := get $.Values $role }}
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {{- include "shardrank.metadata" (list $ $role) | nindent 2 }}
+spec:
+  scaleTargetRef:
+    name: {{ include "shardrank.name" $ }}-{{ $role }}
+  minReplicaCount: {{ $own.replicas }}
+  maxReplicaCount: {{ $own.maxReplicas }}
+  triggers:
+    - type: prometheus
+      metadata:
+        serverAddress: {{ quote $.Values.autoscaling.prometheusUrl }}
+        # Running tasks count too: otherwise busy workers with an empty queue would be scaled away.
+        query: sum(max by (state) (shardrank_queue_depth{namespace="{{ $.Release.Namespace }}", queue="{{ $role }}"}))
+        threshold: {{ mul $own.threads $.Values.autoscaling.tasksPerThread | quote }}
+{{- end }}
+{{- end }}
