@@ -21,6 +21,10 @@ export const blockName = (run: string, index: number): string => `${run}/${index
 
 export const blockBytes = (block: Block): number => block.keys.length + block.lines.length;
 
+/** Whether a block starts a buffer of its own, which can then be moved to another thread without a copy. */
+export const ownsBuffer = ({ keys, lines }: Block): boolean =>
+  keys.buffer === lines.buffer && keys.byteOffset === 0 && lines.byteOffset === keys.length;
+
 export interface BlockReader {
   /** The caller owns the block. `isLastUse` lets a store that never retries a task give up its own copy. */
   get(name: string, isLastUse?: boolean): Promise<Block>;

@@ -1,6 +1,6 @@
 import { closeSync, openSync, readSync, writeSync } from "node:fs";
 import { join } from "node:path";
-import { copyBlock } from "../engine/shuffle/heap-block.js";
+import { copyBlock } from "../engine/shuffle/block-buffers.js";
 import { ShardrankError } from "../model/errors.js";
 import { type Block, type BlockStore, blockBytes } from "../model/run.js";
 import { makeTemporaryFolder, removeTemporary } from "./temporary.js";

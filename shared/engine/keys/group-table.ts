@@ -1,5 +1,5 @@
 import type { Arena } from "../../kernels/arena.js";
-import { kernels, type Pointer } from "../../kernels/heap.js";
+import { EVERY_ROW, kernels, type Pointer } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
 import type { Spans } from "../batch/vector.js";
 
@@ -18,7 +18,7 @@ export class GroupTable {
   /** Each key's id, as 32-bit integers. A new key is added, or without `insert` gets -1. */
   find(keys: Spans, rows: number, arena: Arena, insert = true): Pointer {
     const ids = arena.take(4 * rows);
-    kernels.findGroups(this.table, keys, rows, insert, arena.take(20 * rows), ids);
+    kernels.findGroups(this.table, keys, EVERY_ROW, rows, insert, arena.take(24 * rows), ids);
     return ids;
   }
 

@@ -125,7 +125,7 @@ export class TopK implements PartialOperator {
     if (buffer.bytes < Math.min(this.sweepAtBytes, buffer.capacityBytes)) return undefined;
     buffer.sweep(cutoffs.pointer);
     if (buffer.bytes > 0.7 * buffer.capacityBytes) return buffer.flush(ranker, cutoffs.pointer);
-    if (buffer.bytes > this.sweepAtBytes / 2 && buffer.count > 1.5 * cutoffs.groups.size * cutoffs.limit) {
+    if (ranker && buffer.bytes > this.sweepAtBytes / 2 && buffer.count > 1.5 * cutoffs.groups.size * cutoffs.limit) {
       buffer.cut(ranker, cutoffs.pointer);
       buffer.sweep(cutoffs.pointer);
     }

@@ -1,14 +1,13 @@
 import { Arena, Region, Scope } from "../../kernels/arena.js";
-import { allocate, bytes, bytesAt, int32s, kernels, type Pointer, release } from "../../kernels/heap.js";
+import { allocate, bytesAt, int32s, kernels, type Pointer, release } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
-import { KIB } from "../../model/limits.js";
-import { type Block, blockBytes } from "../../model/run.js";
+import type { Block } from "../../model/run.js";
 import { Batch, type RowSource } from "../batch/batch.js";
 import { Grid, LINE_DIALECT } from "../batch/grid.js";
 import { gather, type Spans } from "../batch/vector.js";
+import { BLOCK_BYTES, loadBlock } from "./block-buffers.js";
 
-/** Large enough to spread the cost of a message, small enough that a merge holds one of each run in the cache. */
-export const BLOCK_BYTES = 256 * KIB;
+export { BLOCK_BYTES, copyBlock, loadBlock } from "./block-buffers.js";
 
 /** Collects rows into blocks, in the heap. */
 export class BlockBuilder {
@@ -17,6 +16,10 @@ export class BlockBuilder {
 
   constructor(keepsKeys = true) {
     this.pointer = kernels.createBlockBuilder(BLOCK_BYTES, keepsKeys);
+  }
+
+  get isFull(): boolean {
+    return kernels.isBlockFull(this.pointer) !== 0;
   }
 
   /** The rows so far, as views of the heap that the next row will overwrite. */
@@ -30,23 +33,6 @@ export class BlockBuilder {
     kernels.destroyBlockBuilder(this.pointer);
     release(this.closed);
   }
-}
-
-/** A block with one buffer of its own, which can be moved to another thread. */
-export function copyBlock(block: Block): Block {
-  const copy = Buffer.allocUnsafeSlow(blockBytes(block));
-  copy.set(block.keys);
-  copy.set(block.lines, block.keys.length);
-  return { rows: block.rows, keys: copy.subarray(0, block.keys.length), lines: copy.subarray(block.keys.length) };
-}
-
-/** The addresses of a block's columns, after copying them to `region` unless they are in the heap already. */
-export function loadBlock(block: Block, region: Region): { keys: Pointer; lines: Pointer } {
-  if (block.lines.buffer === bytes.buffer) return { keys: block.keys.byteOffset, lines: block.lines.byteOffset };
-  const keys = region.reserve(blockBytes(block));
-  bytes.set(block.keys, keys);
-  bytes.set(block.lines, keys + block.keys.length);
-  return { keys, lines: keys + block.keys.length };
 }
 
 export interface BlockBatch {

@@ -8,6 +8,8 @@ import { compilePayload } from "../payload.js";
 
 const ROWS_PER_SAMPLE = 128;
 const MAX_TRACKED = 4096;
+/** A key that a sample meets less often than this may be there by chance. */
+const MIN_HITS = 4;
 const MAX_REPORTED = 8;
 const MAX_LABEL_CHARACTERS = 100;
 
@@ -23,12 +25,15 @@ export function sampleOf(batch: Batch, count: number): Batch {
 
 /** Estimates the largest groups of a task, for the report. It looks at ever fewer batches as the task goes on. */
 export class HotKeys {
-  private readonly groups = new Map<string, HotKey>();
+  private readonly groups = new Map<string, HotKey & { hits: number }>();
   private readonly groupKey: GroupKey;
   private readonly label: (batch: Batch) => number;
   private batches = 0;
   private nextSampled = 0;
-  private unsampledRows = 0;
+  private rows = 0;
+  /** The rows up to the last sample, and those of them that were looked at. */
+  private coveredRows = 0;
+  private sampledRows = 0;
 
   constructor(
     private readonly group: readonly Expression[],
@@ -40,7 +45,7 @@ export class HotKeys {
 
   /** Takes rows that were judged. */
   observe(batch: Batch): void {
-    this.unsampledRows += batch.rows;
+    this.rows += batch.rows;
     if (this.group.length === 0 || batch.rows === 0 || this.batches++ < this.nextSampled) return;
     this.nextSampled = this.batches + (this.batches >> 2);
     const sample = sampleOf(batch, ROWS_PER_SAMPLE);
@@ -50,12 +55,20 @@ export class HotKeys {
       const key = stringAt(keys, row, "latin1") as string;
       let found = this.groups.get(key);
       if (!found && this.groups.size < MAX_TRACKED) {
-        found = { key: (stringAt(labels, row) as string).slice(0, MAX_LABEL_CHARACTERS), rows: 0, shuffledRows: 0 };
+        found = {
+          key: (stringAt(labels, row) as string).slice(0, MAX_LABEL_CHARACTERS),
+          rows: 0,
+          shuffledRows: 0,
+          hits: 0,
+        };
         this.groups.set(key, found);
       }
-      if (found) found.rows += this.unsampledRows / sample.rows;
+      if (!found) continue;
+      found.rows += (this.rows - this.coveredRows) / sample.rows;
+      found.hits++;
     }
-    this.unsampledRows = 0;
+    this.coveredRows = this.rows;
+    this.sampledRows += sample.rows;
   }
 
   /** Notes how many rows of each hot group go into the shuffle. */
@@ -64,10 +77,16 @@ export class HotKeys {
   }
 
   report(): HotKey[] {
-    return this.hottest().map(([, hot]) => ({ ...hot, rows: Math.max(Math.round(hot.rows), hot.shuffledRows) }));
+    return this.hottest().map(([, { key, rows, shuffledRows }]) => ({
+      key,
+      rows: Math.max(Math.round((rows * this.rows) / this.coveredRows), shuffledRows),
+      shuffledRows,
+    }));
   }
 
   private hottest(): [string, HotKey][] {
-    return [...this.groups].sort(([, a], [, b]) => b.rows - a.rows).slice(0, MAX_REPORTED);
+    const leastHits = this.sampledRows === this.rows ? 1 : MIN_HITS;
+    const certain = [...this.groups].filter(([, { hits }]) => hits >= leastHits);
+    return certain.sort(([, a], [, b]) => b.rows - a.rows).slice(0, MAX_REPORTED);
   }
 }

@@ -5,7 +5,8 @@ import { sum } from "../../model/collections.js";
 import { type Block, type BlockReader, blockName, type Run } from "../../model/run.js";
 import type { ReduceTask, RunPiece } from "../../model/task.js";
 import type { TaskContext } from "../operator.js";
-import { BLOCK_BYTES, BlockBuilder, loadBlock } from "./heap-block.js";
+import { BLOCK_BYTES, loadBlock, recycleBlock } from "./block-buffers.js";
+import { BlockBuilder } from "./heap-block.js";
 import type { Ranker } from "./ranker.js";
 import { RunOutput } from "./run-output.js";
 
@@ -55,6 +56,7 @@ export async function* mergeRuns(
     const feed = (input: number, { value: block }: IteratorResult<Block, void>): void => {
       const { keys, lines } = block ? loadBlock(block, regions[input]) : { keys: 0, lines: 0 };
       kernels.feedMerge(merge, input, block?.rows ?? 0, keys, lines);
+      if (block) recycleBlock(block);
     };
     for (const [input, first] of (await Promise.all(inputs.map((blocks) => blocks.next()))).entries())
       feed(input, first);

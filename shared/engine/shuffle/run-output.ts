@@ -1,7 +1,8 @@
 import { kernels } from "../../kernels/heap.js";
 import { type Block, type BlockStore, blockBytes, blockName, type Run } from "../../model/run.js";
 import type { Spans } from "../batch/vector.js";
-import { BlockBuilder, copyBlock } from "./heap-block.js";
+import { copyBlock } from "./block-buffers.js";
+import { BlockBuilder } from "./heap-block.js";
 
 const MAX_BLOCKS_IN_FLIGHT = 16;
 

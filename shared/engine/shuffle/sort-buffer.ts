@@ -60,31 +60,36 @@ export class SortBuffer {
     this.count = int32s[count >> 2];
   }
 
-  /** Sorts, and marks the rows past the ranker's limit. Tells `cutoffs`, if given, each full group's last key. */
-  cut(ranker: Ranker | undefined, cutoffs: Pointer = 0): void {
-    const entries = this.entries.reserve(2 * ENTRY_BYTES * this.count);
-    kernels.sortRecords(this.records.start, this.count, entries);
-    if (ranker) kernels.cutRecords(entries, this.count, ranker.pointer, cutoffs);
+  /** Marks the rows past the ranker's limit, and tells the cut-offs each full group's last key. */
+  cut(ranker: Ranker, cutoffs: Pointer): void {
+    this.sort(1, ranker, cutoffs);
+    for (let next = 0; next < this.count; )
+      next = kernels.takeRecords(this.entries.start, next, this.count, ranker.pointer, cutoffs, 0);
   }
 
   /** Writes the rows within the ranker's limit, if there is one, and empties the buffer. */
-  async flush(ranker?: Ranker, cutoffs?: Pointer): Promise<void> {
+  async flush(ranker?: Ranker, cutoffs: Pointer = 0): Promise<void> {
     if (this.count === 0) return;
-    const { output } = this.context;
-    this.arena.reset();
-    this.cut(ranker, cutoffs);
-    this.hotKeys?.countShuffled((group) =>
-      kernels.countGroup(this.entries.start, this.count, this.arena.copy(group), group.length),
+    const { output, task } = this.context;
+    const hashEnds = this.sort(task.boundaries ? 1 : task.partitions, ranker, cutoffs);
+    const entries = this.entries.start;
+    const rangeEnds = task.boundaries?.map(({ key }) =>
+      kernels.countBefore(entries, this.count, this.arena.copy(Buffer.from(key, "hex")), key.length / 2),
     );
-    const { entries, ends } = this.partition();
     let next = 0;
-    for (const [partition, end] of ends.entries()) {
+    for (const [partition, end] of (rangeEnds ? [...rangeEnds, this.count] : hashEnds).entries()) {
       while (next < end) {
-        next = kernels.emitRecords(output.builder.pointer, entries, next, end);
-        await output.addBlock(output.builder.close());
+        next = kernels.takeRecords(entries, next, end, ranker?.pointer ?? 0, cutoffs, output.builder.pointer);
+        if (output.builder.isFull) await output.addBlock(output.builder.close());
       }
       await output.endRun(partition);
     }
+    this.hotKeys?.countShuffled((group) => {
+      const key = this.arena.copy(group);
+      const partition = kernels.partitionOf(key, group.length, hashEnds.length);
+      const first = hashEnds[partition - 1] ?? 0;
+      return kernels.countGroup(entries + ENTRY_BYTES * first, hashEnds[partition] - first, key, group.length);
+    });
     this.count = this.bytes = 0;
   }
 
@@ -94,19 +99,15 @@ export class SortBuffer {
     this.arena.dispose();
   }
 
-  /** The sorted entries with each partition's together, and where each partition ends. */
-  private partition(): { entries: Pointer; ends: number[] } {
-    const { partitions, boundaries } = this.context.task;
-    const { count, arena } = this;
-    const sorted = this.entries.start;
-    if (boundaries || partitions === 1) {
-      const keys = (boundaries ?? []).map(({ key }) => Buffer.from(key, "hex"));
-      const ends = keys.map((key) => kernels.countBefore(sorted, count, arena.copy(key), key.length));
-      return { entries: sorted, ends: [...ends, count] };
-    }
-    const entries = sorted + ENTRY_BYTES * count;
-    const ends = arena.take(4 * (partitions + 1));
-    kernels.dealByHash(sorted, count, partitions, entries, ends);
-    return { entries, ends: [...int32s.subarray(ends >> 2, (ends >> 2) + partitions)] };
+  /** Lists the rows by hash partition and then by key, and returns where each partition ends. */
+  private sort(partitions: number, ranker: Ranker | undefined, cutoffs: Pointer): number[] {
+    this.arena.reset();
+    if (ranker) kernels.restartRanker(ranker.pointer);
+    if (cutoffs) kernels.forgetLastKeys(cutoffs);
+    const entries = this.entries.reserve(2 * ENTRY_BYTES * this.count);
+    const ends = this.arena.take(4 * (partitions + 1));
+    const sort = kernels.startSort(this.records.start, this.count, partitions, entries, ends);
+    while (kernels.continueSort(sort));
+    return [...int32s.subarray(ends >> 2, (ends >> 2) + partitions)];
   }
 }

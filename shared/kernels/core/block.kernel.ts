@@ -18,6 +18,10 @@ export function destroyBlockBuilder(block: BlockBuilder): void {
   heap.free(changetype<usize>(block));
 }
 
+export function isBlockFull(block: BlockBuilder): bool {
+  return block.keyBytes + block.lineBytes >= block.targetBytes;
+}
+
 /** Writes the rows, then the address and length of the keys and of the lines, and starts a new block over them. */
 export function closeBlock(block: BlockBuilder, to: usize): void {
   setInt(to, 0, block.rows);

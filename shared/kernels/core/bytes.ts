@@ -78,8 +78,8 @@ export function storeBigEndian(to: usize, value: u64): void {
 
 /** The first 8 bytes as a number that orders as they do, padded with zeros. @inline */
 export function leadingWord(from: usize, length: i32): u64 {
-  const kept = select<u64>(u64.MAX_VALUE, ~(u64.MAX_VALUE >> (u64(max(length, 0)) << 3)), length >= 8);
-  return loadBigEndian(from) & kept;
+  const bits = u64(length & ~(length >> 31)) << 3;
+  return loadBigEndian(from) & (~(u64.MAX_VALUE >> bits) | (u64(0) - u64(bits >= 64)));
 }
 
 /** @inline */
@@ -95,6 +95,14 @@ export function hashBytes(from: usize, length: i32): u64 {
   for (; done + 8 <= length; done += 8) hash = mix(hash ^ load<u64>(from + done));
   const tail = load<u64>(from + done) & ((u64(1) << (u64(length - done) << 3)) - 1);
   return mix(hash ^ tail);
+}
+
+/**
+ * WebAssembly has no prefetch. A loop of loads that wait for nothing has the same effect, provided that the compiler
+ * sees their results used, which is all that this is for.
+ */
+export function keepLoads(sum: i32): void {
+  store<i32>(memory.data(4), sum);
 }
 
 export function isDigit(byte: u32): bool {

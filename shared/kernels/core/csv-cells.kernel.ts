@@ -1,6 +1,6 @@
 /** Turns indexed text into columns, for selected rows only. */
 import { NULL_LENGTH } from "../layout";
-import { byteAt, intAt, laneMask, setInt, setSpan } from "./bytes";
+import { byteAt, intAt, laneMask, setInt, setSpan, spanAt } from "./bytes";
 import { BACKSLASH, COMMA, CR, Grid, isBlank, NULL_MARK, QUOTE, SPACE } from "./csv-grid";
 
 /**
@@ -10,24 +10,35 @@ import { BACKSLASH, COMMA, CR, Grid, isBlank, NULL_MARK, QUOTE, SPACE } from "./
 export function readCells(grid: Grid, column: i32, selection: usize, rows: i32, to: usize, escaped: usize): i32 {
   const index = grid.index + (column << 2);
   const rowStarts = grid.rowStarts;
-  const isLast = column == grid.columns - 1;
-  const overhang = isLast ? 0 : grid.width - 1;
+  const overhang = column == grid.columns - 1 ? 0 : grid.width - 1;
+  let oddCount = 0;
+  for (let row = 0; row < rows; row++) {
+    const cell = index + (intAt(rowStarts, intAt(selection, row)) << 2);
+    const start = load<usize>(cell) + 1;
+    let end = load<usize>(cell, 4) - overhang;
+    let last = byteAt(end - 1);
+    if (last == CR && end > start) last = byteAt(--end - 1);
+    const length = i32(end - start);
+    const first = byteAt(start);
+    setSpan(to, row, start, length);
+    if (((length - 1) | (first - QUOTE - 1) | (last - SPACE - 1)) < 0 || first == BACKSLASH)
+      setInt(escaped, oddCount++, row);
+  }
+  return oddCount ? readOddCells(to, escaped, oddCount, grid.quote) : 0;
+}
+
+/** Trims, unquotes and finds NULL among the listed rows. Shortens the list to the cells with quotes inside. */
+function readOddCells(to: usize, escaped: usize, count: i32, quote: i32): i32 {
   const quotes = i8x16.splat(i8(QUOTE));
   let escapedCount = 0;
-  for (let row = 0; row < rows; row++) {
-    const cell = intAt(rowStarts, intAt(selection, row));
-    let start = usize(intAt(index, cell) + 1);
-    let end = usize(intAt(index, cell + 1) - overhang);
-    if (isLast) end -= usize(byteAt(end - 1) == CR);
-    const first = byteAt(start);
-    if (end > start && first > QUOTE && first != BACKSLASH && byteAt(end - 1) > SPACE) {
-      setSpan(to, row, start, i32(end - start));
-      continue;
-    }
+  for (let item = 0; item < count; item++) {
+    const row = intAt(escaped, item);
+    let start = spanAt(to, row).start;
+    let end = start + spanAt(to, row).length;
     while (start < end && isBlank(byteAt(start))) start++;
     while (start < end && isBlank(byteAt(end - 1))) end--;
     let length = i32(end - start);
-    if (length >= 2 && i32(byteAt(start)) == grid.quote && byteAt(end - 1) == QUOTE) {
+    if (length >= 2 && byteAt(start) == quote && byteAt(end - 1) == QUOTE) {
       start++;
       length -= 2;
       let inner = 0;

@@ -4,10 +4,12 @@
  *
  * The proof is a heap of the group's k best prefixes. The rows themselves are elsewhere, so a cut-off outlives them.
  */
-import { allocateCleared, compareBytes, Growable, intAt, setInt, spanAt } from "./bytes";
+import { RowView } from "./block";
+import { allocateCleared, append, compareBytes, Growable, intAt, keepLoads, setInt, spanAt } from "./bytes";
 
 /** Telling distinct prefixes apart takes a scan of the heap, so beyond this only whole keys prove a cut-off. */
 const MAX_DISTINCT_LIMIT = 64;
+const CACHED_HEAP_BYTES: usize = 256 * 1024;
 
 @unmanaged
 class Proof {
@@ -127,6 +129,17 @@ function screen(limits: usize, ids: usize, prefixes: usize, selection: usize, ro
   return kept;
 }
 
+/** Fetches the place in its group's heap that each listed row will write first. */
+function touchHeaps(cutoffs: Cutoffs, ids: usize, selection: usize, rows: i32): void {
+  const heaps = cutoffs.heaps.start;
+  let sum = 0;
+  for (let item = 0; item < rows; item++) {
+    const proof = proofAt(cutoffs, intAt(ids, intAt(selection, item)));
+    sum += load<i32>(heaps + proof.offset + ((proof.size << 3) & -i32(proof.size < cutoffs.limit)));
+  }
+  keepLoads(sum);
+}
+
 /** Tightens the cut-offs with a batch, lists the rows that still reach theirs in `to`, and returns their count. */
 export function keepBest(
   cutoffs: Cutoffs,
@@ -140,6 +153,7 @@ export function keepBest(
   addGroups(cutoffs, groups);
   const limits = cutoffs.prefixes.start;
   const candidates = screen(limits, ids, prefixes, selection, rows, to);
+  if (cutoffs.heapBytes > CACHED_HEAP_BYTES) touchHeaps(cutoffs, ids, to, candidates);
   // Backwards, so that where scores rise through the file, each group's best rows come first and stop the rest.
   for (let item = candidates - 1; item >= 0; item--) {
     const row = intAt(to, item);
@@ -161,13 +175,14 @@ export function hasLastKeys(cutoffs: Cutoffs): bool {
   return cutoffs.lastKeyBytes != 0;
 }
 
-export function setLastKey(cutoffs: Cutoffs, group: i32, prefix: u64, key: usize, orderBytes: i32, bytes: i32): void {
+export function setLastKey(cutoffs: Cutoffs, group: i32, prefix: u64, row: RowView): void {
   const offset = max<usize>(cutoffs.lastKeyBytes, 8);
+  const bytes = row.keyBytes - row.groupBytes;
   cutoffs.lastKeyBytes = offset + 8 + bytes;
   const entry = cutoffs.lastKeys.reserve(cutoffs.lastKeyBytes) + offset;
-  setInt(entry, 0, orderBytes);
+  setInt(entry, 0, row.tieBytes - row.groupBytes);
   setInt(entry, 1, bytes);
-  memory.copy(entry + 8, key, bytes);
+  append(entry + 8, row.key + row.groupBytes, bytes);
   proofAt(cutoffs, group).lastKey = u32(offset);
   const limits = cutoffs.prefixes.start;
   store<u64>(limits + (group << 3), min(prefix, cutoffAt(limits, group)));

@@ -5,7 +5,7 @@
  * `longKeys`. The slots hold only ids, so they stay in the cache for longer than whole entries would. Hashing, probing
  * and inserting are separate loops, which lets the processor overlap the cache misses of many rows.
  */
-import { allocateCleared, commonLength, Growable, hashBytes, intAt, mix, setInt, setSpan, spanAt } from "./bytes";
+import { allocateCleared, commonLength, Growable, hashBytes, intAt, setInt, setSpan, spanAt } from "./bytes";
 
 const MAX_SHORT_BYTES = 15;
 const LONG_MARK: u64 = u64(0xfe) << 56;
@@ -36,8 +36,14 @@ function tagAt(tags: usize, index: i32): Tag {
 }
 
 /** @inline */
+function shortHash(low: u64, high: u64): u32 {
+  const folded = low * 0x9e3779b97f4a7c15 + high;
+  return u32(((folded ^ (folded >> 32)) * 0x9e3779b97f4a7c15) >> 32);
+}
+
+/** @inline */
 function hashOf(low: u64, high: u64): u32 {
-  return high >= LONG_MARK ? u32(low) : u32(mix(low ^ (high * 0xd6e8feb86659fd93)) >> 32);
+  return high >= LONG_MARK ? u32(low) : shortHash(low, high);
 }
 
 export function createGroupTable(): GroupTable {
@@ -72,11 +78,11 @@ export function groupTableBytes(table: GroupTable): f64 {
   return f64(table.count) * 40 + f64(table.longBytes);
 }
 
-/** Keeps small tables sparse, since a collision costs a mispredicted branch, and large ones half full. */
+/** Keeps small tables sparse, which saves collisions, and large ones up to half full, which saves cache. */
 function makeRoom(table: GroupTable, groups: i32): void {
   const tags = table.tags.reserve((groups + 1) << 4);
   let bits = table.bits;
-  while (groups > (1 << bits) >> (bits < 19 ? 3 : bits < 21 ? 2 : 1)) bits++;
+  while (groups > (1 << bits) >> (bits < 17 ? 2 : 1)) bits++;
   if (bits == table.bits) return;
   heap.free(table.slots);
   table.bits = bits;
@@ -128,42 +134,87 @@ for (let code = 1; code <= MAX_SHORT_BYTES + 1; code++) {
   store<u8>(SHORT_MASKS + code * 32 + 31, code);
 }
 
-/** Writes each key's id. `work` needs 20 bytes for each row. */
-export function findGroups(table: GroupTable, keys: usize, rows: i32, insert: bool, work: usize, ids: usize): void {
-  if (insert) makeRoom(table, table.count + rows);
-  const shift = 32 - table.bits;
-  const slots = table.slots;
-  const tags = table.tags.start;
-  const misses = work + (rows << 4);
+/** Builds each key's tag, and finds the slot where its search starts. Returns whether any key is long. */
+function findHomes(keys: usize, rows: i32, shift: i32, tags: usize, homes: usize): bool {
+  let hasLongKeys = false;
   for (let row = 0; row < rows; row++) {
     const key = spanAt(keys, row);
-    const wanted = tagAt(work, row);
+    const tag = tagAt(tags, row);
     if (key.length <= MAX_SHORT_BYTES) {
       const masks = SHORT_MASKS + ((key.length + 1) << 5);
       v128.store(
-        changetype<usize>(wanted),
+        changetype<usize>(tag),
         v128.or(v128.and(v128.load(key.start), v128.load(masks)), v128.load(masks, 16)),
       );
+      setInt(homes, row, shortHash(tag.low, tag.high) >> shift);
     } else {
-      wanted.low = hashBytes(key.start, key.length) >> 32;
-      wanted.high = LONG_MARK | u64(key.length);
+      hasLongKeys = true;
+      tag.low = hashBytes(key.start, key.length) >> 32;
+      tag.high = LONG_MARK | u64(key.length);
+      setInt(homes, row, u32(tag.low) >> shift);
     }
-    setInt(ids, row, hashOf(wanted.low, wanted.high) >> shift);
   }
-  for (let row = 0; row < rows; row++) setInt(ids, row, intAt(slots, intAt(ids, row)));
+  return hasLongKeys;
+}
+
+/** Takes for each listed row the id `step` slots from its home, and lists in `to` those whose tag is not that id's. */
+function trySlots(
+  table: GroupTable,
+  wanted: usize,
+  homes: usize,
+  list: usize,
+  count: i32,
+  step: i32,
+  to: usize,
+  ids: usize,
+): i32 {
+  const slots = table.slots;
+  const tags = table.tags.start;
+  const mask = (1 << table.bits) - 1;
+  for (let item = 0; item < count; item++) {
+    const row = intAt(list, item);
+    setInt(ids, row, intAt(slots, (intAt(homes, row) + step) & mask) - 1);
+  }
   let missCount = 0;
-  for (let row = 0; row < rows; row++) {
-    const entry = intAt(ids, row);
-    const tag = tagAt(tags, entry);
-    const wanted = tagAt(work, row);
-    let isMiss = ((tag.low ^ wanted.low) | (tag.high ^ wanted.high)) != 0;
-    if (wanted.high >= LONG_MARK) isMiss = !isSameLongKey(table, tag, wanted, spanAt(keys, row).start);
-    setInt(ids, row, entry - 1);
-    setInt(misses, missCount, row);
-    missCount += i32(isMiss);
+  for (let item = 0; item < count; item++) {
+    const row = intAt(list, item);
+    const tag = tagAt(tags, intAt(ids, row) + 1);
+    setInt(to, missCount, row);
+    missCount += i32(((tag.low ^ tagAt(wanted, row).low) | (tag.high ^ tagAt(wanted, row).high)) != 0);
   }
-  for (let miss = 0; miss < missCount; miss++) {
-    const row = intAt(misses, miss);
+  return missCount;
+}
+
+/** Writes each key's id. `work` needs 24 bytes for each row. `everyRow` counts from 0. */
+export function findGroups(
+  table: GroupTable,
+  keys: usize,
+  everyRow: usize,
+  rows: i32,
+  insert: bool,
+  work: usize,
+  ids: usize,
+): void {
+  if (insert) makeRoom(table, table.count + rows);
+  const homes = work + (rows << 4);
+  const misses = homes + (rows << 2);
+  const hasLongKeys = findHomes(keys, rows, 32 - table.bits, work, homes);
+  let count = trySlots(table, work, homes, everyRow, rows, 0, misses, ids);
+  if (hasLongKeys) {
+    const listed = count;
+    count = 0;
+    for (let item = 0; item < listed; item++) {
+      const row = intAt(misses, item);
+      const wanted = tagAt(work, row);
+      const tag = tagAt(table.tags.start, intAt(ids, row) + 1);
+      if (wanted.high < LONG_MARK || !isSameLongKey(table, tag, wanted, spanAt(keys, row).start))
+        setInt(misses, count++, row);
+    }
+  } else {
+    count = trySlots(table, work, homes, misses, count, 1, misses, ids);
+  }
+  for (let item = 0; item < count; item++) {
+    const row = intAt(misses, item);
     setInt(ids, row, probe(table, tagAt(work, row), spanAt(keys, row).start, insert));
   }
 }

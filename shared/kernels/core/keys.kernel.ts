@@ -6,8 +6,18 @@
  * do, but may tie where the keys differ. Whole keys are built only for the rows that survive.
  */
 import { KeyFlag, KeyKind, NULL_SCALE } from "../layout";
-import { byteAt, isDigit, leadingWord, setInt, setSpan, spanAt, storeBigEndian } from "./bytes";
-import { appendLaterDigits, exactWord, isMissing, MISFIT, MISSING, NUMBER_VECTORS, numberWord } from "./numbers";
+import { byteAt, intAt, isDigit, leadingWord, setInt, setSpan, spanAt, storeBigEndian } from "./bytes";
+import {
+  anyNumberWord,
+  appendLaterDigits,
+  exactWord,
+  isMissing,
+  MISFIT,
+  MISSING,
+  NUMBER_VECTORS,
+  plainNumberWord,
+  shortIntegerWord,
+} from "./numbers";
 import { NOT_A_TIME, nanosecondsOf, parsedNanoseconds, parseTime, timeWord, wholeSeconds } from "./times";
 
 /** Text is stored as each byte plus 2, then this. UTF-8 has no byte above 0xf4, so 0x00 and 0xff stay free for NULL. */
@@ -51,31 +61,65 @@ export function areWordsWhole(): bool {
   return !(allWordBits & 1);
 }
 
+/** More cells than this in a batch that are not short integers, and the column is taken for one of other numbers. */
+const PATIENCE = 64;
+
+/** Returns the number of rows done: all of them, or none. */
+function shortIntegerWords(spans: usize, rows: i32, to: usize): i32 {
+  let failures = 0;
+  for (let row = 0; row < rows; row++) {
+    const word = shortIntegerWord(spanAt(spans, row).start, spanAt(spans, row).length);
+    store<u64>(to + (row << 3), word);
+    if (word == MISFIT && ++failures > PATIENCE) return 0;
+  }
+  return rows;
+}
+
+/** Each kind has a loop of its own with no call in it, so that its constants stay in registers. */
+function quickWords(spans: usize, rows: i32, kind: KeyKind, to: usize): void {
+  if (kind == KeyKind.Number) {
+    const zeros = v128.load(NUMBER_VECTORS);
+    const nines = v128.load(NUMBER_VECTORS, 16);
+    const points = v128.load(NUMBER_VECTORS, 32);
+    for (let row = shortIntegerWords(spans, rows, to); row < rows; row++) {
+      const cell = spanAt(spans, row);
+      store<u64>(to + (row << 3), plainNumberWord(cell.start, cell.length, zeros, nines, points));
+    }
+  } else if (kind == KeyKind.Time) {
+    for (let row = 0; row < rows; row++) {
+      store<u64>(to + (row << 3), cellTimeWord(spanAt(spans, row).start, spanAt(spans, row).length));
+    }
+  } else {
+    for (let row = 0; row < rows; row++) {
+      const length = spanAt(spans, row).length;
+      store<u64>(to + (row << 3), length < 0 ? MISSING : textWord(spanAt(spans, row).start, length));
+    }
+  }
+}
+
 /** Computes prefixes from text. Lists the rows that hold no value of that kind in `misfits`, and returns their count. */
 export function textPrefixes(spans: usize, rows: i32, kind: KeyKind, flags: i32, to: usize, misfits: usize): i32 {
-  const zeros = v128.load(NUMBER_VECTORS);
-  const nines = v128.load(NUMBER_VECTORS, 16);
-  const points = v128.load(NUMBER_VECTORS, 32);
+  quickWords(spans, rows, kind, to);
   const flip = direction(flags);
-  let misfitCount = 0;
-  let absent = 0;
+  let unreadCount = 0;
   let bits: u64 = 0;
   for (let row = 0; row < rows; row++) {
-    const start = spanAt(spans, row).start;
-    const length = spanAt(spans, row).length;
-    let word = MISSING;
-    if (kind == KeyKind.Number) word = numberWord(start, length, zeros, nines, points);
-    else if (kind == KeyKind.Time) word = cellTimeWord(start, length);
-    else if (length >= 0) word = textWord(start, length);
+    const word = load<u64>(to + (row << 3));
+    if (word <= MISFIT) setInt(misfits, unreadCount++, row);
     bits |= word;
-    if (word <= MISFIT) {
-      if (word == MISFIT) setInt(misfits, misfitCount++, row);
-      absent++;
-      word = nullWord(flags) ^ flip;
-    }
     store<u64>(to + (row << 3), word ^ flip);
   }
-  fittingCells = rows - absent;
+  let misfitCount = 0;
+  fittingCells = rows;
+  for (let item = 0; item < unreadCount; item++) {
+    const row = intAt(misfits, item);
+    const cell = spanAt(spans, row);
+    const word = kind == KeyKind.Number ? anyNumberWord(cell.start, cell.length) : load<u64>(to + (row << 3)) ^ flip;
+    if (word == MISFIT) setInt(misfits, misfitCount++, row);
+    fittingCells -= i32(word <= MISFIT);
+    bits |= word;
+    store<u64>(to + (row << 3), word <= MISFIT ? nullWord(flags) : word ^ flip);
+  }
   allWordBits = bits;
   return misfitCount;
 }
@@ -140,7 +184,8 @@ export function textKeys(spans: usize, rows: i32, kind: KeyKind, flags: i32, dat
     if (kind == KeyKind.Time) {
       word = cellTimeWord(start, length);
     } else if (kind == KeyKind.Number || (isNatural && (isDigit(first) || first < 0x30))) {
-      word = numberWord(start, length, zeros, nines, points);
+      word = plainNumberWord(start, length, zeros, nines, points);
+      if (word == MISFIT) word = anyNumberWord(start, length);
     }
     if (isNatural) store<u8>(data++, word > MISFIT ? NATURAL_NUMBER : NATURAL_TEXT);
     if (word > MISFIT) {

@@ -24,7 +24,8 @@ const POINT = 0x2e;
 /** `digits` holds up to 16 digits from its top, the first not 0. The number is `0.digits * 10^exponent`. @inline */
 export function packNumber(digits: u64, exponent: i32, isNegative: bool): u64 {
   const magnitude = (u64(exponent + EXPONENT_BIAS) << 53) | ((digits >> 12) << 1) | u64((digits & 0xfff) != 0);
-  return select<u64>(select<u64>(ZERO - magnitude, ZERO + magnitude, isNegative), ZERO, digits != 0);
+  const sign = u64(0) - u64(isNegative);
+  return digits ? ZERO + ((magnitude ^ sign) - sign) : ZERO;
 }
 
 /** Whether a cell is a word of up to 8 letters, in any case. `word` is given in lower case, as a 64-bit load sees it. */
@@ -44,7 +45,7 @@ export function isMissing(start: usize, length: i32): bool {
   );
 }
 
-/** The constants of `numberWord`, which a loop loads once. A vector literal would be rebuilt for each row. */
+/** The constants of `plainNumberWord`, which a loop loads once. A vector literal would be rebuilt for each row. */
 export const NUMBER_VECTORS = memory.data<u64>([
   0x3030303030303030, 0x3030303030303030, 0x0909090909090909, 0x0909090909090909, 0x2e2e2e2e2e2e2e2e,
   0x2e2e2e2e2e2e2e2e,
@@ -63,20 +64,30 @@ function packDigits(text: v128, zeros: v128, nines: v128): u64 {
   return i64x2.extract_lane(i8x16.shuffle(pairs, pairs, 14, 12, 10, 8, 6, 4, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0), 0);
 }
 
+/** The word of up to 8 digits, the commonest kind of score, or MISFIT for any other cell. @inline */
+export function shortIntegerWord(start: usize, length: i32): u64 {
+  const values = (load<u64>(start) ^ 0x3030303030303030) << u64(64 - (length << 3));
+  if (u32(length - 1) > 7 || ((values + 0x7676767676767676) | values) & 0x8080808080808080) return MISFIT;
+  const pairs = ((values * 0x1001) >> 8) & 0x00ff00ff00ff00ff;
+  const quads = ((pairs * 0x1000001) >> 16) & 0x0000ffff0000ffff;
+  const digits = (quads * 0x1000000000001) & 0xffffffff00000000;
+  if (!digits) return ZERO;
+  const leadingZeros = clz(digits) >> 2;
+  return ZERO + ((u64(EXPONENT_BIAS + 8) - leadingZeros) << 53) + ((digits << (leadingZeros << 2)) >> 11);
+}
+
 /**
- * A cell's word, or MISSING or MISFIT. Plain numbers of up to 16 characters take no branch on their length.
+ * The word of a plain number of up to 32 characters, with no branch on its length, or MISFIT for any other cell.
  * @inline
  */
-export function numberWord(start: usize, length: i32, zeros: v128, nines: v128, points: v128): u64 {
+export function plainNumberWord(start: usize, length: i32, zeros: v128, nines: v128, points: v128): u64 {
   const isNegative = byteAt(start) == MINUS;
   const count = length - i32(isNegative);
   const text = v128.load(start + usize(isNegative));
   const present = laneMask(count);
   const digitMask = digitLanes(text, zeros, nines) & present;
   const pointMask = i8x16.bitmask(i8x16.eq(text, points)) & present;
-  if (count <= 0 || !digitMask || (digitMask | pointMask) != present || pointMask & (pointMask - 1)) {
-    return anyNumberWord(start, length);
-  }
+  if (count <= 0 || !digitMask || (digitMask | pointMask) != present || pointMask & (pointMask - 1)) return MISFIT;
   const whole = ctz(pointMask | (present + 1));
   const packed = packDigits(text, zeros, nines) & (u64.MAX_VALUE << u64(64 - (min(count, 16) << 2)));
   const fraction = select<u64>(u64.MAX_VALUE >> u64(whole << 2), 0, whole < 16);
@@ -89,11 +100,12 @@ export function numberWord(start: usize, length: i32, zeros: v128, nines: v128, 
   const rest = v128.load(start + usize(isNegative), 16);
   const restPresent = laneMask(count - 16);
   const isPlain = (digitLanes(rest, zeros, nines) & restPresent) == restPresent;
-  if (!isPlain || count > 32 || leadingZeros > 2) return anyNumberWord(start, length);
+  if (!isPlain || count > 32 || leadingZeros > 2) return MISFIT;
   const hasMore = (~i8x16.bitmask(i8x16.eq(rest, zeros)) & restPresent) != 0;
   return packNumber(digits | u64(hasMore), (pointMask ? whole : count) - leadingZeros, isNegative);
 }
 
+/** Any cell's word, or MISSING or MISFIT. */
 export function anyNumberWord(start: usize, length: i32): u64 {
   if (isMissing(start, length)) return MISSING;
   const end = start + length;

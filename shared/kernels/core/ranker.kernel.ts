@@ -32,6 +32,10 @@ export function destroyRanker(ranker: Ranker): void {
   heap.free(changetype<usize>(ranker));
 }
 
+export function restartRanker(ranker: Ranker): void {
+  ranker.groupBytes = -1;
+}
+
 /** Starts in the middle of a group, between two ties. */
 export function resumeRanker(ranker: Ranker, group: usize, groupBytes: i32, rows: f64, ties: f64): void {
   append(ranker.previous.reserve(groupBytes), group, groupBytes);

@@ -1,9 +1,37 @@
 /** A mapper's sort buffer: records are appended, swept, sorted, cut to the limit, and dealt out to partitions. */
 import { addRow, BlockBuilder, RowView } from "./block";
-import { append, compareBytes, Growable, hashBytes, intAt, leadingWord, spanAt } from "./bytes";
-import { Cutoffs, cutoffAt, forgetLastKeys, setLastKey } from "./cutoffs.kernel";
+import {
+  allocateCleared,
+  append,
+  commonLength,
+  compareBytes,
+  Growable,
+  hashBytes,
+  intAt,
+  leadingWord,
+  setInt,
+  spanAt,
+} from "./bytes";
+import { Cutoffs, cutoffAt, setLastKey } from "./cutoffs.kernel";
 import { isGroupFull, Ranker, rankNext } from "./ranker.kernel";
-import { DROPPED, endOf, entryAt, keyOf, NO_GROUP, Record, sortEntries } from "./sort";
+import {
+  DROPPED,
+  ENTRY_BYTES,
+  endOf,
+  entryAt,
+  keyOf,
+  loadWords,
+  NO_GROUP,
+  pushRange,
+  Record,
+  Sort,
+  sortNextRange,
+  touchRecords,
+} from "./sort";
+
+const WORK_PER_CALL = 16_384;
+const TOUCHED_AT_ONCE = 128;
+const MAX_SKIPPED_BYTES = 32;
 
 const view = changetype<RowView>(memory.data(offsetof<RowView>()));
 
@@ -60,72 +88,64 @@ export function sweepRecords(start: usize, end: usize, cutoffs: Cutoffs, count: 
   return to;
 }
 
-/** Fills `entries` with the records in key order. It needs room for twice their number. */
-export function sortRecords(start: usize, count: i32, entries: usize): void {
-  for (let index = 0, at = start; index < count; index++) {
-    const record = changetype<Record>(at);
-    const entry = entryAt(entries, index);
-    entry.word = leadingWord(keyOf(record), record.keyBytes);
-    entry.record = record;
-    entry.partition = 0;
-    at = endOf(record);
-  }
-  const stack = Growable.create();
-  sortEntries(entries, count, changetype<usize>(entryAt(entries, count)), stack);
-  stack.destroy();
-}
-
-/** Marks the sorted records that are past the limit. With `cutoffs`, notes each full group's last key there. */
-export function cutRecords(entries: usize, count: i32, ranker: Ranker, cutoffs: Cutoffs): void {
-  const takesNotes = changetype<usize>(cutoffs) != 0;
-  if (takesNotes) forgetLastKeys(cutoffs);
-  ranker.groupBytes = -1;
-  for (let index = 0; index < count; index++) {
-    const record = entryAt(entries, index).record;
-    const groupBytes = record.groupBytes;
-    if (!rankNext(ranker, keyOf(record), groupBytes, record.tieBytes)) {
-      record.group = entryAt(entries, index).partition = DROPPED;
-    } else if (takesNotes && record.group >= 0 && isGroupFull(ranker)) {
-      const order = keyOf(record) + groupBytes;
-      setLastKey(
-        cutoffs,
-        record.group,
-        record.prefix,
-        order,
-        record.tieBytes - groupBytes,
-        record.keyBytes - groupBytes,
-      );
-    }
-  }
-}
-
-/** @inline */
+/** The hash partition of a group's key. @inline */
 export function partitionOf(group: usize, groupBytes: i32, partitions: i32): i32 {
-  return i32(((hashBytes(group, groupBytes) >> 32) * u64(partitions)) >> 32);
+  return partitions == 1 ? 0 : i32(((hashBytes(group, groupBytes) >> 32) * u64(partitions)) >> 32);
 }
 
 /**
- * Copies the entries that are not dropped to `to`, by hash partition and still in key order within each. `ends` gets
- * the end of each partition there.
+ * Lists the records in `entries` by hash partition, writes the end of each partition to `ends`, and returns a Sort that
+ * will put each in key order. `entries` needs room for twice the records, and `ends` for one more than the partitions.
  */
-export function dealByHash(entries: usize, count: i32, partitions: i32, to: usize, ends: usize): void {
+export function startSort(start: usize, count: i32, partitions: i32, entries: usize, ends: usize): Sort {
+  const sort = changetype<Sort>(allocateCleared(offsetof<Sort>()));
+  sort.spare = entries + count * ENTRY_BYTES;
+  sort.stack = Growable.create();
+  // The entries leave out the bytes that all keys start with. Each time that proves fewer, they are loaded again.
+  const first = changetype<Record>(start);
+  let depth = count ? min(first.keyBytes, MAX_SKIPPED_BYTES) : 0;
+  const unsorted = partitions == 1 ? entries : sort.spare;
   memory.fill(ends, 0, (partitions + 1) << 2);
-  for (let index = 0; index < count; index++) {
-    const entry = entryAt(entries, index);
-    if (entry.partition == DROPPED) continue;
-    entry.partition = partitionOf(keyOf(entry.record), entry.record.groupBytes, partitions);
-    store<i32>(ends + (entry.partition << 2), intAt(ends, entry.partition + 1) + 1, 4);
+  for (let index = 0, at = start; index < count; index++) {
+    const record = changetype<Record>(at);
+    const common = commonLength(keyOf(first), keyOf(record), depth);
+    if (common < depth) {
+      depth = common;
+      loadWords(unsorted, unsorted + index * ENTRY_BYTES, depth);
+    }
+    const entry = entryAt(unsorted, index);
+    entry.word = leadingWord(keyOf(record) + depth, record.keyBytes - depth);
+    entry.record = record;
+    entry.partition = partitionOf(keyOf(record), record.groupBytes, partitions);
+    setInt(ends, entry.partition + 1, intAt(ends, entry.partition + 1) + 1);
+    at = endOf(record);
   }
-  for (let partition = 1; partition < partitions; partition++) {
-    store<i32>(ends + (partition << 2), intAt(ends, partition) + intAt(ends, partition - 1));
+  for (let partition = 0; partition < partitions; partition++) {
+    const begin = intAt(ends, partition);
+    const end = begin + intAt(ends, partition + 1);
+    setInt(ends, partition + 1, end);
+    pushRange(sort, entries + begin * ENTRY_BYTES, entries + end * ENTRY_BYTES, depth, false);
   }
-  for (let index = 0; index < count; index++) {
-    const partition = entryAt(entries, index).partition;
-    if (partition == DROPPED) continue;
-    const place = intAt(ends, partition);
-    v128.store(changetype<usize>(entryAt(to, place)), v128.load(changetype<usize>(entryAt(entries, index))));
-    store<i32>(ends + (partition << 2), place + 1);
+  if (partitions == 1) setInt(ends, 0, count);
+  for (let index = 0; index < count && partitions > 1; index++) {
+    const entry = entryAt(unsorted, index);
+    const place = intAt(ends, entry.partition);
+    v128.store(entries + place * ENTRY_BYTES, v128.load(changetype<usize>(entry)));
+    setInt(ends, entry.partition, place + 1);
   }
+  return sort;
+}
+
+/**
+ * Sorts for a while, and returns whether there is more to do. If not, the Sort is freed. Returning now and then lets
+ * the runtime switch to optimised code, which it cannot do in the middle of a call.
+ */
+export function continueSort(sort: Sort): bool {
+  for (let work = 0; work < WORK_PER_CALL && sort.stackBytes; ) work += sortNextRange(sort);
+  if (sort.stackBytes) return true;
+  sort.stack.destroy();
+  heap.free(changetype<usize>(sort));
+  return false;
 }
 
 /** The number of sorted entries whose keys come before `key`. */
@@ -140,29 +160,50 @@ export function countBefore(entries: usize, count: i32, key: usize, keyBytes: i3
   return low;
 }
 
-/** The number of entries, not dropped, in the group with the given key. */
+/** The number of entries, not dropped, in the group with the given key. It writes 32 bytes after that key. */
 export function countGroup(entries: usize, count: i32, group: usize, groupBytes: i32): i32 {
+  memory.fill(group + groupBytes, 0xff, 32);
+  const end = countBefore(entries, count, group, groupBytes + 32);
   let rows = 0;
-  for (let index = countBefore(entries, count, group, groupBytes); index < count; index++) {
-    const entry = entryAt(entries, index);
-    if (compareBytes(keyOf(entry.record), entry.record.groupBytes, group, groupBytes)) break;
-    rows += i32(entry.partition != DROPPED);
+  for (let index = countBefore(entries, count, group, groupBytes); index < end; index++) {
+    rows += i32(entryAt(entries, index).partition != DROPPED);
   }
   return rows;
 }
 
-/** Adds entries `first..end` to a block until it is full, and returns the first one left. */
-export function emitRecords(block: BlockBuilder, entries: usize, first: i32, end: i32): i32 {
+/**
+ * Passes sorted entries `first..end` by the ranker, and returns the first one left for another call. Those within its
+ * limit go to `block`, until that is full; the others are marked. `cutoffs` learns each full group's last key. Any of
+ * the three may be 0.
+ */
+export function takeRecords(
+  entries: usize,
+  first: i32,
+  end: i32,
+  ranker: Ranker,
+  cutoffs: Cutoffs,
+  block: BlockBuilder,
+): i32 {
+  end = min(end, first + WORK_PER_CALL);
   for (let index = first; index < end; index++) {
-    if (entryAt(entries, index).partition == DROPPED) continue;
-    const record = entryAt(entries, index).record;
+    const entry = entryAt(entries, index);
+    if (((index - first) & (TOUCHED_AT_ONCE - 1)) == 0) {
+      touchRecords(changetype<usize>(entry), entries + min(index + TOUCHED_AT_ONCE, end) * ENTRY_BYTES);
+    }
+    const record = entry.record;
     view.key = keyOf(record);
     view.keyBytes = record.keyBytes;
     view.groupBytes = record.groupBytes;
     view.tieBytes = record.tieBytes;
     view.line = view.key + record.keyBytes;
     view.lineBytes = record.lineBytes;
-    if (addRow(block, view, 0)) return index + 1;
+    if (changetype<usize>(ranker) && !rankNext(ranker, view.key, view.groupBytes, view.tieBytes)) {
+      record.group = entry.partition = DROPPED;
+      continue;
+    }
+    if (changetype<usize>(cutoffs) && record.group >= 0 && isGroupFull(ranker))
+      setLastKey(cutoffs, record.group, record.prefix, view);
+    if (changetype<usize>(block) && addRow(block, view, 0)) return index + 1;
   }
   return end;
 }

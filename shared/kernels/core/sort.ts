@@ -5,7 +5,7 @@
  * the first bit that differs within its range, so a shared prefix costs one scan. Entries that agree on all 8 bytes load
  * the next 8. Ranges wait on an explicit stack, since long keys would overflow a recursive sort.
  */
-import { compareBytes, Growable, intAt, leadingWord, setInt } from "./bytes";
+import { append, compareBytes, Growable, intAt, keepLoads, leadingWord, setInt } from "./bytes";
 
 /** A row in a sort buffer. Its key and then its line follow it. */
 @unmanaged
@@ -34,7 +34,7 @@ export function endOf(record: Record): usize {
 export class Entry {
   word: u64;
   record: Record;
-  /** Once sorted, the row's partition, or DROPPED. */
+  /** The row's hash partition, or DROPPED. */
   partition: i32;
 }
 
@@ -44,9 +44,13 @@ export function entryAt(entries: usize, index: i32): Entry {
   return changetype<Entry>(entries + index * ENTRY_BYTES);
 }
 
-const SMALL_RANGE = 24;
-const MAX_RADIX_BITS = 11;
+const SMALL_RANGE = 12;
+/** A range this small has its records fetched together, before comparisons would miss them one by one. */
+const CACHED_RANGE = 2048;
+const MAX_RADIX_BITS = 12;
+/** All zero between passes. */
 const counts = memory.data(4 << MAX_RADIX_BITS);
+const places = memory.data(4 << MAX_RADIX_BITS);
 
 /** @inline */
 function precedes(word: u64, record: Record, other: Entry, depth: i32): bool {
@@ -76,7 +80,7 @@ function insertionSort(start: usize, end: usize, depth: i32): void {
 }
 
 /** Loads the 8 bytes at `depth` into each entry. Returns false if every key has ended by then. */
-function loadWords(start: usize, end: usize, depth: i32): bool {
+export function loadWords(start: usize, end: usize, depth: i32): bool {
   let longest = 0;
   for (let at = start; at < end; at += ENTRY_BYTES) {
     const entry = changetype<Entry>(at);
@@ -94,53 +98,95 @@ function differingBits(start: usize, end: usize): u64 {
   return bits;
 }
 
-/** Sorts entries whose words hold the first 8 bytes of their keys. `spare` has room for as many. Stable. */
-export function sortEntries(entries: usize, count: i32, spare: usize, stack: Growable): void {
-  let waiting = 0;
-  let start = entries;
-  let end = entries + count * ENTRY_BYTES;
-  let depth = 0;
-  while (true) {
-    const size = i32(end - start) / ENTRY_BYTES;
-    let differing = differingBits(start, end);
-    while (!differing && size > 1 && loadWords(start, end, depth + 8)) {
-      depth += 8;
-      differing = differingBits(start, end);
-    }
-    if (size <= SMALL_RANGE) {
-      if (differing) insertionSort(start, end, depth);
-    } else if (differing) {
-      const bits = min(31 - clz(size), MAX_RADIX_BITS);
-      const shift = u64(max(64 - i32(clz(differing)) - bits, 0));
-      const mask = (1 << bits) - 1;
-      memory.fill(counts, 0, 4 << bits);
-      for (let at = start; at < end; at += ENTRY_BYTES) {
-        const digit = i32(changetype<Entry>(at).word >> shift) & mask;
-        setInt(counts, digit, intAt(counts, digit) + ENTRY_BYTES);
-      }
-      const ranges = stack.reserve((waiting + (3 << bits)) << 2);
-      let offset = 0;
-      for (let digit = 0; digit <= mask; digit++) {
-        const bytes = intAt(counts, digit);
-        setInt(counts, digit, offset);
-        setInt(ranges, waiting, i32(start) + offset);
-        offset += bytes;
-        setInt(ranges, waiting + 1, i32(start) + offset);
-        setInt(ranges, waiting + 2, depth);
-        waiting += bytes > ENTRY_BYTES ? 3 : 0;
-      }
-      for (let at = start; at < end; at += ENTRY_BYTES) {
-        const digit = i32(changetype<Entry>(at).word >> shift) & mask;
-        const to = intAt(counts, digit);
-        v128.store(spare + to, v128.load(at));
-        setInt(counts, digit, to + ENTRY_BYTES);
-      }
-      memory.copy(start, spare, end - start);
-    }
-    if (!waiting) return;
-    waiting -= 3;
-    start = intAt(stack.start, waiting);
-    end = intAt(stack.start, waiting + 1);
-    depth = intAt(stack.start, waiting + 2);
+/** Brings the records of some entries into the cache. */
+export function touchRecords(start: usize, end: usize): void {
+  let sum = 0;
+  for (let at = start; at < end; at += ENTRY_BYTES) {
+    const record = changetype<usize>(changetype<Entry>(at).record);
+    sum += load<i32>(record, 8) + load<i32>(record, 72);
   }
+  keepLoads(sum);
+}
+
+/** Entries that agree on the first `depth` bytes of their keys, and hold the next 8. */
+@unmanaged
+class Range {
+  start: usize;
+  end: usize;
+  depth: i32;
+  isCached: bool;
+}
+
+const RANGE_BYTES = 16;
+
+/** A sort in progress. */
+@unmanaged
+export class Sort {
+  /** Room for as many entries again. */
+  spare: usize;
+  stack: Growable;
+  stackBytes: usize;
+}
+
+/** A range of one entry, or none, is sorted already. @inline */
+export function pushRange(sort: Sort, start: usize, end: usize, depth: i32, isCached: bool): void {
+  const range = changetype<Range>(sort.stack.reserve(sort.stackBytes + RANGE_BYTES) + sort.stackBytes);
+  range.start = start;
+  range.end = end;
+  range.depth = depth;
+  range.isCached = isCached;
+  sort.stackBytes += usize(i32(end - start) > ENTRY_BYTES) * RANGE_BYTES;
+}
+
+/** Deals a range out by the leading bits in which its words differ, and leaves each part on the stack. Stable. */
+function distribute(sort: Sort, start: usize, end: usize, depth: i32, differing: u64, isCached: bool): void {
+  let bits = MAX_RADIX_BITS;
+  let shift: u64 = 0;
+  let mask = 0;
+  // Digits and letters vary in few of their bits, so only the varying ones count toward the number of parts.
+  do {
+    shift = u64(max(64 - i32(clz(differing)) - bits, 0));
+    mask = i32(differing >> shift);
+    bits--;
+  } while (ENTRY_BYTES << popcnt(mask) > 2 * i32(end - start));
+  const spare = sort.spare;
+  for (let at = start; at < end; at += ENTRY_BYTES) {
+    const digit = i32(changetype<Entry>(at).word >> shift) & mask;
+    setInt(counts, digit, intAt(counts, digit) + ENTRY_BYTES);
+  }
+  // Only subsets of the mask occur. They are visited from the largest, since the stack reverses them.
+  let offset = i32(end - start);
+  for (let digit = mask; offset > 0; digit = (digit - 1) & mask) {
+    const bytes = intAt(counts, digit);
+    offset -= bytes;
+    setInt(counts, digit, 0);
+    setInt(places, digit, offset);
+    pushRange(sort, start + offset, start + offset + bytes, depth, isCached);
+  }
+  for (let at = start; at < end; at += ENTRY_BYTES) {
+    const digit = i32(changetype<Entry>(at).word >> shift) & mask;
+    const to = intAt(places, digit);
+    v128.store(spare + to, v128.load(at));
+    setInt(places, digit, to + ENTRY_BYTES);
+  }
+  append(start, spare, i32(end - start));
+}
+
+/** Works on the range on top of the stack, and returns its number of entries. */
+export function sortNextRange(sort: Sort): i32 {
+  sort.stackBytes -= RANGE_BYTES;
+  const range = changetype<Range>(sort.stack.start + sort.stackBytes);
+  const start = range.start;
+  const end = range.end;
+  const size = i32(end - start) / ENTRY_BYTES;
+  let depth = range.depth;
+  if (size <= CACHED_RANGE && !range.isCached) touchRecords(start, end);
+  let differing = differingBits(start, end);
+  while (!differing && loadWords(start, end, depth + 8)) {
+    depth += 8;
+    differing = differingBits(start, end);
+  }
+  if (differing && size <= SMALL_RANGE) insertionSort(start, end, depth);
+  else if (differing) distribute(sort, start, end, depth, differing, size <= CACHED_RANGE);
+  return size;
 }

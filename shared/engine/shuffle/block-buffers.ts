@@ -1,0 +1,45 @@
+/**
+ * Moves blocks in and out of the heap. Memory that the process has never touched costs more than a merge does, so a
+ * reducer writes its output into the buffers that its input came in.
+ */
+import type { Region } from "../../kernels/arena.js";
+import { bytes, type Pointer } from "../../kernels/heap.js";
+import { KIB } from "../../model/limits.js";
+import { type Block, blockBytes } from "../../model/run.js";
+
+/** Large enough to spread the cost of a message, small enough that a merge holds one of each run in the cache. */
+export const BLOCK_BYTES = 256 * KIB;
+
+/** Holds a full block, unless its last row is long. */
+const BUFFER_BYTES = BLOCK_BYTES + KIB;
+const MAX_SPARE_BUFFERS = 32;
+
+const spare: ArrayBufferLike[] = [];
+
+/** A block at the start of a buffer of its own, which can be moved to another thread. */
+export function copyBlock(block: Block): Block {
+  const length = blockBytes(block);
+  const isFull = length >= BLOCK_BYTES && length <= BUFFER_BYTES;
+  const copy = Buffer.from((isFull && spare.pop()) || Buffer.allocUnsafeSlow(isFull ? BUFFER_BYTES : length).buffer);
+  copy.set(block.keys);
+  copy.set(block.lines, block.keys.length);
+  return {
+    rows: block.rows,
+    keys: copy.subarray(0, block.keys.length),
+    lines: copy.subarray(block.keys.length, length),
+  };
+}
+
+/** Takes back the buffer of a block that its owner has finished with. */
+export function recycleBlock({ lines: { buffer } }: Block): void {
+  if (buffer.byteLength === BUFFER_BYTES && spare.length < MAX_SPARE_BUFFERS) spare.push(buffer);
+}
+
+/** The addresses of a block's columns, after copying them to `region` unless they are in the heap already. */
+export function loadBlock(block: Block, region: Region): { keys: Pointer; lines: Pointer } {
+  if (block.lines.buffer === bytes.buffer) return { keys: block.keys.byteOffset, lines: block.lines.byteOffset };
+  const keys = region.reserve(blockBytes(block));
+  bytes.set(block.keys, keys);
+  bytes.set(block.lines, keys + block.keys.length);
+  return { keys, lines: keys + block.keys.length };
+}
