@@ -1,4 +1,4 @@
-/** Compiles the kernels and bundles the entry points into dist/. With --types, also emits the library's declarations. */
+/** Compiles the kernels and bundles the entry points and the dashboard into dist/. With --types, also emits the library's declarations. */
 import { execFileSync } from "node:child_process";
 import { chmodSync, readdirSync, rmSync } from "node:fs";
 import { build } from "esbuild";
@@ -20,10 +20,21 @@ await build({
   target: "node20.19",
   packages: "external",
   external: ["#*"],
-  loader: { ".html": "text", ".css": "text", ".svg": "text" },
   logLevel: "warning",
 });
 chmodSync("dist/cli.js", 0o755);
+
+await build({
+  entryPoints: ["app.ts", "app.css", "index.html", "icon.svg"].map(
+    (name) => `services/coordinator/dashboard/page/${name}`,
+  ),
+  outdir: "dist/dashboard",
+  bundle: true,
+  format: "esm",
+  target: "es2022",
+  loader: { ".html": "copy", ".svg": "copy" },
+  logLevel: "warning",
+});
 
 if (process.argv.includes("--types")) {
   execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.types.json"], {

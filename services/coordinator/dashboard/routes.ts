@@ -1,0 +1,39 @@
+import { readFileSync } from "node:fs";
+import type { FastifyInstance } from "fastify";
+
+/** What scripts/build.ts makes of page/. None of it holds data, so it is served without the token. */
+const ASSETS = [
+  ["/", "index.html", "text/html"],
+  ["/dashboard/app.js", "app.js", "text/javascript"],
+  ["/dashboard/app.css", "app.css", "text/css"],
+  ["/dashboard/icon.svg", "icon.svg", "image/svg+xml"],
+];
+
+export const DASHBOARD_PATHS: readonly string[] = ASSETS.map(([path]) => path);
+
+/** The page may load and call its own origin only, cannot be framed, and has no way to turn text into markup. */
+const POLICY = [
+  "default-src 'none'",
+  "script-src 'self'",
+  "style-src 'self'",
+  "img-src 'self'",
+  "connect-src 'self'",
+  "base-uri 'none'",
+  "form-action 'none'",
+  "frame-ancestors 'none'",
+  "require-trusted-types-for 'script'",
+  "trusted-types 'none'",
+].join("; ");
+
+export function registerDashboard(app: FastifyInstance): void {
+  for (const [path, file, type] of ASSETS) {
+    const body = readFileSync(new URL(import.meta.resolve(`#dist/dashboard/${file}`)));
+    const headers = {
+      "content-type": `${type}; charset=utf-8`,
+      "content-security-policy": POLICY,
+      "x-content-type-options": "nosniff",
+      "cache-control": "no-cache",
+    };
+    app.get(path, (_request, reply) => reply.headers(headers).send(body));
+  }
+}
