@@ -92,7 +92,9 @@ export const writeFile: Storage["writeFile"] = async (path, chunks) => {
 
 export const writeFolder: Storage["writeFolder"] = async (path, files) => {
   const existing = existingAt(path);
-  const check = (): void => existing && checkReplaceable(path, readdirSync(path));
+  const names = (): string[] =>
+    readdirSync(path, { withFileTypes: true }).map((entry) => entry.name + (entry.isDirectory() ? "/" : ""));
+  const check = (): void => existing && checkReplaceable(path, names());
   return publish(path, existing, async (draft) => {
     check();
     mkdirSync(draft, { mode: existing && existing.mode | 0o700 });
@@ -104,4 +106,6 @@ export const writeFolder: Storage["writeFolder"] = async (path, files) => {
 };
 
 export const remove: Storage["remove"] = (path) =>
-  promises.rm(path, { recursive: true, force: true }).catch((error) => Promise.reject(explain(path, error)));
+  promises
+    .rm(path.replace(/(?<=.)\/+$/, ""), { recursive: true, force: true })
+    .catch((error) => Promise.reject(explain(path, error)));

@@ -14,7 +14,7 @@ import { join, resolve } from "node:path";
 import { InputError } from "../../model/errors.js";
 import type { FileInfo, FileReader } from "../../model/table.js";
 import { remove, writeFile, writeFolder } from "./disk-output.js";
-import { byPath, globPattern, inputChanged, isGlob, isHidden, isVisibleMatch, noSuchInput } from "./names.js";
+import { byPath, inputChanged, isGlob, isHidden, noSuchInput } from "./names.js";
 import type { Storage } from "./storage.js";
 
 /** Mistakes that the user can mend, as opposed to a failing disk. */
@@ -64,9 +64,8 @@ function walk(path: string, inside: readonly string[] = []): FileInfo[] {
 async function list(input: string): Promise<FileInfo[]> {
   let paths = [input];
   if (isGlob(input) && !existsSync(input)) {
-    const { glob } = await import("tinyglobby");
-    const options = { onlyFiles: false, expandDirectories: false, absolute: input.startsWith("/") };
-    paths = (await glob(globPattern(input), options)).filter((match) => isVisibleMatch(input, match));
+    const { expandGlob } = await import("./disk-glob.js");
+    paths = reading(input, () => expandGlob(input));
   }
   const files = [...new Map(paths.flatMap((path) => walk(path)).map((file) => [file.path, file])).values()];
   if (files.length === 0) throw noSuchInput(input);

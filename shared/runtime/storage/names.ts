@@ -11,20 +11,14 @@ export const isGlob = (path: string): boolean => /[*?[{]/.test(path);
 /** Leaves `*`, `?`, `[]` and `{}` as the only special characters, so that `data (1)/*.csv` means what it says. */
 export const globPattern = (input: string): string => input.replace(/[()|]|^!/g, "\\$&");
 
-/** A glob passes over hidden names, except those that it spells out. */
-export function isVisibleMatch(glob: string, match: string): boolean {
-  const named = glob.split("/");
-  return match.split("/").every((name) => !isHidden(name) || name === ".." || named.includes(name));
-}
-
 export const byPath = (a: string, b: string): number => Buffer.compare(Buffer.from(a), Buffer.from(b));
 
 export const partName = (partition: number, extension: string): string =>
   `part-${String(partition).padStart(5, "0")}${extension}`;
 
-/** A folder is replaced only if an earlier job wrote all of it, so that a mistyped `-o` loses nothing. */
+/** A folder is replaced only if an earlier job wrote all of it, so that a mistyped `-o` loses nothing. A subfolder's name ends with `/`. */
 export function checkReplaceable(path: string, names: readonly string[]): void {
-  const foreign = names.find((name) => name !== SUCCESS_MARKER && !/^part-\d{5}(\.\w+)?$/.test(name));
+  const foreign = names.find((name) => name !== SUCCESS_MARKER && !/^part-\d{5}(-[\w-]+)?(\.\w+)?$/.test(name));
   if (foreign === undefined) return;
   throw new InputError("OUTPUT_EXISTS", `${path} holds ${foreign}, which is not part of an earlier result`, {
     hint: "Choose a new or empty folder.",

@@ -4,7 +4,7 @@ import picomatch from "picomatch";
 import { InputError } from "../../model/errors.js";
 import { MAX_FILES } from "../../model/limits.js";
 import type { FileInfo } from "../../model/table.js";
-import { byPath, globPattern, isGlob, isHidden, isVisibleMatch, noSuchInput } from "./names.js";
+import { byPath, globPattern, isGlob, isHidden, noSuchInput } from "./names.js";
 import { type Entry, folderPrefix, type Location, listPages, parseUrl, s3, statusOf } from "./s3-client.js";
 
 export interface ObjectInfo extends FileInfo {
@@ -49,6 +49,12 @@ function inFolder({ Bucket, Key }: Location): Promise<Entry[]> {
   return objectsUnder(Bucket, prefix, (key) => !key.slice(prefix.length).split("/").some(isHidden));
 }
 
+/** A glob passes over hidden names, except those that it spells out. */
+function isVisibleMatch(glob: string, match: string): boolean {
+  const named = glob.split("/");
+  return match.split("/").every((name) => !isHidden(name) || named.includes(name));
+}
+
 /** The objects that match, and those in a folder that matches. */
 function matching({ Bucket, Key: glob }: Location): Promise<Entry[]> {
   const isMatch = picomatch(globPattern(glob.replace(/\/$/, "")), { posix: true });
@@ -72,13 +78,16 @@ export async function list(input: string): Promise<ObjectInfo[]> {
   return found.map((entry) => infoOf(location.Bucket, entry)).sort((a, b) => byPath(a.path, b.path));
 }
 
-export async function namesIn(url: string): Promise<string[]> {
+/** What is directly in a folder. A subfolder's name ends with `/`. */
+export async function entriesIn(url: string): Promise<string[]> {
   const { Bucket, Key } = parseUrl(url);
   const prefix = folderPrefix(Key);
-  const names = new Set<string>();
-  for await (const page of listPages(Bucket, prefix, "/")) {
-    for (const entry of page) names.add(entry.Key.slice(prefix.length).replace(/\/$/, ""));
-  }
-  names.delete("");
-  return [...names].sort(byPath);
+  const names: string[] = [];
+  for await (const page of listPages(Bucket, prefix, "/"))
+    names.push(...page.map((entry) => entry.Key.slice(prefix.length)));
+  return names.filter((name) => name !== "");
+}
+
+export async function namesIn(url: string): Promise<string[]> {
+  return [...new Set((await entriesIn(url)).map((name) => name.replace(/\/$/, "")))].sort(byPath);
 }

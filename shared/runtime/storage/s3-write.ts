@@ -6,7 +6,7 @@ import { GIB, MIB } from "../../model/limits.js";
 import { uniqueName } from "../temporary.js";
 import { checkReplaceable, SUCCESS_MARKER } from "./names.js";
 import { explain, explained, folderPrefix, type Location, listPages, parseUrl, s3 } from "./s3-client.js";
-import { namesIn } from "./s3-list.js";
+import { entriesIn } from "./s3-list.js";
 import type { Chunks, Storage } from "./storage.js";
 
 /** An upload has at most 10,000 parts, so this allows objects of 156 GiB. */
@@ -77,19 +77,19 @@ export const writeFolder: Storage["writeFolder"] = async (url, files) => {
   const { Bucket, Key } = parseUrl(url);
   const at = (name: string): Location => ({ Bucket, Key: folderPrefix(Key) + name });
   const discard = (name: string): Promise<void> => explained("write", url, remove(`s3://${Bucket}/${at(name).Key}`));
-  const earlier = await explained("write", url, namesIn(url));
+  const earlier = await explained("write", url, entriesIn(url));
   // A draft that is already there is what a killed job left.
   checkReplaceable(
     url,
     earlier.filter((name) => !name.startsWith(DRAFT_PREFIX)),
   );
 
-  const draft = DRAFT_PREFIX + uniqueName();
+  const draft = `${DRAFT_PREFIX}${uniqueName()}/`;
   const sizes = new Map<string, number>();
   try {
-    for await (const { name, chunks } of files) sizes.set(name, await upload(url, at(`${draft}/${name}`), chunks));
+    for await (const { name, chunks } of files) sizes.set(name, await upload(url, at(draft + name), chunks));
     await discard(SUCCESS_MARKER);
-    for (const [name, size] of sizes) await explained("write", url, copy(url, at(`${draft}/${name}`), at(name), size));
+    for (const [name, size] of sizes) await explained("write", url, copy(url, at(draft + name), at(name), size));
   } catch (error) {
     // The first failure is the one to report, and the next write removes a draft that stays.
     await discard(draft).catch(() => {});
