@@ -1,8 +1,18 @@
 /** Compiles the kernels and bundles the entry points and the dashboard into dist/. With --types, also emits the library's declarations. */
 import { execFileSync } from "node:child_process";
 import { chmodSync, readdirSync, rmSync } from "node:fs";
-import { build } from "esbuild";
+import { fileURLToPath } from "node:url";
+import { build, type Plugin } from "esbuild";
 import { buildKernels } from "./build-kernels.js";
+
+/** Every thread that reads Parquet loads these small modules, so they are bundled although other packages are not. */
+const bundleHyparquet: Plugin = {
+  name: "bundle-hyparquet",
+  setup: (bundler) =>
+    bundler.onResolve({ filter: /^hyparquet(-writer)?\/src\// }, ({ path }) => ({
+      path: fileURLToPath(import.meta.resolve(path)),
+    })),
+};
 
 await buildKernels();
 
@@ -20,6 +30,7 @@ await build({
   target: "node20.19",
   packages: "external",
   external: ["#*"],
+  plugins: [bundleHyparquet],
   logLevel: "warning",
 });
 chmodSync("dist/cli.js", 0o755);
