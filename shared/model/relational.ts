@@ -1,23 +1,63 @@
 /** Plan nodes for aggregates, joins and explode. */
-import type { Expression } from "./expression.js";
+import type { Expression, SortKey } from "./expression.js";
+import type { RankSpec, Step } from "./plan.js";
 import type { Column, DataType } from "./types.js";
 
-export interface AggregateCall {
-  /** `count` with no argument counts rows. */
-  name: string;
-  args: Expression[];
+interface CallBase {
+  /** The call as a user would write it. */
+  label: string;
   type: DataType;
 }
 
+/** `count` counts the rows in which no argument is NULL. */
+export interface TotalCall extends CallBase {
+  name: "count" | "sum" | "avg";
+  args: Expression[];
+  isDistinct: boolean;
+}
+
+/** Orders a group's rows and keeps some of their values: `min`, `max_by`, `collect_list`, `to_ordered_map` and so on. */
+export interface PickCall extends CallBase {
+  name: "pick";
+  value: Expression;
+  /** Rows in which it is NULL are left out. Source position breaks ties, and is the whole order if there is no key. */
+  key?: SortKey;
+  limit?: number;
+  skipsNullValues: boolean;
+  /** What may not repeat among the rows that count toward the limit. A key keeps its last row; the others their first. */
+  unique?: "key" | "value" | "pair";
+  /** A map keeps the first of the picked rows that share its key. */
+  shape: "value" | "list" | "key-value map" | "value-key map";
+  /** Whether a group with nothing to pick gives an empty list or map, instead of NULL. */
+  allowsEmpty: boolean;
+}
+
+export type AggregateCall = TotalCall | PickCall;
+
+export const isDistinctCall = (call: AggregateCall): call is TotalCall => call.name !== "pick" && call.isDistinct;
+
+/** How a stage whose reducers find rows in no useful order hands them on. By default it sorts them by position. */
+export interface Handover {
+  /** No later stage depends on the order within a run. */
+  isUnsorted?: boolean;
+  /** The only reader is this top-k, so the reducers run its mapper's half, and store only the rows that it keeps. */
+  topK?: { steps: Step[]; rank: RankSpec };
+}
+
 /** Gives the group's values, then the aggregates', keyed by the group. */
-export interface AggregateSpec {
+export interface AggregateSpec extends Handover {
   kind: "aggregate";
   group: Expression[];
   calls: AggregateCall[];
+  /**
+   * Distinct aggregates take two stages. The first spreads each group's values over all reducers, which drop the
+   * repeats and give partial states. The second merges those by group.
+   */
+  half?: "first" | "second";
 }
 
 /** Joins a stage's two inputs through the shuffle. Gives the left values, then the right. */
-export interface JoinSpec {
+export interface JoinSpec extends Pick<Handover, "isUnsorted"> {
   kind: "join";
   type: "inner" | "left";
   keys: [left: Expression[], right: Expression[]];
@@ -29,6 +69,8 @@ export interface LookupStep {
   kind: "lookup";
   type: "inner" | "left";
   stage: number;
+  /** How many columns a row has before the step. */
+  width: number;
   columns: Column[];
   keys: [left: Expression[], right: Expression[]];
 }
@@ -37,5 +79,10 @@ export interface LookupStep {
 export interface ExplodeStep {
   kind: "explode";
   collection: Expression;
+  /** How many columns a row has before the step. */
+  width: number;
+  /** Keeps a row that has no elements, with NULLs. */
   outer: boolean;
+  /** Appends the element's place, from 0, before it. */
+  numbered: boolean;
 }

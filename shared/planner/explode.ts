@@ -1,0 +1,33 @@
+import { InputError } from "../model/errors.js";
+import { type Expression, showExpression } from "../model/expression.js";
+import { type Column, isNested, typeName } from "../model/types.js";
+import { type Relation, withStep } from "./plan-builder.js";
+
+function elementColumns(collection: Expression): Column[] {
+  const { type } = collection;
+  if (isNested(type) && type.kind === "list") return [{ name: "col", type: type.element }];
+  if (isNested(type) && type.kind === "map") {
+    return [
+      { name: "key", type: type.key },
+      { name: "value", type: type.value },
+    ];
+  }
+  throw new InputError(
+    "BAD_TYPE",
+    `explode takes a list or a map, and ${showExpression(collection)} is ${typeName(type)}`,
+    {
+      hint: "Cut text into a list with split(), or declare the column, as in --types 'tags=array<string>'.",
+    },
+  );
+}
+
+/** Appends `pos` if `numbered`, then `col` for a list, or `key` and `value` for a map. */
+export function explode(
+  relation: Relation,
+  collection: Expression,
+  { outer = false, numbered = false } = {},
+): Relation {
+  const place: Column[] = numbered ? [{ name: "pos", type: "bigint" }] : [];
+  const columns = [...relation.columns, ...place, ...elementColumns(collection)];
+  return withStep(relation, { kind: "explode", collection, width: relation.columns.length, outer, numbered }, columns);
+}
