@@ -29,6 +29,7 @@ export function addJobOptions(command: Command): Command {
     .option("--skip-rows <n>", "lines to pass over before the header", number)
     .option("--types <list>", "Hive types for columns, such as 'zip=string,price=decimal'")
     .option("--date-format <pattern>", "how dates are written, such as dd/MM/yyyy")
+    .option("--decimal-mark <mark>", "',' or '.' (default: ',' in a file of semicolons, else '.')")
     .option("--encoding <name>", "such as windows-1252 or utf-16le (default: utf-8)")
     .option("--on-bad-row <action>", "fail or skip (default: fail)")
     .optionsGroup("Running:")

@@ -35,6 +35,14 @@ export interface ReadOptions {
   /** Hive's type names: `"zip=string,price=decimal"` or `{ zip: "string" }`. */
   types?: string | Record<string, string>;
   dateFormat?: string;
+  /** `,` or `.`. By default a comma in a file of semicolons, and otherwise a point. */
+  decimalMark?: string;
+  /** In Hive text: between a list's items (Ctrl-B), between a map's key and value (Ctrl-C), and for NULL (`\N`). */
+  collectionDelimiter?: string;
+  mapKeyDelimiter?: string;
+  nullText?: string;
+  /** The columns that `name=value` folders give. By default, all that the paths name. */
+  partitionedBy?: List;
   encoding?: string;
   onBadRow?: "fail" | "skip";
 }

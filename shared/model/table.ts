@@ -15,6 +15,8 @@ export interface FileInfo {
   label: string;
   size: number;
   modifiedMs: number;
+  /** An object's ETag, which tells apart two writes within one second. */
+  version?: string;
 }
 
 /** Where input files live. */
