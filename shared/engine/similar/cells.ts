@@ -1,0 +1,97 @@
+/**
+ * What a cell means as a vector, and what can be wrong with it. Kernels read the usual spellings in bulk, and leave
+ * every other cell to these functions.
+ */
+import { type Complaint, quoted } from "../../model/errors.js";
+import { MAX_DIMENSION, MAX_MAGNITUDE } from "../../model/similar.js";
+import { parseDouble } from "../batch/convert.js";
+import { parseNested } from "../batch/nested.js";
+import { SKIP_HINT } from "../batch/rejects.js";
+import type { SparseVector } from "./score.js";
+
+const badVector = (cause: string): Complaint => ({ code: "BAD_VECTOR", cause, hint: SKIP_HINT });
+
+export const isComplaint = (parsed: object): parsed is Complaint => "cause" in parsed;
+
+export const wrongDimension = (found: number, wanted: number): Complaint => ({
+  code: "WRONG_DIMENSION",
+  cause: `the vector has ${found} components, but the first item has ${wanted}`,
+  hint: SKIP_HINT,
+});
+
+export const badComponent = (index: number, text: string | null): Complaint =>
+  badVector(
+    `component ${index + 1} of the vector is ${text === null ? "NULL" : quoted(text)}, not a number within ±${MAX_MAGNITUDE}`,
+  );
+
+function numberOf(text: string | null): number | undefined {
+  const value = text === null ? null : parseDouble(text);
+  return typeof value === "number" && Math.abs(value) <= MAX_MAGNITUDE ? value : undefined;
+}
+
+/** Numbers between commas or spaces, with or without brackets around them. */
+export function parseDense(cell: string | null): number[] | Complaint {
+  const inner = (cell ?? "").trim().replace(/^\[(.*)\]$|^\{(.*)\}$/s, "$1$2");
+  if (inner.trim() === "") return badVector("the vector is missing or empty");
+  const parts = inner.trim().split(/\s*,\s*|\s+/);
+  if (parts.length > MAX_DIMENSION) return badVector(`the vector has more than ${MAX_DIMENSION} components`);
+  const values = parts.map((part) => numberOf(part.replace(/^"(.*)"$/, "$1")));
+  const bad = values.indexOf(undefined);
+  return bad < 0 ? (values as number[]) : badComponent(bad, parts[bad]);
+}
+
+/** The elements of a JSON list, the entries of a JSON map as `[name, weight]`, or else the words between commas or spaces. */
+function elementsOf(cell: string): (string | string[])[] | undefined {
+  const text = cell.trim();
+  if (!/^(\[\s*(["[\]]|null\b)|\{\s*["}])/.test(text)) {
+    return text.replace(/^\[(.*)\]$/s, "$1").match(/[^ \t\r\n,]+/g) ?? [];
+  }
+  try {
+    JSON.parse(text);
+    const isMap = /^(\{|\[\s*\[)/.test(text);
+    const tree = parseNested(
+      text,
+      isMap ? { kind: "map", key: "string", value: "string" } : { kind: "list", element: "string" },
+    );
+    return (tree as (string | string[] | null)[]).filter((element) => element !== null);
+  } catch {
+    return undefined;
+  }
+}
+
+function splitFeature(element: string | string[]): string[] {
+  if (typeof element !== "string") return element;
+  const colon = element.indexOf(":");
+  return colon < 0 ? [element, "1"] : [element.slice(0, colon), element.slice(colon + 1)];
+}
+
+/**
+ * A feature splits at its first colon, a bare name weighs 1, and repeats add up. With `areWhole`, each distinct element
+ * is a name of weight 1. NULL is the empty vector.
+ */
+export function parseFeatures(cell: string | null, areWhole = false): SparseVector | Complaint {
+  const elements = elementsOf(cell ?? "");
+  if (!elements) return badVector(`the features ${quoted(cell ?? "")} are not valid JSON`);
+  const weights = new Map<string, number>();
+  for (const element of elements) {
+    if (areWhole) {
+      weights.set(String(element), 1);
+      continue;
+    }
+    const [name, text = null] = splitFeature(element);
+    const weight = numberOf(text);
+    const total = (weights.get(name) ?? 0) + (weight ?? Number.NaN);
+    if (!name || !(Math.abs(total) <= MAX_MAGNITUDE)) {
+      const shown = typeof element === "string" ? element : element.join(":");
+      return badVector(
+        `the feature ${quoted(shown)} is not NAME or NAME:WEIGHT, with a weight within ±${MAX_MAGNITUDE}`,
+      );
+    }
+    weights.set(name, total);
+  }
+  return [...weights]
+    .filter(([, weight]) => weight !== 0)
+    .map((feature) => ({ feature, bytes: Buffer.from(feature[0]) }))
+    .sort((a, b) => Buffer.compare(a.bytes, b.bytes))
+    .map(({ feature }) => feature);
+}
