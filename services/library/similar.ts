@@ -13,6 +13,7 @@ export function similar<R = Row>(rows: Input, options?: SimilarOptions): Job<R>;
 /** The `k` nearest items of each query. */
 export function similar<R = Row>(queries: Input, items: Input | undefined, options?: SimilarOptions): Job<R>;
 export function similar<R = Row>(queries: Input, second?: Input | SimilarOptions, third?: SimilarOptions): Job<R> {
-  const [items, options = {}] = second && isInput(second) ? [second, third] : [undefined, second ?? third];
-  return new Job(similarCommand(queries, items, options), options);
+  const hasItems = second === undefined || isInput(second);
+  const options = (hasItems ? third : second) ?? {};
+  return new Job(similarCommand(queries, hasItems ? second : undefined, options), options);
 }

@@ -84,6 +84,7 @@ export interface SearchSpec {
   ties: "row_number" | "each_top_k";
   threshold?: number;
   isSelfJoin: boolean;
+  excludesEqualIds?: boolean;
   isBlocked: boolean;
   /** What follows the rank and the score in a row. */
   cells: [side: "query" | "item", part: "ids" | "values"][];

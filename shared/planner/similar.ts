@@ -40,6 +40,8 @@ export interface Search {
   threshold?: number;
   /** Two columns: a query's id and an item's. */
   exclusions?: Relation;
+  /** Leaves out the pairs whose ids read the same. */
+  excludesEqualIds?: boolean;
   /** Puts each side's id, or else its row number, before its values. */
   showsIds?: boolean;
 }
@@ -100,6 +102,7 @@ export function searchSimilar(builder: PlanBuilder, search: Search): Relation {
       ties,
       threshold,
       isSelfJoin,
+      excludesEqualIds: search.excludesEqualIds,
       isBlocked: Boolean(items.block?.length),
       cells,
     },
