@@ -80,7 +80,7 @@ describe("scores", () => {
   });
 
   test("a column of mostly words is text, wherever its numbers sit", async () => {
-    const numbers = Array.from({ length: 9000 }, (_, row) => `a,n${row},${1917 + row}`);
+    const numbers = Array.from({ length: 40_000 }, (_, row) => `a,n${row},${1917 + row}`);
     const input = table(...numbers, ...numbers.map((_, row) => `a,w${row},Up`), "a,last,Alien");
     for (const splitSize of [undefined, "50KB"]) {
       expect(await pluck(top(input, { order: "s", k: 1, splitSize }), "s")).toEqual([10000]);

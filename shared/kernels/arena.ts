@@ -1,6 +1,6 @@
 import { allocate, bytes, type Pointer, release } from "./heap.js";
 
-const CHUNK_BYTES = 512 * 1024;
+const CHUNK_BYTES = 2 * 1024 * 1024;
 
 /** Many small allocations that are given back together. */
 export class Arena {

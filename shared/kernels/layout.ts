@@ -3,7 +3,8 @@
 /** Kernels read and write whole vectors, so every buffer has this much room after its last byte. */
 export const PADDING_BYTES = 128;
 
-export const MAX_BATCH_ROWS = 8192;
+/** With smaller batches, the runtime spends more on optimising the code between kernels than the cache gives back. */
+export const MAX_BATCH_ROWS = 32_768;
 
 /** A span is a pointer and a length, of 4 bytes each. */
 export const SPAN_BYTES = 8;
