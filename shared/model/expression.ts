@@ -1,4 +1,4 @@
-import type { Column, DataType } from "./types.js";
+import { type Column, type DataType, typeName } from "./types.js";
 
 /** A typed expression over the columns of a batch. It is data: nothing in it is ever run as code. */
 export type Expression = ColumnReference | Literal | Call;
@@ -23,6 +23,8 @@ export interface Call {
   name: string;
   args: Expression[];
   type: DataType;
+  /** The name is that of an export of the worker's `--functions` module. */
+  isUser?: true;
 }
 
 export interface NamedExpression {
@@ -50,15 +52,96 @@ export function columnsOf(items: readonly NamedExpression[]): Column[] {
   return items.map(({ name, expression }) => ({ name, type: expression.type }));
 }
 
+export const literal = (text: string | null, type: DataType): Literal => ({ kind: "literal", text, type });
+
+/** It takes the type of whatever it is used with. */
+export const NULL = literal(null, "untyped");
+
+export const isNullLiteral = (expression: Expression): boolean =>
+  expression.kind === "literal" && expression.text === null;
+
+export const isCall = (expression: Expression, name: string): expression is Call & { isUser?: never } =>
+  expression.kind === "call" && expression.name === name && !expression.isUser;
+
+/** Whether two expressions over the same columns compute the same thing in the same way. */
+export function sameExpression(a: Expression, b: Expression): boolean {
+  if (a.kind === "column") return b.kind === "column" && a.index === b.index;
+  if (typeName(a.type) !== typeName(b.type)) return false;
+  if (a.kind === "literal") return b.kind === "literal" && a.text === b.text;
+  return (
+    b.kind === "call" &&
+    a.name === b.name &&
+    a.args.length === b.args.length &&
+    a.args.every((arg, place) => sameExpression(arg, b.args[place]))
+  );
+}
+
+/** The expression and all within it, each before its arguments. */
+export function subexpressions(expression: Expression, found: Expression[] = []): Expression[] {
+  found.push(expression);
+  if (expression.kind === "call") for (const arg of expression.args) subexpressions(arg, found);
+  return found;
+}
+
+/** Replaces parts, from the top down. A replacement is not looked into. */
+export function rewrite(expression: Expression, replace: (part: Expression) => Expression | undefined): Expression {
+  const replacement = replace(expression);
+  if (replacement || expression.kind !== "call") return replacement ?? expression;
+  return { ...expression, args: expression.args.map((arg) => rewrite(arg, replace)) };
+}
+
+/** The same computation before a projection: each column becomes the value that made it. */
+export function substitute(expression: Expression, values: readonly Expression[]): Expression {
+  return rewrite(expression, (part) => (part.kind === "column" ? values[part.index] : undefined));
+}
+
+/** Column indexes, in ascending order. */
+export function columnsUsed(expression: Expression): number[] {
+  const indexes = subexpressions(expression).flatMap((part) => (part.kind === "column" ? [part.index] : []));
+  return [...new Set(indexes)].sort((a, b) => a - b);
+}
+
+/** The conditions that must all hold for this one to. */
+export function conjuncts(condition: Expression): Expression[] {
+  return isCall(condition, "and") ? condition.args.flatMap(conjuncts) : [condition];
+}
+
+/** Whether its value depends on the row's position as well as on its columns. */
+export function isVolatile(expression: Expression): boolean {
+  return subexpressions(expression).some((part) => isCall(part, "rand"));
+}
+
+function showLiteral({ text, type }: Literal): string {
+  if (text === null) return "NULL";
+  if (type === "date" || type === "timestamp") return `${type} '${text}'`;
+  return type === "string" ? `'${text.replace(/['\\]/g, "\\$&")}'` : text;
+}
+
 /** The expression as messages and `--explain` show it. */
 export function showExpression(expression: Expression): string {
   if (expression.kind === "column") return expression.name;
-  if (expression.kind === "literal") {
-    return expression.type === "string" && expression.text !== null
-      ? `'${expression.text}'`
-      : (expression.text ?? "NULL");
-  }
+  if (expression.kind === "literal") return showLiteral(expression);
+  const { name, type } = expression;
   const args = expression.args.map(showExpression);
-  const isInfix = args.length === 2 && /^(\W+|and|or|like|rlike)$/.test(expression.name);
-  return isInfix ? `(${args[0]} ${expression.name} ${args[1]})` : `${expression.name}(${args.join(", ")})`;
+  const [first, ...rest] = args;
+  switch (expression.isUser ? "" : name) {
+    case "cast":
+      return `cast(${first} as ${typeName(type)})`;
+    case "in":
+      return `(${first} in (${rest.join(", ")}))`;
+    case "isnull":
+      return `(${first} is null)`;
+    case "not":
+      return `(not ${first})`;
+    case "element":
+      return `${first}[${rest[0]}]`;
+    case "field":
+      return `${first}.${(expression.args[1] as Literal).text}`;
+    case "case": {
+      const word = (place: number): string => (place % 2 ? "then" : place === args.length - 1 ? "else" : "when");
+      return `case ${args.map((arg, place) => `${word(place)} ${arg}`).join(" ")} end`;
+    }
+    default:
+      return /^(\W+|and|or|div|like|rlike)$/.test(name) ? `(${args.join(` ${name} `)})` : `${name}(${args.join(", ")})`;
+  }
 }

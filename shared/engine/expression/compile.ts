@@ -1,25 +1,54 @@
-import { InputError } from "../../model/errors.js";
-import type { Expression } from "../../model/expression.js";
+/** Turns an expression into closures over batches, once for each task. No text is ever run as code. */
+import { MAX_SCALE, Truth } from "../../kernels/core/operations.js";
+import { InputError, quoted } from "../../model/errors.js";
+import { conjuncts, type Expression, type Literal } from "../../model/expression.js";
 import type { Batch } from "../batch/batch.js";
-import type { Rejects } from "../batch/rejects.js";
-import { repeatText, textVector, type Vector } from "../batch/vector.js";
+import { repeatText, selectionOf, textVector } from "../batch/vector.js";
+import { compileCast } from "./cast.js";
+import { CATALOG } from "./catalog.js";
+import { formatDecimal, parseDecimal } from "./decimal.js";
+import { repeatExact } from "./exact.js";
+import { type Evaluator, type ExpressionContext, Operand } from "./operand.js";
+import { narrow, rowsWith } from "./truths.js";
+import { userFunction } from "./user.js";
 
-/** Computes an expression for every row of a batch, in the batch's arena. */
-export type Evaluator = (batch: Batch) => Vector;
+export type { Evaluator, ExpressionContext };
 
-export interface ExpressionContext {
-  rejects: Rejects;
-  /** The exports of the user's `--functions` module. */
-  functions?: Record<string, unknown>;
+function compileLiteral({ text, type }: Literal): Evaluator {
+  const value = text !== null && (type === "bigint" || type === "decimal") ? parseDecimal(text) : undefined;
+  if (value && typeof value === "object" && formatDecimal(value) === text) {
+    const { digits, scale } = value;
+    const fits = scale <= MAX_SCALE && BigInt.asIntN(64, digits) === digits;
+    if (fits) return ({ rows, arena }) => repeatExact(digits, scale, rows, arena);
+  }
+  const encoded = text === null ? null : Buffer.from(text);
+  return ({ rows, arena }) => textVector(repeatText(encoded, rows, arena));
 }
 
-export function compileExpression(expression: Expression, _context: ExpressionContext): Evaluator {
-  if (expression.kind === "column") return (batch) => batch.column(expression.index);
-  if (expression.kind === "literal") return (batch) => textVector(repeatText(expression.text, batch.rows, batch.arena));
-  throw new InputError("UNKNOWN_FUNCTION", `There is no function ${expression.name}`);
+function compileOperand(expression: Expression, context: ExpressionContext): Operand {
+  if (expression.kind === "column") return new Operand(expression, context, (batch) => batch.column(expression.index));
+  if (expression.kind === "literal") return new Operand(expression, context, compileLiteral(expression));
+  const { name, type, isUser } = expression;
+  const args = expression.args.map((arg) => compileOperand(arg, context));
+  if (name === "cast" && !isUser) return new Operand(expression, context, compileCast(args[0], type));
+  const definition = isUser ? userFunction(name, context) : CATALOG.get(name);
+  if (!definition) throw new InputError("UNKNOWN_FUNCTION", `There is no function ${quoted(name)}`);
+  return new Operand(expression, context, definition.compile(args, type, context));
+}
+
+export function compileExpression(expression: Expression, context: ExpressionContext): Evaluator {
+  return compileOperand(expression, context).evaluate;
 }
 
 /** Keeps the rows for which a condition is true, without those that turn out to be bad. */
-export function compileFilter(condition: Expression, _context: ExpressionContext): (batch: Batch) => Batch {
-  throw new InputError("UNKNOWN_FUNCTION", `Cannot filter on a ${condition.kind}`);
+export function compileFilter(condition: Expression, context: ExpressionContext): (batch: Batch) => Batch {
+  const tests = conjuncts(condition).map((part) => compileOperand(part, context).test);
+  return (given) => {
+    let batch = given;
+    for (const test of tests) {
+      if (batch.rows > 0) batch = narrow(batch, rowsWith(test(batch), [Truth.True], batch.rows, batch.arena));
+    }
+    const good = context.rejects.goodRows(batch);
+    return good ? batch.take(selectionOf(good, batch.arena)) : batch;
+  };
 }

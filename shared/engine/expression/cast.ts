@@ -1,0 +1,68 @@
+/** As in Hive, a value that does not convert becomes NULL. */
+import { Operation } from "../../kernels/core/operations.js";
+import type { Expression } from "../../model/expression.js";
+import { type DataType, isNested, isNumeric, isTemporal, typeName } from "../../model/types.js";
+import { toFloats } from "../batch/convert.js";
+import { repeatText, textVector } from "../batch/vector.js";
+import { zeros } from "./arithmetic.js";
+import { calculateDecimals, type Decimal, formatDecimal, tenTo } from "./decimal.js";
+import { type Definition, describe, isTextual, typeError } from "./definition.js";
+import { calculateNumbers, fromNumbers, toNumbers } from "./exact.js";
+import { type Evaluator, ignoreMisfit, Operand } from "./operand.js";
+import { DECIMAL, DOUBLE, parseContainer, TEXT, TIME } from "./parameters.js";
+import { scalar } from "./scalar.js";
+import type { Time } from "./times.js";
+import { fromTruths, toTruths } from "./truths.js";
+
+const NANOSECOND_PLACES = 9;
+
+export function timeOfSeconds(value: Decimal): Time {
+  const places = { digits: BigInt(NANOSECOND_PLACES), scale: 0 };
+  const { digits, scale } = calculateDecimals(Operation.Floor, value, places) as Decimal;
+  const unit = tenTo(NANOSECOND_PLACES);
+  const total = digits * tenTo(NANOSECOND_PLACES - scale);
+  const nanoseconds = ((total % unit) + unit) % unit;
+  return { seconds: Number((total - nanoseconds) / unit), nanoseconds: Number(nanoseconds) };
+}
+
+function secondsOfTime({ seconds, nanoseconds }: Time): string {
+  const digits = BigInt(seconds) * tenTo(NANOSECOND_PLACES) + BigInt(nanoseconds);
+  return formatDecimal({ digits, scale: NANOSECOND_PLACES }).replace(/\.?0+$/, "");
+}
+
+export function checkCast(value: Expression, to: DataType): void {
+  const from = value.type;
+  const kindOf = (type: DataType): string => (isNested(type) ? type.kind : "scalar");
+  const isTimeAndTruth = [from, to].includes("boolean") && [from, to].some(isTemporal);
+  const isDateAndNumber = [from, to].includes("date") && [from, to].some(isNumeric);
+  if (isTextual(from) || isTextual(to) || (kindOf(from) === kindOf(to) && !isTimeAndTruth && !isDateAndNumber)) return;
+  throw typeError(`Cannot cast ${describe(value)} to ${typeName(to)}`);
+}
+
+export function compileCast(given: Operand, to: DataType): Evaluator {
+  const { type: from, context } = given;
+  if (given.constant === null) return ({ rows, arena }) => textVector(repeatText(null, rows, arena));
+  if (typeName(from) === typeName(to) || (from === "bigint" && to === "decimal")) return given.evaluate;
+  if (isTextual(to)) return (batch) => textVector(given.spans(batch));
+
+  const lenient = isTextual(from) ? new Operand({ ...given.expression, type: "string" }, context, given.evaluate) : given;
+  const by = (definition: Definition, operand = lenient): Evaluator =>
+    definition.compile([operand], to, context) as Evaluator;
+  if (isNested(to)) return by(scalar([TEXT], to, (text) => parseContainer(text, to)));
+  if (isTemporal(to)) return by(isNumeric(from) ? scalar([DECIMAL], to, timeOfSeconds) : scalar([TIME], to, (time) => time));
+  if (isTemporal(from)) return by(scalar([TIME], to, (time) => (to === "bigint" ? time.seconds : secondsOfTime(time))));
+  if (to === "boolean" && isNumeric(from)) return by(scalar([DOUBLE], to, (value) => value !== 0));
+
+  return (batch) => {
+    const { rows, arena } = batch;
+    const vector = from === "boolean" ? fromTruths(given.test(batch), rows, arena) : given.evaluate(batch);
+    if (to === "boolean") return fromTruths(toTruths(vector, rows, arena, ignoreMisfit), rows, arena);
+    if (to === "double") return toFloats(vector, rows, arena, ignoreMisfit);
+    let numbers = toNumbers(vector, rows, arena, ignoreMisfit);
+    if (to === "bigint") {
+      numbers = calculateNumbers(Operation.Truncate, numbers, zeros(batch), rows, arena);
+      numbers.wide.clear();
+    }
+    return fromNumbers(numbers, rows, arena);
+  };
+}

@@ -1,0 +1,74 @@
+/** What the planner and the evaluator know of an operator or function, in one place so that they cannot disagree. */
+import { InputError } from "../../model/errors.js";
+import { type Expression, isNullLiteral, showExpression } from "../../model/expression.js";
+import { type DataType, isNested, isNumeric, isTemporal, typeName, widen } from "../../model/types.js";
+import type { Evaluator, ExpressionContext, Operand, Predicate } from "./operand.js";
+
+export interface Definition {
+  /** The least and the most arguments. */
+  arity: [number, number];
+  /** The type of the result. Throws an InputError if an argument does not suit. */
+  type(args: readonly Expression[]): DataType;
+  compile(args: Operand[], type: DataType, context: ExpressionContext): Evaluator | { test: Predicate };
+}
+
+export type Definitions = Record<string, Definition>;
+
+/** The types that can stand for a kind of value. */
+export interface TypeClass {
+  noun: string;
+  accepts(type: DataType): boolean;
+}
+
+export const isTextual = (type: DataType): boolean => type === "untyped" || type === "string";
+
+export const NUMBERS: TypeClass = { noun: "a number", accepts: (type) => isTextual(type) || isNumeric(type) };
+export const TIMES: TypeClass = { noun: "a date or time", accepts: (type) => isTextual(type) || isTemporal(type) };
+export const SCALARS: TypeClass = { noun: "a single value", accepts: (type) => !isNested(type) };
+export const CONDITIONS: TypeClass = { noun: "a condition", accepts: (type) => type === "untyped" || type === "boolean" };
+
+export const describe = (arg: Expression): string => `${showExpression(arg)} (${typeName(arg.type)})`;
+
+export const typeError = (message: string, hint?: string): InputError => new InputError("BAD_TYPE", message, { hint });
+
+export function expect({ noun, accepts }: TypeClass, ...args: readonly Expression[]): void {
+  const wrong = args.find((arg) => !isNullLiteral(arg) && !accepts(arg.type));
+  if (wrong) throw typeError(`Expected ${noun}, not ${describe(wrong)}`);
+}
+
+export function constantText(arg: Expression, what: string): string {
+  if (arg.kind !== "literal" || arg.text === null) throw typeError(`${what} must be a constant, not ${describe(arg)}`);
+  return arg.text;
+}
+
+function unify(a: DataType, b: DataType): DataType | undefined {
+  if (!isNested(a) && !isNested(b)) {
+    return widen(a, b) !== "string" || isTextual(a) || isTextual(b) ? widen(a, b) : undefined;
+  }
+  if (a === "untyped" || b === "untyped") return widen(a, b);
+  if (!isNested(a) || !isNested(b)) return undefined;
+  if (a.kind === "list" && b.kind === "list") {
+    const element = unify(a.element, b.element);
+    return element && { kind: "list", element };
+  }
+  if (a.kind === "map" && b.kind === "map") {
+    const [key, value] = [unify(a.key, b.key), unify(a.value, b.value)];
+    return key && value && { kind: "map", key, value };
+  }
+  if (a.kind !== "struct" || b.kind !== "struct" || a.fields.length !== b.fields.length) return undefined;
+  const fields = a.fields.flatMap(({ name, type }, place) => {
+    const unified = name === b.fields[place].name && unify(type, b.fields[place].type);
+    return unified ? [{ name, type: unified }] : [];
+  });
+  return fields.length === a.fields.length ? { kind: "struct", fields } : undefined;
+}
+
+/** The type that holds the values of all, as the branches of a CASE need. */
+export function commonType(values: readonly Expression[]): DataType {
+  const [first, ...rest] = values.filter((value) => !isNullLiteral(value) || value.type !== "untyped");
+  return rest.reduce((type, value) => {
+    const unified = unify(type, value.type);
+    if (unified) return unified;
+    throw typeError(`${describe(first)} and ${describe(value)} have no type in common`, "Cast one of them.");
+  }, first?.type ?? "untyped");
+}

@@ -1,0 +1,54 @@
+import type { Arena } from "../../kernels/arena.js";
+import { ANY_CHARACTER, ANY_TEXT } from "../../kernels/core/operations.js";
+import { bytes, kernels } from "../../kernels/heap.js";
+import { SPAN_BYTES } from "../../kernels/layout.js";
+import { type Spans, setSpan, spanLength, spanStart } from "../batch/vector.js";
+import { constantText, type Definition, expect, SCALARS, typeError } from "./definition.js";
+import { firstRow } from "./scalar.js";
+
+const PERCENT = 0x25;
+const UNDERSCORE = 0x5f;
+
+/** Rewrites wildcards as the kernel's two marks. An escape that precedes neither one nor itself is plain text. */
+function markWildcards(patterns: Spans, rows: number, escaper: number, arena: Arena): Spans {
+  const marked = arena.take(rows * SPAN_BYTES);
+  let to = arena.take(kernels.totalLength(patterns, rows));
+  for (let row = 0; row < rows; row++) {
+    const start = to;
+    const length = spanLength(patterns, row);
+    for (let at = spanStart(patterns, row), end = at + length; at < end; at++) {
+      const byte = bytes[at];
+      const next = at + 1 < end ? bytes[at + 1] : -1;
+      if (byte === escaper && (next === PERCENT || next === UNDERSCORE || next === escaper)) bytes[to++] = bytes[++at];
+      else bytes[to++] = byte === PERCENT ? ANY_TEXT : byte === UNDERSCORE ? ANY_CHARACTER : byte;
+    }
+    setSpan(marked, row, start, length < 0 ? length : to - start);
+  }
+  return marked;
+}
+
+/** Its arguments are the text, the pattern and, if it is not a backslash, the escape character. */
+export const LIKE: Definition = {
+  arity: [2, 3],
+  type(args) {
+    expect(SCALARS, ...args);
+    if (args[2] && Buffer.byteLength(constantText(args[2], "ESCAPE")) !== 1) {
+      throw typeError("ESCAPE must be one ASCII character");
+    }
+    return "boolean";
+  },
+  compile([text, pattern, escaper]) {
+    const escapeByte = (escaper?.constant ?? "\\").charCodeAt(0);
+    const step = Number(pattern.constant === undefined);
+    return {
+      test(batch) {
+        const { rows, arena } = batch;
+        const own = step ? batch : firstRow(batch);
+        const patterns = markWildcards(pattern.spans(own), own.rows, escapeByte, arena);
+        const truths = arena.take(rows);
+        kernels.matchLike(text.spans(batch), patterns, step, rows, truths);
+        return truths;
+      },
+    };
+  },
+};

@@ -1,0 +1,77 @@
+import type { Pointer } from "../../kernels/heap.js";
+import { quoted } from "../../model/errors.js";
+import { type Expression, showExpression } from "../../model/expression.js";
+import type { DataType } from "../../model/types.js";
+import type { Batch } from "../batch/batch.js";
+import { toFloats, toSpans } from "../batch/convert.js";
+import { badCell, type Rejects, SKIP_HINT } from "../batch/rejects.js";
+import type { FloatVector, Spans, Vector } from "../batch/vector.js";
+import { type Numbers, type OnMisfit, toNumbers } from "./exact.js";
+import { fromTruths, toTruths } from "./truths.js";
+
+/** Computes an expression for every row of a batch, in the batch's arena. */
+export type Evaluator = (batch: Batch) => Vector;
+
+/** Gives a Truth for every row of a batch, in bytes that the caller may overwrite. */
+export type Predicate = (batch: Batch) => Pointer;
+
+export interface ExpressionContext {
+  rejects: Rejects;
+  /** The exports of the user's `--functions` module. */
+  functions?: Record<string, unknown>;
+}
+
+export type Wanted = "number" | "time" | "boolean" | "list" | "map" | "list or map";
+
+export const ignoreMisfit: OnMisfit = () => {};
+
+/** A compiled expression, which gives its values in whichever form its user wants. */
+export class Operand {
+  readonly type: DataType;
+  readonly evaluate: Evaluator;
+  readonly test: Predicate;
+
+  constructor(
+    readonly expression: Expression,
+    readonly context: ExpressionContext,
+    compiled: Evaluator | { test: Predicate },
+  ) {
+    this.type = expression.type;
+    if (typeof compiled === "function") {
+      this.evaluate = compiled;
+      this.test = (batch) => toTruths(compiled(batch), batch.rows, batch.arena, this.onMisfit(batch, "boolean"));
+    } else {
+      this.evaluate = (batch) => fromTruths(compiled.test(batch), batch.rows, batch.arena);
+      this.test = compiled.test;
+    }
+  }
+
+  /** A literal's text, or undefined for any other expression. */
+  get constant(): string | null | undefined {
+    return this.expression.kind === "literal" ? this.expression.text : undefined;
+  }
+
+  spans(batch: Batch): Spans {
+    return toSpans(this.evaluate(batch), this.type, batch.rows, batch.arena);
+  }
+
+  floats(batch: Batch): FloatVector {
+    return toFloats(this.evaluate(batch), batch.rows, batch.arena, this.onMisfit(batch, "number"));
+  }
+
+  numbers(batch: Batch): Numbers {
+    return toNumbers(this.evaluate(batch), batch.rows, batch.arena, this.onMisfit(batch, "number"));
+  }
+
+  /** A string that does not convert is NULL, as in Hive. A cell of any other type makes its row a bad one. */
+  onMisfit(batch: Batch, wanted: Wanted): OnMisfit {
+    if (this.type === "string") return ignoreMisfit;
+    return (row, text) => {
+      const name = showExpression(this.expression);
+      const cause = `column ${quoted(name)} holds ${quoted(text)}, not a ${wanted}`;
+      const isQuantity = wanted === "number" || wanted === "time";
+      const complaint = isQuantity ? badCell(name, text, wanted) : { code: "BAD_VALUE", cause, hint: SKIP_HINT };
+      this.context.rejects.add(batch, row, complaint);
+    };
+  }
+}

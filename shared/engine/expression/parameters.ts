@@ -1,0 +1,151 @@
+/** How a scalar function's arguments become JavaScript values. */
+import { bytes, float64s } from "../../kernels/heap.js";
+import { InputError } from "../../model/errors.js";
+import { type DataType, isNested, type NestedType } from "../../model/types.js";
+import type { Batch } from "../batch/batch.js";
+import { parseNested, type Tree } from "../batch/nested.js";
+import { SKIP_HINT } from "../batch/rejects.js";
+import { readStrings } from "../batch/vector.js";
+import type { Decimal } from "./decimal.js";
+import { isTextual, NUMBERS, SCALARS, TIMES, type TypeClass } from "./definition.js";
+import { numberAt } from "./exact.js";
+import type { Operand, Wanted } from "./operand.js";
+import { readTimes, type Time } from "./times.js";
+
+export interface Parameter<T> extends TypeClass {
+  read(operand: Operand, batch: Batch): (T | null)[];
+  occurs?: "optional" | "repeated";
+}
+
+export const optional = <T>(parameter: Parameter<T>): Parameter<T | undefined> => ({ ...parameter, occurs: "optional" });
+
+/** Any number of them, even none, as the last parameter. */
+export const repeated = <T>(parameter: Parameter<T>): Parameter<T> => ({ ...parameter, occurs: "repeated" });
+
+/** A function throws this when one row's values are at fault. That row is then a bad row. */
+export class BadArgument extends InputError {}
+
+export function rejectArgument(error: unknown, { rejects }: Operand["context"], batch: Batch, row: number): null {
+  if (!(error instanceof BadArgument)) throw error;
+  rejects.add(batch, row, { code: error.code, cause: error.message, hint: error.hint ?? SKIP_HINT });
+  return null;
+}
+
+const strings = (operand: Operand, batch: Batch): (string | null)[] =>
+  readStrings(operand.spans(batch), batch.rows, batch.arena);
+
+export const TEXT: Parameter<string> = { ...SCALARS, read: strings };
+
+export const DOUBLE: Parameter<number> = {
+  ...NUMBERS,
+  read(operand, batch) {
+    const { values, nulls } = operand.floats(batch);
+    const doubles: (number | null)[] = [];
+    for (let row = 0; row < batch.rows; row++) doubles.push(bytes[nulls + row] ? null : float64s[(values >> 3) + row]);
+    return doubles;
+  },
+};
+
+/** A count or an index. */
+export const INTEGER: Parameter<number> = {
+  ...NUMBERS,
+  read: (operand, batch) =>
+    DOUBLE.read(operand, batch).map((value) => (value === null || Number.isNaN(value) ? null : Math.trunc(value))),
+};
+
+/** An infinity is NULL. */
+export const DECIMAL: Parameter<Decimal> = {
+  ...NUMBERS,
+  read(operand, batch) {
+    const numbers = operand.numbers(batch);
+    return Array.from({ length: batch.rows }, (_, row) => {
+      const value = numberAt(numbers, row);
+      return typeof value === "number" ? null : value;
+    });
+  },
+};
+
+export const TIME: Parameter<Time> = {
+  ...TIMES,
+  read: (operand, batch) => readTimes(operand.evaluate(batch), batch.rows, batch.arena, operand.onMisfit(batch, "time")),
+};
+
+/** Text that `parse` turns into something, such as a pattern. A run of equal texts is parsed once. */
+export function parsed<T>(parse: (text: string) => T): Parameter<T> {
+  return {
+    ...SCALARS,
+    read(operand, batch) {
+      let last: { text: string; value: T } | undefined;
+      return strings(operand, batch).map((text, row) => {
+        if (text === null) return null;
+        try {
+          if (last?.text !== text) last = { text, value: parse(text) };
+          return last.value;
+        } catch (error) {
+          return rejectArgument(error, operand.context, batch, row);
+        }
+      });
+    },
+  };
+}
+
+export const UNTYPED_LIST: NestedType = { kind: "list", element: "untyped" };
+export const UNTYPED_MAP: NestedType = { kind: "map", key: "string", value: "untyped" };
+
+/** Undefined if the text is not JSON for such a container. */
+export function parseContainer(text: string, type: DataType): Tree[] | undefined {
+  try {
+    const tree = parseNested(text, type);
+    return Array.isArray(tree) ? tree : undefined;
+  } catch (error) {
+    if (error instanceof SyntaxError) return undefined;
+    throw error;
+  }
+}
+
+/** Reads containers of the operand's own type. Text is read as JSON, with the type that `typeOfText` gives it. */
+function containers(operand: Operand, batch: Batch, wanted: Wanted, typeOfText: (text: string) => DataType): (Tree[] | null)[] {
+  const onMisfit = operand.onMisfit(batch, wanted);
+  return strings(operand, batch).map((text, row) => {
+    if (!text) return null;
+    const tree = parseContainer(text, isNested(operand.type) ? operand.type : typeOfText(text));
+    if (!tree) onMisfit(row, text);
+    return tree ?? null;
+  });
+}
+
+export const isList = (type: DataType): type is NestedType & { kind: "list" } => isNested(type) && type.kind === "list";
+export const isMap = (type: DataType): type is NestedType & { kind: "map" } => isNested(type) && type.kind === "map";
+
+export const LIST: Parameter<Tree[]> = {
+  noun: "an array",
+  accepts: (type) => isTextual(type) || isList(type),
+  read: (operand, batch) => containers(operand, batch, "list", () => UNTYPED_LIST),
+};
+
+const PAIRS = /^\s*\[\s*[[\]]/;
+
+export const MAP: Parameter<[key: Tree, value: Tree][]> = {
+  noun: "a map",
+  accepts: (type) => isTextual(type) || isMap(type),
+  read: (operand, batch) =>
+    containers(operand, batch, "map", (text) => (/^\s*\{/.test(text) || PAIRS.test(text) ? UNTYPED_MAP : "string")) as (
+      | [Tree, Tree][]
+      | null
+    )[],
+};
+
+/** A list's elements, a map's pairs or a struct's fields. */
+export const CONTAINER: Parameter<Tree[]> = {
+  noun: "an array or a map",
+  accepts: (type) => isTextual(type) || isNested(type),
+  read: (operand, batch) =>
+    containers(operand, batch, "list or map", (text) => (/^\s*\{/.test(text) ? UNTYPED_MAP : UNTYPED_LIST)),
+};
+
+/** A value of any type, with scalars as a cell holds them. */
+export const ANY: Parameter<Tree> = {
+  noun: "a value",
+  accepts: () => true,
+  read: (operand, batch) => (isNested(operand.type) ? CONTAINER : TEXT).read(operand, batch),
+};

@@ -1,0 +1,118 @@
+/** Makes a definition out of a plain function on one row's values. */
+import type { Arena } from "../../kernels/arena.js";
+import { bytes, EVERY_ROW, float64s } from "../../kernels/heap.js";
+import { InputError } from "../../model/errors.js";
+import type { Expression } from "../../model/expression.js";
+import { MAX_RECORD_BYTES, MIB } from "../../model/limits.js";
+import { type DataType, isNested } from "../../model/types.js";
+import type { Batch } from "../batch/batch.js";
+import { formatNested, type Tree } from "../batch/nested.js";
+import { type FloatVector, textVector, type Vector, writeStrings } from "../batch/vector.js";
+import { type Definition, expect } from "./definition.js";
+import { writeIntegers } from "./exact.js";
+import type { Operand } from "./operand.js";
+import { type Parameter, rejectArgument } from "./parameters.js";
+import { type Time, writeTimes } from "./times.js";
+
+/** Text stands for a value of any type, as a cell would hold it. */
+export type Result = Tree | number | bigint | boolean | Time | undefined;
+
+type Values<P> = { [I in keyof P]: P[I] extends Parameter<infer T> ? T : never };
+
+/** A batch's results are held together, so their total has a limit as well as each one. */
+const MAX_BATCH_CHARACTERS = 256 * MIB;
+
+/** Call it before making text whose length an argument decides. */
+export function checkLength(length: number, limit = MAX_RECORD_BYTES): void {
+  if (length <= limit) return;
+  const what = limit === MAX_RECORD_BYTES ? "one value" : "one batch of rows";
+  throw new InputError("VALUE_TOO_LARGE", `An expression makes more than the limit of ${limit / MIB}MB for ${what}`);
+}
+
+function writeFloats(values: readonly (number | null)[], arena: Arena): FloatVector {
+  const vector: FloatVector = { form: "float", values: arena.take(8 * values.length), nulls: arena.take(values.length) };
+  for (let row = 0; row < values.length; row++) {
+    float64s[(vector.values >> 3) + row] = values[row] ?? 0;
+    bytes[vector.nulls + row] = Number(values[row] === null);
+  }
+  return vector;
+}
+
+function writeResults(results: Result[], type: DataType, arena: Arena): Vector {
+  if (!isNested(type) && !results.some((value) => typeof value === "string" || typeof value === "bigint")) {
+    if (type === "double") return writeFloats(results as number[], arena);
+    if (type === "date" || type === "timestamp") return writeTimes(results as Time[], type, arena);
+    if (type === "bigint") return writeIntegers(results as number[], arena);
+    if (type === "boolean") return writeIntegers(results.map((value) => (value === null ? null : Number(value))), arena);
+  }
+  return textVector(writeStrings(results.map((value) => (value === null ? null : String(value))), arena));
+}
+
+export const firstRow = (batch: Batch): Batch => batch.take({ rows: EVERY_ROW, count: 1 });
+
+/** Gives an argument's value for each row, or a list of one if it is a constant. */
+function argumentReader(parameter: Parameter<unknown>, operand: Operand): (batch: Batch) => unknown[] {
+  if (operand.constant === undefined) return (batch) => parameter.read(operand, batch);
+  let value: unknown[] | undefined;
+  return (batch) => {
+    value ??= parameter.read(operand, firstRow(batch));
+    return value;
+  };
+}
+
+/** A NULL argument gives NULL without a call, unless the function `takesNulls`. */
+export function scalar<const P extends readonly Parameter<unknown>[]>(
+  parameters: P,
+  result: DataType | ((args: readonly Expression[]) => DataType),
+  compute: (...values: Values<P>) => Result,
+  { takesNulls = false } = {},
+): Definition {
+  const parameterAt = (place: number): Parameter<unknown> => parameters[Math.min(place, parameters.length - 1)];
+  const least = parameters.filter((parameter) => !parameter.occurs).length;
+  return {
+    arity: [least, parameters.at(-1)?.occurs === "repeated" ? Infinity : parameters.length],
+    type(args) {
+      for (const [place, arg] of args.entries()) expect(parameterAt(place), arg);
+      return typeof result === "function" ? result(args) : result;
+    },
+    compile(args, type, context) {
+      const readers = args.map((arg, place) => argumentReader(parameterAt(place), arg));
+      const values: unknown[] = args.map(() => null);
+      return (batch) => {
+        const columns = batch.rows > 0 ? readers.map((read) => read(batch)) : [];
+        const results: Result[] = [];
+        let characters = 0;
+        for (let row = 0; row < batch.rows; row++) {
+          let hasNull = false;
+          for (let place = 0; place < columns.length; place++) {
+            values[place] = columns[place][columns[place].length > 1 ? row : 0];
+            hasNull ||= values[place] === null;
+          }
+          let value: Result;
+          try {
+            value = hasNull && !takesNulls ? null : compute(...(values as unknown as Values<P>));
+          } catch (error) {
+            value = rejectArgument(error, context, batch, row);
+          }
+          if (Array.isArray(value)) value = formatNested(value, type);
+          if (typeof value === "string") {
+            characters += value.length;
+            checkLength(value.length);
+            checkLength(characters, MAX_BATCH_CHARACTERS);
+          }
+          results.push(value ?? null);
+        }
+        return writeResults(results, type, batch.arena);
+      };
+    },
+  };
+}
+
+/** A function that is put together for each call, from its arguments' types or constants. */
+export function specialized(arity: [number, number], choose: (args: readonly Expression[]) => Definition): Definition {
+  return {
+    arity,
+    type: (args) => choose(args).type(args),
+    compile: (args, type, context) => choose(args.map((arg) => arg.expression)).compile(args, type, context),
+  };
+}

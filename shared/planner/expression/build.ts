@@ -1,0 +1,93 @@
+/** Builds typed calls. Each is checked, and tried on one row, so that a mistake shows before any input is read. */
+import { checkCast } from "../../engine/expression/cast.js";
+import { CATALOG } from "../../engine/expression/catalog.js";
+import { evaluateConstant } from "../../engine/expression/constant.js";
+import { InputError, quoted } from "../../model/errors.js";
+import { type Call, type Expression, isCall, isNullLiteral, literal } from "../../model/expression.js";
+import { MAX_EXPRESSION_DEPTH } from "../../model/limits.js";
+import { suggest } from "../../model/names.js";
+import { type DataType, typeName } from "../../model/types.js";
+import { REWRITES } from "./rewrites.js";
+
+export { commonType } from "../../engine/expression/definition.js";
+
+/** A rewrite may use an argument twice, so nesting can double the size of a plan at every level. */
+const MAX_EXPRESSION_PARTS = 100_000;
+
+const measures = new WeakMap<Expression, { parts: number; depth: number }>();
+
+function measure(expression: Expression): { parts: number; depth: number } {
+  let known = measures.get(expression);
+  if (known) return known;
+  known = { parts: 1, depth: 1 };
+  for (const { parts, depth } of expression.kind === "call" ? expression.args.map(measure) : []) {
+    known.parts += parts;
+    known.depth = Math.max(known.depth, depth + 1);
+  }
+  measures.set(expression, known);
+  return known;
+}
+
+/** Returns the call, or its value if that is the same for every row. */
+function checked(built: Call): Expression {
+  const { parts, depth } = measure(built);
+  if (parts > MAX_EXPRESSION_PARTS || depth > MAX_EXPRESSION_DEPTH) {
+    const limit = depth > MAX_EXPRESSION_DEPTH ? `${MAX_EXPRESSION_DEPTH} levels` : `${MAX_EXPRESSION_PARTS} parts`;
+    throw new InputError("TOO_DEEP", `The expression has more than the limit of ${limit}`);
+  }
+  if (built.isUser) return built;
+  const args = built.args.map((arg): Expression => (arg.kind === "call" ? { kind: "column", index: 0, name: `${arg.name}(…)`, type: arg.type } : arg));
+  const text = evaluateConstant({ ...built, args });
+  return built.name !== "rand" && args.every((arg) => arg.kind === "literal") ? literal(text, built.type) : built;
+}
+
+export const isFunction = (name: string): boolean => CATALOG.has(name) || REWRITES.has(name);
+
+function checkArity(name: string, [least, most]: [number, number], count: number): void {
+  if (count >= least && count <= most) return;
+  const range = least === most ? least : most === Infinity ? `at least ${least}` : `${least} to ${most}`;
+  const noun = (most === Infinity ? least : most) === 1 ? "argument" : "arguments";
+  throw new InputError("BAD_ARGUMENTS", `${name} takes ${range} ${noun}, not ${count}`);
+}
+
+/** A call of what the engine has under this very name. */
+export function primitive(name: string, args: Expression[]): Expression {
+  const definition = CATALOG.get(name);
+  if (!definition) {
+    const names = [...CATALOG.keys(), ...REWRITES.keys()].filter((known) => /^\w/.test(known));
+    throw new InputError("UNKNOWN_FUNCTION", `There is no function ${quoted(name)}`, {
+      hint: `${suggest(name, names)}docs/expressions.md lists the functions.`,
+    });
+  }
+  checkArity(name, definition.arity, args.length);
+  return checked({ kind: "call", name, args, type: definition.type(args) });
+}
+
+export function call(name: string, args: Expression[]): Expression {
+  const rewrite = REWRITES.get(name);
+  if (!rewrite) return primitive(name, args);
+  checkArity(name, rewrite.arity, args.length);
+  return rewrite.build(...args);
+}
+
+export const userCall = (name: string, args: Expression[]): Expression =>
+  checked({ kind: "call", name, args, type: "untyped", isUser: true });
+
+export function cast(value: Expression, type: DataType): Expression {
+  if (typeName(value.type) === typeName(type)) return value;
+  if (isNullLiteral(value)) return literal(null, type);
+  checkCast(value, type);
+  return checked({ kind: "call", name: "cast", args: [value], type });
+}
+
+/** A value as the type that it has in common with others. */
+export const conform = cast;
+
+/** One flat AND or OR, which is not deeper for having many operands. */
+export function connect(name: "and" | "or", conditions: readonly Expression[]): Expression {
+  if (conditions.length === 0) return literal(String(name === "and"), "boolean");
+  if (conditions.length === 1 && conditions[0].type === "boolean") return conditions[0];
+  return primitive(name, conditions.flatMap((condition) => (isCall(condition, name) ? condition.args : [condition])));
+}
+
+export const allOf = (conditions: readonly Expression[]): Expression => connect("and", conditions);

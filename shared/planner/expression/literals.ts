@@ -1,0 +1,76 @@
+/** Constants and type names in the parser's tree. */
+import { InputError, quoted } from "../../model/errors.js";
+import { type Expression, isNullLiteral, literal, NULL } from "../../model/expression.js";
+import { parseTypeName } from "../../model/type-names.js";
+import type { DataType } from "../../model/types.js";
+import { type Ident, keywordsOf, type Node, refuseRest, unsupported, variantOf } from "./ast.js";
+import { call, cast } from "./build.js";
+import { unescapeString } from "./parser.js";
+import { integer } from "./rewrites.js";
+
+const MAX_DECIMAL_DIGITS = 500;
+
+/** `1` is an integer, `1.50` a decimal and `1e0` a double. */
+function numberLiteral(digits: string): Expression {
+  if (/e/i.test(digits)) return literal(String(Number(digits)), "double");
+  if (digits.length > MAX_DECIMAL_DIGITS) throw new InputError("BAD_NUMBER", `${quoted(digits)} has too many digits`);
+  const text = `0${digits}`.replace(/^0+(?=\d)/, "").replace(/\.$/, "");
+  return literal(text, text.includes(".") || BigInt(text) >= 2n ** 63n ? "decimal" : "bigint");
+}
+
+export function lowerValue(node: { value: Node }): Expression {
+  const [tag, body] = variantOf<unknown>(node.value);
+  if (tag === "Null") return NULL;
+  if (tag === "Boolean") return literal(String(body), "boolean");
+  if (tag === "Number") return numberLiteral((body as [string])[0]);
+  if (tag === "SingleQuotedString" || tag === "DoubleQuotedString") return literal(unescapeString(body as string), "string");
+  throw unsupported(`A ${keywordsOf(tag).toLowerCase()}`, node);
+}
+
+export function lowerType(node: Node): DataType {
+  const [tag, body] = variantOf<Node[]>(node);
+  if (tag === "Array" && typeof body !== "string") {
+    const [, element] = variantOf<Node>(body);
+    return { kind: "list", element: lowerType(Array.isArray(element) ? element[0] : element) };
+  }
+  if (tag === "Map") return { kind: "map", key: lowerType(body[0]), value: lowerType(body[1]) };
+  if (tag === "Struct") {
+    const fields = (body[0] as { field_name?: Ident; field_type: Node }[]).map((field, place) => {
+      refuseRest(field, ["field_name", "field_type"], "a struct type");
+      return { name: field.field_name?.value ?? `col${place + 1}`, type: lowerType(field.field_type) };
+    });
+    return { kind: "struct", fields };
+  }
+  if (tag === "Custom") return parseTypeName((body[0] as { Identifier: Ident }[]).map((part) => part.Identifier.value).join("."));
+  return parseTypeName(tag === "DoublePrecision" ? "double" : tag.toLowerCase());
+}
+
+function castToDecimal(value: Expression, precision: number, scale = 0): Expression {
+  if (scale < 0 || scale > precision || precision < 1 || precision > MAX_DECIMAL_DIGITS) {
+    throw new InputError("BAD_TYPE", `decimal(${precision},${scale}) is not a type`);
+  }
+  const padding = literal(scale > 0 ? `0.${"0".repeat(scale)}` : "0", "decimal");
+  const rounded = call("+", [call("round", [cast(value, "decimal"), integer(scale)]), padding]);
+  return call("within_digits", [rounded, integer(precision - scale)]);
+}
+
+/** A cast, which also holds a value to the length or the digits that the type states. */
+export function castToNode(value: Expression, type: Node): Expression {
+  const [tag, size] = variantOf<Node>(type);
+  const [form, amount] = variantOf<unknown>(size && !Array.isArray(size) ? size : "None");
+  if (/^(Decimal|Numeric)$/.test(tag) && form !== "None") {
+    const [precision, scale] = [amount].flat() as number[];
+    return castToDecimal(value, precision, scale);
+  }
+  const converted = cast(value, lowerType(type));
+  return form === "IntegerLength" ? call("left", [converted, integer((amount as { length: number }).length)]) : converted;
+}
+
+/** `DATE '2024-03-09'`. Unlike a cast, it must be valid. */
+export function lowerTypedString(node: { data_type: Node; value: { value: Node } }): Expression {
+  refuseRest(node, ["data_type", "value"]);
+  const text = lowerValue(node.value);
+  const value = castToNode(text, node.data_type);
+  if (!isNullLiteral(value) || text.kind !== "literal") return value;
+  throw new InputError("BAD_LITERAL", `${quoted(text.text ?? "")} is not a ${variantOf(node.data_type)[0].toLowerCase()}`);
+}

@@ -1,0 +1,191 @@
+/** From the parser's tree to a typed expression. A node or a field that is not lowered here is refused by name. */
+import { CONDITIONS, expect } from "../../engine/expression/definition.js";
+import { type Expression, literal, NULL } from "../../model/expression.js";
+import {
+  errorAt,
+  type Fields,
+  type FunctionCall,
+  functionCallOf,
+  type Ident,
+  keywordsOf,
+  located,
+  type Node,
+  positionOf,
+  refuseRest,
+  unsupported,
+  variantOf,
+} from "./ast.js";
+import { call, cast, isFunction, userCall } from "./build.js";
+import { castToNode, lowerTypedString, lowerValue } from "./literals.js";
+import { type BinaryOp, lowerBinary } from "./operators.js";
+import { parsedAtMs } from "./parser.js";
+import { integer } from "./rewrites.js";
+import { fieldOf, type NameScope, resolveName } from "./scope.js";
+
+const UNARY: Record<string, string> = { Minus: "negative", Plus: "positive", Not: "not", BangNot: "not", BitwiseNot: "~" };
+
+const TESTS: Record<string, string> = {
+  IsNull: "isnull",
+  IsNotNull: "isnotnull",
+  IsUnknown: "isnull",
+  IsNotUnknown: "isnotnull",
+  IsTrue: "istrue",
+  IsNotTrue: "isnottrue",
+  IsFalse: "isfalse",
+  IsNotFalse: "isnotfalse",
+};
+
+const TRIMS: Record<string, string> = { Both: "trim", Leading: "ltrim", Trailing: "rtrim" };
+
+const DATE_PARTS = /^(year|quarter|month|week|day|dayofweek|dayofyear|hour|minute|second)$/;
+
+const AGGREGATES = /^(count|sum|avg|min|max|min_by|max_by|collect_list|collect_set|to_ordered_list|to_ordered_map)$/;
+
+/** The clock is read once, when the text is parsed, so every task and every retry sees the same time. */
+function lowerClock(name: string): Expression | undefined {
+  const now = cast(literal(new Date(parsedAtMs).toISOString(), "string"), "timestamp");
+  if (name === "current_date") return cast(now, "date");
+  if (name === "unix_timestamp") return cast(now, "bigint");
+  return name === "current_timestamp" || name === "now" ? now : undefined;
+}
+
+function lowerFunction({ name, args, isStar, isDistinct, over, node }: FunctionCall, scope: NameScope): Expression {
+  if (over !== undefined) throw unsupported(`The window function ${name}() in this place`, node);
+  if (AGGREGATES.test(name)) {
+    const hint = "An aggregate needs --per or GROUP BY, and cannot be in a filter on rows or in another aggregate.";
+    throw errorAt(node, "MISPLACED_AGGREGATE", `The aggregate ${name}() is not allowed here`, hint);
+  }
+  if (isStar || isDistinct) throw unsupported(`${isStar ? "*" : "DISTINCT"} in ${name}()`, node);
+  const values = args.map((arg) => lowerExpression(arg, scope));
+  if (values.length === 0 && (name === "rand" || name === "random")) {
+    // Calls without a seed differ from each other, and repeat from run to run.
+    const { line = 0, column = 0 } = positionOf(node) ?? {};
+    return call("rand", [integer(-(line * 1_000_000 + column))]);
+  }
+  const clock = values.length === 0 ? lowerClock(name) : undefined;
+  return clock ?? (!isFunction(name) && scope.isUserFunction?.(name) ? userCall(name, values) : call(name, values));
+}
+
+/** `a.b[0].c`. The names at its start may be a qualified column. */
+function lowerAccess(root: Node, chain: Node[], scope: NameScope): Expression {
+  const nameIn = (node: Node): string | undefined => (node as { Identifier?: Ident } | undefined)?.Identifier?.value;
+  const names = [nameIn(root), ...chain.map((step) => nameIn((step as Fields).Dot))];
+  const named = names.includes(undefined) ? names.indexOf(undefined) : names.length;
+  let value = named > 1 ? resolveName(scope, names.slice(0, named) as string[]) : lowerExpression(root, scope);
+  for (let place = Math.max(named, 1); place < names.length; place++) {
+    const field = names[place];
+    const index = (chain[place - 1] as { Subscript?: { Index?: Fields } }).Subscript?.Index?.index;
+    if (field === undefined && !index) throw unsupported("This kind of subscript", chain[place - 1]);
+    value = field === undefined ? call("element", [value, lowerExpression(index, scope)]) : fieldOf(value, field);
+  }
+  return value;
+}
+
+function lowerNode(node: Node, scope: NameScope): Expression {
+  const [tag, body] = variantOf(node);
+  const lower = (child: Node): Expression => lowerExpression(child, scope);
+  /** The values of these fields, as far as they are given. No other field may be, but for the `flags`. */
+  const operands = (keys: string[], ...flags: string[]): Expression[] => {
+    refuseRest(body, [...keys, ...flags], keywordsOf(tag));
+    return keys.flatMap((key) => (body[key] === undefined ? [] : [lower(body[key])]));
+  };
+  const negatable = (condition: Expression): Expression => (body.negated ? call("not", [condition]) : condition);
+
+  if (tag in TESTS) return call(TESTS[tag], [lower(body)]);
+  switch (tag) {
+    case "Identifier":
+    case "CompoundIdentifier":
+      return resolveName(scope, ([body].flat() as unknown as Ident[]).map((part) => part.value));
+    case "CompoundFieldAccess":
+      return lowerAccess(body.root, body.access_chain as Node[], scope);
+    case "Value":
+      return lowerValue(body as { value: Node });
+    case "TypedString":
+      return lowerTypedString(body as Parameters<typeof lowerTypedString>[0]);
+    case "Nested":
+      return lower(body);
+    case "BinaryOp":
+      return lowerBinary(body as unknown as BinaryOp, lower);
+    case "UnaryOp": {
+      const [op] = variantOf(body.op);
+      if (!(op in UNARY)) throw unsupported(`The operator ${keywordsOf(op)}`, node);
+      return call(UNARY[op], operands(["expr"], "op"));
+    }
+    case "IsNotDistinctFrom":
+      return call("<=>", Object.values(body).map(lower));
+    case "IsDistinctFrom":
+      return call("not", [call("<=>", Object.values(body).map(lower))]);
+    case "In": {
+      const [target, items] = variantOf<Node[]>(body.target);
+      if (target !== "List") throw unsupported(`IN with a ${keywordsOf(target).toLowerCase()}`, body.target, "Use a join.");
+      return negatable(call("in", [...operands(["expr"], "target", "negated"), ...items.map(lower)]));
+    }
+    case "Between": {
+      const [value, low, high] = operands(["expr", "low", "high"], "negated");
+      return negatable(call("and", [call(">=", [value, low]), call("<=", [value, high])]));
+    }
+    case "Like":
+    case "ILike":
+    case "RLike":
+      return negatable(call(tag.toLowerCase(), operands(["expr", "pattern", "escape_char"], "negated", "regexp")));
+    case "Case": {
+      const [operand] = operands(["operand"], "conditions", "else_result");
+      const branches = (body.conditions as Fields[]).flatMap(({ condition, result }) => [
+        operand ? call("=", [operand, lower(condition)]) : lower(condition),
+        lower(result),
+      ]);
+      return call("case", [...branches, body.else_result ? lower(body.else_result) : NULL]);
+    }
+    case "Cast":
+      return castToNode(operands(["expr"], "kind", "data_type")[0], body.data_type);
+    case "Substring": {
+      const [text, ...rest] = operands(["expr", "substring_from", "substring_for"], "special", "shorthand");
+      return call("substr", body.substring_from ? [text, ...rest] : [text, integer(1), ...rest]);
+    }
+    case "Trim":
+      return call(TRIMS[(body.trim_where as string) ?? "Both"], operands(["expr", "trim_what"], "trim_where"));
+    case "Position":
+      return call("locate", operands(["expr", "in"]));
+    case "Ceil":
+    case "Floor": {
+      const [form, field] = variantOf<{ value: Node }>(body.field);
+      if (form !== "Scale" && (field as Node) !== "NoDateTime") throw unsupported(`${keywordsOf(tag)} of a time`, node, "Use trunc.");
+      return call(tag.toLowerCase(), [...operands(["expr"], "field"), ...(form === "Scale" ? [lowerValue(field)] : [])]);
+    }
+    case "Extract": {
+      const part = variantOf(body.field)[0].toLowerCase();
+      if (!DATE_PARTS.test(part)) throw unsupported(`EXTRACT of ${part}`, node);
+      return call(part === "week" ? "weekofyear" : part, operands(["expr"], "field", "syntax"));
+    }
+    case "Array":
+      return call("array", (body.elem as Node[]).map(lower));
+    case "Struct": {
+      refuseRest(body, ["values"], "STRUCT");
+      const fields = (body.values as { Named?: { expr: Node; name: Ident } }[]).flatMap((value, place) => [
+        literal(value.Named?.name.value ?? `col${place + 1}`, "string"),
+        lower(value.Named?.expr ?? value),
+      ]);
+      return call("named_struct", fields);
+    }
+    case "Interval":
+      throw unsupported("An INTERVAL that is not added to a time or taken from one", node);
+    default:
+      throw unsupported(tag === "Subquery" || tag === "Tuple" ? `A ${tag.toLowerCase()} as a value` : keywordsOf(tag), node);
+  }
+}
+
+export function lowerExpression(node: Node, scope: NameScope): Expression {
+  return located(node, () => {
+    const asCall = functionCallOf(node);
+    return scope.intercept?.(node, asCall) ?? (asCall ? lowerFunction(asCall, scope) : lowerNode(node, scope));
+  });
+}
+
+export function asCondition(expression: Expression): Expression {
+  expect(CONDITIONS, expression);
+  return expression;
+}
+
+export function lowerCondition(node: Node, scope: NameScope): Expression {
+  return located(node, () => asCondition(lowerExpression(node, scope)));
+}

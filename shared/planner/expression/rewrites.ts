@@ -1,0 +1,85 @@
+/** Functions that are other spellings of what the engine has, or that are put together from it. */
+import { membershipKey } from "../../engine/expression/membership.js";
+import { type Expression, literal, NULL } from "../../model/expression.js";
+import { isNumeric } from "../../model/types.js";
+import { call, cast, connect, primitive } from "./build.js";
+
+interface Rewrite {
+  arity: [number, number];
+  build(...args: Expression[]): Expression;
+}
+
+export const integer = (value: number): Expression => literal(String(value), "bigint");
+
+const fixed = (build: Rewrite["build"]): Rewrite => ({ arity: [build.length, build.length], build });
+
+const alias = (name: string): Rewrite => ({ arity: [0, Infinity], build: (...args) => call(name, args) });
+
+const negated = (name: string): Rewrite => fixed((value) => call("not", [call(name, [value])]));
+
+/** Constants that compare in the same way share one set. Every other item is an equality. */
+function membership(value: Expression, ...items: Expression[]): Expression {
+  const sets = new Map<string, Expression[]>();
+  const equalities: Expression[] = [];
+  for (const item of items) {
+    const key = items.length > 1 ? membershipKey(value, item) : undefined;
+    if (key === undefined) equalities.push(call("=", [value, item]));
+    else if (!sets.get(key)?.push(item)) sets.set(key, [item]);
+  }
+  return connect("or", [...[...sets.values()].map((set) => primitive("in", [value, ...set])), ...equalities]);
+}
+
+const ALIASES = {
+  "==": "=",
+  "!=": "<>",
+  mod: "%",
+  ceiling: "ceil",
+  power: "pow",
+  nvl: "coalesce",
+  ifnull: "coalesce",
+  substring: "substr",
+  lcase: "lower",
+  ucase: "upper",
+  char_length: "length",
+  character_length: "length",
+  regexp: "rlike",
+  regexp_like: "rlike",
+  dayofmonth: "day",
+  sha: "sha1",
+  random: "rand",
+  cardinality: "size",
+  cosine_sim: "cosine_similarity",
+};
+
+const CASTS = { date: "date", to_date: "date", timestamp: "timestamp", string: "string", double: "double", bigint: "bigint", int: "bigint" } as const;
+
+export const REWRITES: ReadonlyMap<string, Rewrite> = new Map(
+  Object.entries<Rewrite>({
+    ...Object.fromEntries(Object.entries(ALIASES).map(([name, target]) => [name, alias(target)])),
+    ...Object.fromEntries(Object.entries(CASTS).map(([name, type]) => [name, fixed((value) => cast(value, type))])),
+    and: { arity: [1, Infinity], build: (...args) => connect("and", args) },
+    or: { arity: [1, Infinity], build: (...args) => connect("or", args) },
+    in: { arity: [2, Infinity], build: membership },
+    "<=>": fixed((a, b) => call("coalesce", [call("=", [a, b]), call("and", [call("isnull", [a]), call("isnull", [b])])])),
+    "+": fixed((a, b) => (a.type === "date" && isNumeric(b.type) ? call("date_add", [a, b]) : primitive("+", [a, b]))),
+    "-": fixed((a, b) => (a.type === "date" && isNumeric(b.type) ? call("date_sub", [a, b]) : primitive("-", [a, b]))),
+    negative: fixed((value) => call("*", [value, integer(-1)])),
+    positive: fixed((value) => call("*", [value, integer(1)])),
+    abs: fixed((value) => call("*", [value, call("if", [call("<", [value, integer(0)]), integer(-1), integer(1)])])),
+    if: fixed((condition, value, otherwise) => call("case", [condition, value, otherwise])),
+    nvl2: fixed((tested, value, otherwise) => call("if", [call("isnull", [tested]), otherwise, value])),
+    isnotnull: negated("isnull"),
+    isnottrue: negated("istrue"),
+    isnotfalse: negated("isfalse"),
+    ilike: {
+      arity: [2, 3],
+      build: (text, pattern, ...rest) => call("like", [call("lower", [text]), call("lower", [pattern]), ...rest]),
+    },
+    left: fixed((text, count) => call("substr", [text, integer(1), count])),
+    elt: {
+      arity: [2, Infinity],
+      build: (index, ...values) =>
+        call("case", [...values.flatMap((value, place) => [call("=", [index, integer(place + 1)]), cast(value, "string")]), NULL]),
+    },
+  }),
+);

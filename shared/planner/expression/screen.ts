@@ -1,0 +1,73 @@
+/** One pass over SQL text before the parser sees it, for what the parser would misread or could not survive. */
+import { MAX_EXPRESSION_DEPTH } from "../../model/limits.js";
+import { errorAtPosition, type Position } from "./ast.js";
+
+/** The parser's stack overflows on a tree about twice this deep, and it does not recover from that. */
+const MAX_TREE_DEPTH = 2 * MAX_EXPRESSION_DEPTH;
+/** What a bracket and a UNION cost on that stack, compared with an operator. */
+const BRACKET_DEPTH = 2;
+const UNION_DEPTH = 0.25;
+
+export const QUOTED = /'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*"|`[^`]*`/s;
+const NUMBER = /(?<number>(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?)(?<suffix>\w*)/;
+const TOKEN = new RegExp(`${QUOTED.source}|--[^\\n]*|/\\*.*?(?:\\*/|$)|${NUMBER.source}|\\w+|[<>=!|:]+|\\S`, "gis");
+
+const OPERATOR = /^([-+*/%&|^~<>=!:]+|and|or|xor|not|is|in|between|div|[ri]?like|regexp|similar|at|collate)$/;
+const SEPARATOR = /^(,|;|when|then|else|select|from|where|having|on|by)$/;
+
+/** An upper bound on the depth of the tree within one pair of brackets. */
+class Level {
+  private operators = 0;
+  private deepestChild = 0;
+  private deepestItem = 0;
+  private unions = 0;
+
+  get depth(): number {
+    return this.unions * UNION_DEPTH + Math.max(this.deepestItem, this.operators + this.deepestChild);
+  }
+
+  add(word: string): void {
+    if (OPERATOR.test(word)) this.operators++;
+    else if (/^(union|intersect|except|minus)$/.test(word)) this.unions++;
+    else if (SEPARATOR.test(word)) {
+      this.deepestItem = word === ";" ? 0 : Math.max(this.deepestItem, this.operators + this.deepestChild);
+      this.operators = this.deepestChild = 0;
+      if (word === ";") this.unions = 0;
+    }
+  }
+
+  addChild({ depth }: Level, isSubscript: boolean): void {
+    this.deepestChild = Math.max(this.deepestChild, depth + BRACKET_DEPTH);
+    this.operators += Number(isSubscript);
+  }
+}
+
+function positionAt(text: string, offset: number): Position {
+  const lines = text.slice(0, offset).split("\n");
+  return { line: lines.length, column: [...lines[lines.length - 1]].length + 1 };
+}
+
+/** Gives text of the same length, so that positions hold. */
+export function screenSql(text: string): string {
+  const levels = [new Level()];
+  return text.replace(TOKEN, (token: string, number: string | undefined, suffix: string, offset: number) => {
+    // The parser knows only the doubled quote, and leaves every other escape to `unescapeString`.
+    if (/^['"]./s.test(token)) return token.replace(/\\./gs, (pair) => (pair[1] === token[0] ? token[0].repeat(2) : pair));
+    if (number !== undefined) {
+      if (/^(|[lsy]|bd)$/i.test(suffix)) return number.padEnd(token.length);
+      const hint = "Put a name that starts with a digit in backticks. Write a double as 1.5e0.";
+      throw errorAtPosition(positionAt(text, offset), "SYNTAX", `"${token}" is neither a number nor a name`, hint);
+    }
+    const word = token.toLowerCase();
+    if (word === "(" || word === "[" || word === "case") levels.push(new Level());
+    else if ((word === ")" || word === "]" || word === "end") && levels.length > 1) {
+      const child = levels.pop() as Level;
+      levels[levels.length - 1].addChild(child, word === "]");
+    } else levels[levels.length - 1].add(word);
+    if (levels[levels.length - 1].depth + BRACKET_DEPTH * (levels.length - 1) > MAX_TREE_DEPTH) {
+      const hint = "Write a long chain of ORs as IN (...), or compute part of it in a subquery.";
+      throw errorAtPosition(positionAt(text, offset), "TOO_DEEP", "The expression is too long or too deeply nested", hint);
+    }
+    return token;
+  });
+}
