@@ -26,7 +26,10 @@ export function namedColumn(columns: readonly Column[], name: string): NamedExpr
   for (const subscript of subscripts) {
     const [, index, rest] = /^\[(\d+)\](.*)$/s.exec(subscript) as string[];
     if (rest !== "" && !rest.startsWith(".")) scope.resolve([name]);
-    expression = rest.split(".").slice(1).reduce(fieldOf, call("element", [expression, integer(Number(index))]));
+    expression = rest
+      .split(".")
+      .slice(1)
+      .reduce(fieldOf, call("element", [expression, integer(Number(index))]));
   }
   return { name: expression.kind === "column" ? expression.name : name, expression };
 }
@@ -100,7 +103,11 @@ export async function parseSelect(
   return items.flat();
 }
 
-export async function parseOrder(list: List, columns: readonly Column[], scope = columnScope(columns)): Promise<SortKey[]> {
+export async function parseOrder(
+  list: List,
+  columns: readonly Column[],
+  scope = columnScope(columns),
+): Promise<SortKey[]> {
   const keys: SortKey[] = [];
   for (const item of itemsOf(list, columns)) {
     const directed = item.replace(NULLS, "");
@@ -108,15 +115,27 @@ export async function parseOrder(list: List, columns: readonly Column[], scope =
     const { expression } = await parseClauseItem(text, { option: "--order", columns, scope });
     const word = (pattern: RegExp, from: string): string | undefined =>
       text === item ? undefined : pattern.exec(from)?.[1].toLowerCase();
-    keys.push({ expression, descending: word(DIRECTION, directed) === "desc", nullsFirst: word(NULLS, item) === "first" });
+    keys.push({
+      expression,
+      descending: word(DIRECTION, directed) === "desc",
+      nullsFirst: word(NULLS, item) === "first",
+    });
   }
   return keys;
 }
 
-export function parseScore(text: string, columns: readonly Column[], scope = columnScope(columns)): Promise<NamedExpression> {
+export function parseScore(
+  text: string,
+  columns: readonly Column[],
+  scope = columnScope(columns),
+): Promise<NamedExpression> {
   return parseClauseItem(text.trim(), { option: "--score", columns, scope, takesAlias: true });
 }
 
-export async function parseWhere(text: string, columns: readonly Column[], scope = columnScope(columns)): Promise<Expression> {
+export async function parseWhere(
+  text: string,
+  columns: readonly Column[],
+  scope = columnScope(columns),
+): Promise<Expression> {
   return (await parseClauseItem(text.trim(), { option: "--where", columns, scope, check: asCondition })).expression;
 }

@@ -31,9 +31,17 @@ function exactly(operation: Operation, [left, right]: Operand[], type: DataType)
   };
 }
 
-function inDoubles(operation: Operation, args: Operand[], context: Operand["context"]): ReturnType<Definition["compile"]> {
+function inDoubles(
+  operation: Operation,
+  args: Operand[],
+  context: Operand["context"],
+): ReturnType<Definition["compile"]> {
   if (operation > Operation.Divide) {
-    return scalar([DOUBLE, DOUBLE], "double", (a, b) => calculateDoubles(operation, a, b)).compile(args, "double", context);
+    return scalar([DOUBLE, DOUBLE], "double", (a, b) => calculateDoubles(operation, a, b)).compile(
+      args,
+      "double",
+      context,
+    );
   }
   return (batch): FloatVector => {
     const { rows, arena } = batch;

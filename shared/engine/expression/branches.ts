@@ -32,7 +32,8 @@ function merge(parts: readonly Part[], type: DataType, rows: number, arena: Aren
   const [values, marks] = [arena.take(8 * rows), arena.take(rows)];
   bytes.fill(type === "double" ? 1 : NULL_SCALE, marks, marks + rows);
   for (const { pick, vector } of parts) {
-    const own = type !== "double" && vector.form === "exact" ? vector : toFloats(vector, pick.count, arena, ignoreMisfit);
+    const own =
+      type !== "double" && vector.form === "exact" ? vector : toFloats(vector, pick.count, arena, ignoreMisfit);
     kernels.scatter64(own.values, pick.rows, pick.count, values);
     kernels.scatter8(own.form === "exact" ? own.scales : own.nulls, pick.rows, pick.count, marks);
   }
@@ -161,7 +162,10 @@ function extreme(winning: Order, losing: Order): Definition {
         for (const evaluate of rest) {
           next.vector = evaluate(batch);
           const orders = compare(batch);
-          const parts = [partWith(orders, [winning, Order.Equal], best.vector, batch), partWith(orders, [losing], next.vector, batch)];
+          const parts = [
+            partWith(orders, [winning, Order.Equal], best.vector, batch),
+            partWith(orders, [losing], next.vector, batch),
+          ];
           best.vector = merge(parts, type, batch.rows, batch.arena);
         }
         return best.vector;

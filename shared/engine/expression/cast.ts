@@ -45,11 +45,14 @@ export function compileCast(given: Operand, to: DataType): Evaluator {
   if (typeName(from) === typeName(to) || (from === "bigint" && to === "decimal")) return given.evaluate;
   if (isTextual(to)) return (batch) => textVector(given.spans(batch));
 
-  const lenient = isTextual(from) ? new Operand({ ...given.expression, type: "string" }, context, given.evaluate) : given;
+  const lenient = isTextual(from)
+    ? new Operand({ ...given.expression, type: "string" }, context, given.evaluate)
+    : given;
   const by = (definition: Definition, operand = lenient): Evaluator =>
     definition.compile([operand], to, context) as Evaluator;
   if (isNested(to)) return by(scalar([TEXT], to, (text) => parseContainer(text, to)));
-  if (isTemporal(to)) return by(isNumeric(from) ? scalar([DECIMAL], to, timeOfSeconds) : scalar([TIME], to, (time) => time));
+  if (isTemporal(to))
+    return by(isNumeric(from) ? scalar([DECIMAL], to, timeOfSeconds) : scalar([TIME], to, (time) => time));
   if (isTemporal(from)) return by(scalar([TIME], to, (time) => (to === "bigint" ? time.seconds : secondsOfTime(time))));
   if (to === "boolean" && isNumeric(from)) return by(scalar([DOUBLE], to, (value) => value !== 0));
 

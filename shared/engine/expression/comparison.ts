@@ -10,7 +10,15 @@ import { type Expression, isNullLiteral } from "../../model/expression.js";
 import { type DataType, isNested, isNumeric, isTemporal, typeName } from "../../model/types.js";
 import type { Batch } from "../batch/batch.js";
 import { toSpans } from "../batch/convert.js";
-import { gatherVector, rowAt, type Selection, stringAt, textVector, type Vector, writeStrings } from "../batch/vector.js";
+import {
+  gatherVector,
+  rowAt,
+  type Selection,
+  stringAt,
+  textVector,
+  type Vector,
+  writeStrings,
+} from "../batch/vector.js";
 import { type Encoding, encodeKeys, encodePrefixes } from "../keys/encode.js";
 import { type Definition, type Definitions, describe, isTextual, typeError } from "./definition.js";
 import type { Operand } from "./operand.js";
@@ -83,7 +91,13 @@ export function sideOf(operand: Operand, basis: Basis, batch: Batch): Side {
 export const pickSide = (side: Side, pick: Selection, arena: Arena): Side =>
   side.step ? { ...side, vector: gatherVector(side.vector, pick, arena) } : side;
 
-export function rejectMisfits(operand: Operand, { vector }: Side, basis: Basis, misfits: Selection, batch: Batch): void {
+export function rejectMisfits(
+  operand: Operand,
+  { vector }: Side,
+  basis: Basis,
+  misfits: Selection,
+  batch: Batch,
+): void {
   const onMisfit = operand.onMisfit(batch, basis === "timestamp" ? "time" : "number");
   for (let item = 0; item < misfits.count && vector.form === "text"; item++) {
     onMisfit(rowAt(misfits, item), stringAt(vector.spans, rowAt(misfits, item)) ?? "");

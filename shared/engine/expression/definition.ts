@@ -25,7 +25,10 @@ export const isTextual = (type: DataType): boolean => type === "untyped" || type
 export const NUMBERS: TypeClass = { noun: "a number", accepts: (type) => isTextual(type) || isNumeric(type) };
 export const TIMES: TypeClass = { noun: "a date or time", accepts: (type) => isTextual(type) || isTemporal(type) };
 export const SCALARS: TypeClass = { noun: "a single value", accepts: (type) => !isNested(type) };
-export const CONDITIONS: TypeClass = { noun: "a condition", accepts: (type) => type === "untyped" || type === "boolean" };
+export const CONDITIONS: TypeClass = {
+  noun: "a condition",
+  accepts: (type) => type === "untyped" || type === "boolean",
+};
 
 export const describe = (arg: Expression): string => `${showExpression(arg)} (${typeName(arg.type)})`;
 

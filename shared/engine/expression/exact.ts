@@ -92,7 +92,17 @@ export function calculateNumbers(operation: Operation, a: Numbers, b: Numbers, r
   const result: Numbers = { values: arena.take(8 * rows), scales: arena.take(rows), wide: new Map() };
   const hard = { rows: arena.take(4 * rows), count: 0 };
   const { values, scales } = result;
-  hard.count = kernels.calculateExact(operation, a.values, a.scales, b.values, b.scales, rows, values, scales, hard.rows);
+  hard.count = kernels.calculateExact(
+    operation,
+    a.values,
+    a.scales,
+    b.values,
+    b.scales,
+    rows,
+    values,
+    scales,
+    hard.rows,
+  );
   const redo = (row: number): void => {
     const [left, right] = [numberAt(a, row), numberAt(b, row)];
     if (left !== null && right !== null) setNumber(result, row, calculateRow(operation, left, right));

@@ -34,7 +34,13 @@ function buildSet(members: readonly string[], basis: Basis): MemberSet {
   });
 }
 
-function probe(side: Side, [set, ...later]: MemberSet[], rows: number, arena: Arena, reject: (misfits: Selection) => void): Codes {
+function probe(
+  side: Side,
+  [set, ...later]: MemberSet[],
+  rows: number,
+  arena: Arena,
+  reject: (misfits: Selection) => void,
+): Codes {
   const search = (keys: Spans, truths: Codes): Codes => {
     kernels.probeSet(keys, rows, arena.copy(set.table), set.slots, truths);
     return truths;

@@ -17,7 +17,10 @@ export interface Parameter<T> extends TypeClass {
   occurs?: "optional" | "repeated";
 }
 
-export const optional = <T>(parameter: Parameter<T>): Parameter<T | undefined> => ({ ...parameter, occurs: "optional" });
+export const optional = <T>(parameter: Parameter<T>): Parameter<T | undefined> => ({
+  ...parameter,
+  occurs: "optional",
+});
 
 /** Any number of them, even none, as the last parameter. */
 export const repeated = <T>(parameter: Parameter<T>): Parameter<T> => ({ ...parameter, occurs: "repeated" });
@@ -67,7 +70,8 @@ export const DECIMAL: Parameter<Decimal> = {
 
 export const TIME: Parameter<Time> = {
   ...TIMES,
-  read: (operand, batch) => readTimes(operand.evaluate(batch), batch.rows, batch.arena, operand.onMisfit(batch, "time")),
+  read: (operand, batch) =>
+    readTimes(operand.evaluate(batch), batch.rows, batch.arena, operand.onMisfit(batch, "time")),
 };
 
 /** Text that `parse` turns into something, such as a pattern. A run of equal texts is parsed once. */
@@ -104,7 +108,12 @@ export function parseContainer(text: string, type: DataType): Tree[] | undefined
 }
 
 /** Reads containers of the operand's own type. Text is read as JSON, with the type that `typeOfText` gives it. */
-function containers(operand: Operand, batch: Batch, wanted: Wanted, typeOfText: (text: string) => DataType): (Tree[] | null)[] {
+function containers(
+  operand: Operand,
+  batch: Batch,
+  wanted: Wanted,
+  typeOfText: (text: string) => DataType,
+): (Tree[] | null)[] {
   const onMisfit = operand.onMisfit(batch, wanted);
   return strings(operand, batch).map((text, row) => {
     if (!text) return null;

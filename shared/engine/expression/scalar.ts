@@ -30,7 +30,11 @@ export function checkLength(length: number, limit = MAX_RECORD_BYTES): void {
 }
 
 function writeFloats(values: readonly (number | null)[], arena: Arena): FloatVector {
-  const vector: FloatVector = { form: "float", values: arena.take(8 * values.length), nulls: arena.take(values.length) };
+  const vector: FloatVector = {
+    form: "float",
+    values: arena.take(8 * values.length),
+    nulls: arena.take(values.length),
+  };
   for (let row = 0; row < values.length; row++) {
     float64s[(vector.values >> 3) + row] = values[row] ?? 0;
     bytes[vector.nulls + row] = Number(values[row] === null);
@@ -43,9 +47,18 @@ function writeResults(results: Result[], type: DataType, arena: Arena): Vector {
     if (type === "double") return writeFloats(results as number[], arena);
     if (type === "date" || type === "timestamp") return writeTimes(results as Time[], type, arena);
     if (type === "bigint") return writeIntegers(results as number[], arena);
-    if (type === "boolean") return writeIntegers(results.map((value) => (value === null ? null : Number(value))), arena);
+    if (type === "boolean")
+      return writeIntegers(
+        results.map((value) => (value === null ? null : Number(value))),
+        arena,
+      );
   }
-  return textVector(writeStrings(results.map((value) => (value === null ? null : String(value))), arena));
+  return textVector(
+    writeStrings(
+      results.map((value) => (value === null ? null : String(value))),
+      arena,
+    ),
+  );
 }
 
 export const firstRow = (batch: Batch): Batch => batch.take({ rows: EVERY_ROW, count: 1 });

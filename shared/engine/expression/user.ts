@@ -32,7 +32,11 @@ const VALUE: Parameter<unknown> = {
 
 function toCell(value: unknown): string | null {
   if (value === null || value === undefined) return null;
-  if (value instanceof Date) return value.toISOString().replace("T", " ").replace(/(\.000)?Z$/, "");
+  if (value instanceof Date)
+    return value
+      .toISOString()
+      .replace("T", " ")
+      .replace(/(\.000)?Z$/, "");
   if (value instanceof Promise) {
     value.catch(() => {});
     throw new Error("it returned a promise, and must return a value");
@@ -52,9 +56,13 @@ export function userFunction(name: string, { functions }: ExpressionContext): De
   const key = functions && findUserFunction(functions, name);
   if (!key) {
     const reason = functions ? "its --functions module does not export it" : "it was started without --functions";
-    throw new InputError("UNKNOWN_FUNCTION", `The process that runs the job has no function ${quoted(name)}: ${reason}`, {
-      hint: "On a cluster, start every mapper and reducer with --functions MODULE. A job never carries code.",
-    });
+    throw new InputError(
+      "UNKNOWN_FUNCTION",
+      `The process that runs the job has no function ${quoted(name)}: ${reason}`,
+      {
+        hint: "On a cluster, start every mapper and reducer with --functions MODULE. A job never carries code.",
+      },
+    );
   }
   const compute = functions[key] as (...values: unknown[]) => unknown;
   const guarded = (...values: unknown[]): string | null => {

@@ -35,7 +35,12 @@ export function positionOf(node: Node): Position | undefined {
 
 const placed = new WeakSet<Error>();
 
-export function errorAtPosition(position: Position | undefined, code: string, message: string, hint?: string): InputError {
+export function errorAtPosition(
+  position: Position | undefined,
+  code: string,
+  message: string,
+  hint?: string,
+): InputError {
   const place = position ? ` (line ${position.line}, column ${position.column})` : "";
   const error = new InputError(code, message + place, { hint });
   if (position) placed.add(error);
@@ -64,7 +69,9 @@ export function unsupported(what: string, node: Node, hint?: string): InputError
 export const keywordsOf = (name: string): string => name.replace(/_|(?<=[a-z])(?=[A-Z])/g, " ").toUpperCase();
 
 const isSet = (value: Node): boolean =>
-  Array.isArray(value) ? value.length > 0 : value !== undefined && value !== null && value !== false && value !== "None";
+  Array.isArray(value)
+    ? value.length > 0
+    : value !== undefined && value !== null && value !== false && value !== "None";
 
 /** Refuses any field that is set and not among those handled. `what` names the node, for the message. */
 export function refuseRest(body: Node, handled: readonly string[], what?: string): void {

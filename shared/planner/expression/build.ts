@@ -36,7 +36,10 @@ function checked(built: Call): Expression {
     throw new InputError("TOO_DEEP", `The expression has more than the limit of ${limit}`);
   }
   if (built.isUser) return built;
-  const args = built.args.map((arg): Expression => (arg.kind === "call" ? { kind: "column", index: 0, name: `${arg.name}(…)`, type: arg.type } : arg));
+  const args = built.args.map(
+    (arg): Expression =>
+      arg.kind === "call" ? { kind: "column", index: 0, name: `${arg.name}(…)`, type: arg.type } : arg,
+  );
   const text = evaluateConstant({ ...built, args });
   return built.name !== "rand" && args.every((arg) => arg.kind === "literal") ? literal(text, built.type) : built;
 }
@@ -87,7 +90,10 @@ export const conform = cast;
 export function connect(name: "and" | "or", conditions: readonly Expression[]): Expression {
   if (conditions.length === 0) return literal(String(name === "and"), "boolean");
   if (conditions.length === 1 && conditions[0].type === "boolean") return conditions[0];
-  return primitive(name, conditions.flatMap((condition) => (isCall(condition, name) ? condition.args : [condition])));
+  return primitive(
+    name,
+    conditions.flatMap((condition) => (isCall(condition, name) ? condition.args : [condition])),
+  );
 }
 
 export const allOf = (conditions: readonly Expression[]): Expression => connect("and", conditions);

@@ -23,7 +23,8 @@ export function lowerValue(node: { value: Node }): Expression {
   if (tag === "Null") return NULL;
   if (tag === "Boolean") return literal(String(body), "boolean");
   if (tag === "Number") return numberLiteral((body as [string])[0]);
-  if (tag === "SingleQuotedString" || tag === "DoubleQuotedString") return literal(unescapeString(body as string), "string");
+  if (tag === "SingleQuotedString" || tag === "DoubleQuotedString")
+    return literal(unescapeString(body as string), "string");
   throw unsupported(`A ${keywordsOf(tag).toLowerCase()}`, node);
 }
 
@@ -41,7 +42,8 @@ export function lowerType(node: Node): DataType {
     });
     return { kind: "struct", fields };
   }
-  if (tag === "Custom") return parseTypeName((body[0] as { Identifier: Ident }[]).map((part) => part.Identifier.value).join("."));
+  if (tag === "Custom")
+    return parseTypeName((body[0] as { Identifier: Ident }[]).map((part) => part.Identifier.value).join("."));
   return parseTypeName(tag === "DoublePrecision" ? "double" : tag.toLowerCase());
 }
 
@@ -63,7 +65,9 @@ export function castToNode(value: Expression, type: Node): Expression {
     return castToDecimal(value, precision, scale);
   }
   const converted = cast(value, lowerType(type));
-  return form === "IntegerLength" ? call("left", [converted, integer((amount as { length: number }).length)]) : converted;
+  return form === "IntegerLength"
+    ? call("left", [converted, integer((amount as { length: number }).length)])
+    : converted;
 }
 
 /** `DATE '2024-03-09'`. Unlike a cast, it must be valid. */
@@ -72,5 +76,8 @@ export function lowerTypedString(node: { data_type: Node; value: { value: Node }
   const text = lowerValue(node.value);
   const value = castToNode(text, node.data_type);
   if (!isNullLiteral(value) || text.kind !== "literal") return value;
-  throw new InputError("BAD_LITERAL", `${quoted(text.text ?? "")} is not a ${variantOf(node.data_type)[0].toLowerCase()}`);
+  throw new InputError(
+    "BAD_LITERAL",
+    `${quoted(text.text ?? "")} is not a ${variantOf(node.data_type)[0].toLowerCase()}`,
+  );
 }

@@ -22,7 +22,13 @@ import { parsedAtMs } from "./parser.js";
 import { integer } from "./rewrites.js";
 import { fieldOf, type NameScope, resolveName } from "./scope.js";
 
-const UNARY: Record<string, string> = { Minus: "negative", Plus: "positive", Not: "not", BangNot: "not", BitwiseNot: "~" };
+const UNARY: Record<string, string> = {
+  Minus: "negative",
+  Plus: "positive",
+  Not: "not",
+  BangNot: "not",
+  BitwiseNot: "~",
+};
 
 const TESTS: Record<string, string> = {
   IsNull: "isnull",
@@ -95,7 +101,10 @@ function lowerNode(node: Node, scope: NameScope): Expression {
   switch (tag) {
     case "Identifier":
     case "CompoundIdentifier":
-      return resolveName(scope, ([body].flat() as unknown as Ident[]).map((part) => part.value));
+      return resolveName(
+        scope,
+        ([body].flat() as unknown as Ident[]).map((part) => part.value),
+      );
     case "CompoundFieldAccess":
       return lowerAccess(body.root, body.access_chain as Node[], scope);
     case "Value":
@@ -117,7 +126,8 @@ function lowerNode(node: Node, scope: NameScope): Expression {
       return call("not", [call("<=>", Object.values(body).map(lower))]);
     case "In": {
       const [target, items] = variantOf<Node[]>(body.target);
-      if (target !== "List") throw unsupported(`IN with a ${keywordsOf(target).toLowerCase()}`, body.target, "Use a join.");
+      if (target !== "List")
+        throw unsupported(`IN with a ${keywordsOf(target).toLowerCase()}`, body.target, "Use a join.");
       return negatable(call("in", [...operands(["expr"], "target", "negated"), ...items.map(lower)]));
     }
     case "Between": {
@@ -149,8 +159,12 @@ function lowerNode(node: Node, scope: NameScope): Expression {
     case "Ceil":
     case "Floor": {
       const [form, field] = variantOf<{ value: Node }>(body.field);
-      if (form !== "Scale" && (field as Node) !== "NoDateTime") throw unsupported(`${keywordsOf(tag)} of a time`, node, "Use trunc.");
-      return call(tag.toLowerCase(), [...operands(["expr"], "field"), ...(form === "Scale" ? [lowerValue(field)] : [])]);
+      if (form !== "Scale" && (field as Node) !== "NoDateTime")
+        throw unsupported(`${keywordsOf(tag)} of a time`, node, "Use trunc.");
+      return call(tag.toLowerCase(), [
+        ...operands(["expr"], "field"),
+        ...(form === "Scale" ? [lowerValue(field)] : []),
+      ]);
     }
     case "Extract": {
       const part = variantOf(body.field)[0].toLowerCase();
@@ -170,7 +184,10 @@ function lowerNode(node: Node, scope: NameScope): Expression {
     case "Interval":
       throw unsupported("An INTERVAL that is not added to a time or taken from one", node);
     default:
-      throw unsupported(tag === "Subquery" || tag === "Tuple" ? `A ${tag.toLowerCase()} as a value` : keywordsOf(tag), node);
+      throw unsupported(
+        tag === "Subquery" || tag === "Tuple" ? `A ${tag.toLowerCase()} as a value` : keywordsOf(tag),
+        node,
+      );
   }
 }
 

@@ -63,9 +63,16 @@ const INTERVAL_UNITS: Record<string, [unit: "months" | "seconds", size: number]>
   second: ["seconds", 1],
 };
 
-function addInterval(time: Expression, interval: { value: Node; leading_field: Node }, sign: number, lower: Lower): Expression {
+function addInterval(
+  time: Expression,
+  interval: { value: Node; leading_field: Node },
+  sign: number,
+  lower: Lower,
+): Expression {
   refuseRest(interval, ["value", "leading_field"], "INTERVAL");
-  const name = variantOf(interval.leading_field ?? "no unit")[0].toLowerCase().replace(/s$/, "");
+  const name = variantOf(interval.leading_field ?? "no unit")[0]
+    .toLowerCase()
+    .replace(/s$/, "");
   if (!Object.hasOwn(INTERVAL_UNITS, name)) throw unsupported(`An INTERVAL with ${name}`, interval);
   const [unit, size] = INTERVAL_UNITS[name];
   const amount = call("*", [lower(interval.value), literal(String(sign * size), "bigint")]);
@@ -82,7 +89,9 @@ export function lowerBinary(given: BinaryOp, lower: Lower): Expression {
     const run = flatten({ BinaryOp: given }, (other) => other === op);
     return call(name, run.filter((_, at) => at % 2 === 0).map(lower));
   }
-  const [before, after] = [left, right].map((side) => (side as { Interval?: Parameters<typeof addInterval>[1] }).Interval);
+  const [before, after] = [left, right].map(
+    (side) => (side as { Interval?: Parameters<typeof addInterval>[1] }).Interval,
+  );
   if (after && (name === "+" || name === "-")) return addInterval(lower(left), after, name === "+" ? 1 : -1, lower);
   if (before && name === "+") return addInterval(lower(right), before, 1, lower);
   return call(name, [lower(left), lower(right)]);

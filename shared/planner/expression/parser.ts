@@ -47,7 +47,10 @@ async function parse(text: string, preamble?: string): Promise<Node[]> {
       throw errorAtPosition(undefined, "TOO_DEEP", `The text nests more than ${MAX_EXPRESSION_DEPTH} levels deep`);
     }
     const position = line ? { line: Number(line) - (preamble ? 1 : 0), column: Number(column) } : undefined;
-    const plain = reason.replace(/^Expected:/, "expected").replace("found:", "found").replace(/found EOF$/, "found the end");
+    const plain = reason
+      .replace(/^Expected:/, "expected")
+      .replace("found:", "found")
+      .replace(/found EOF$/, "found the end");
     const hint = "Put text in single quotes, and a name that is a keyword or not a plain ASCII word in backticks.";
     throw errorAtPosition(position, "SYNTAX", `Syntax error: ${plain}`, hint);
   }
@@ -66,7 +69,8 @@ export async function parseItem(text: string): Promise<{ node: Node; alias?: Ide
   const [form, select] = variantOf(query.body);
   if (form !== "Select") throw unsupported("A set operation in an expression", select.right);
   refuseRest(select, ["projection", "group_by", "flavor"], "an expression");
-  if (JSON.stringify(select.group_by) !== '{"Expressions":[[],[]]}') throw unsupported("GROUP BY in an expression", select.group_by);
+  if (JSON.stringify(select.group_by) !== '{"Expressions":[[],[]]}')
+    throw unsupported("GROUP BY in an expression", select.group_by);
   const [, item, extra] = select.projection as Node[];
   if (item === undefined || extra !== undefined) throw errorAtPosition(undefined, "SYNTAX", "Expected one expression");
   const [kind, body] = variantOf<Fields>(item);
@@ -75,7 +79,16 @@ export async function parseItem(text: string): Promise<{ node: Node; alias?: Ide
   throw unsupported(kind.endsWith("Wildcard") ? "* in this place" : "More than one alias", item);
 }
 
-const ESCAPES: Record<string, string> = { 0: "\0", b: "\b", n: "\n", r: "\r", t: "\t", Z: "\x1a", "%": "\\%", _: "\\_" };
+const ESCAPES: Record<string, string> = {
+  0: "\0",
+  b: "\b",
+  n: "\n",
+  r: "\r",
+  t: "\t",
+  Z: "\x1a",
+  "%": "\\%",
+  _: "\\_",
+};
 
 /** Undoes Hive's backslash escapes in a string literal. `\%` and `\_` stay, for LIKE. */
 export function unescapeString(raw: string): string {

@@ -51,7 +51,15 @@ const ALIASES = {
   cosine_sim: "cosine_similarity",
 };
 
-const CASTS = { date: "date", to_date: "date", timestamp: "timestamp", string: "string", double: "double", bigint: "bigint", int: "bigint" } as const;
+const CASTS = {
+  date: "date",
+  to_date: "date",
+  timestamp: "timestamp",
+  string: "string",
+  double: "double",
+  bigint: "bigint",
+  int: "bigint",
+} as const;
 
 export const REWRITES: ReadonlyMap<string, Rewrite> = new Map(
   Object.entries<Rewrite>({
@@ -60,7 +68,9 @@ export const REWRITES: ReadonlyMap<string, Rewrite> = new Map(
     and: { arity: [1, Infinity], build: (...args) => connect("and", args) },
     or: { arity: [1, Infinity], build: (...args) => connect("or", args) },
     in: { arity: [2, Infinity], build: membership },
-    "<=>": fixed((a, b) => call("coalesce", [call("=", [a, b]), call("and", [call("isnull", [a]), call("isnull", [b])])])),
+    "<=>": fixed((a, b) =>
+      call("coalesce", [call("=", [a, b]), call("and", [call("isnull", [a]), call("isnull", [b])])]),
+    ),
     "+": fixed((a, b) => (a.type === "date" && isNumeric(b.type) ? call("date_add", [a, b]) : primitive("+", [a, b]))),
     "-": fixed((a, b) => (a.type === "date" && isNumeric(b.type) ? call("date_sub", [a, b]) : primitive("-", [a, b]))),
     negative: fixed((value) => call("*", [value, integer(-1)])),
@@ -79,7 +89,10 @@ export const REWRITES: ReadonlyMap<string, Rewrite> = new Map(
     elt: {
       arity: [2, Infinity],
       build: (index, ...values) =>
-        call("case", [...values.flatMap((value, place) => [call("=", [index, integer(place + 1)]), cast(value, "string")]), NULL]),
+        call("case", [
+          ...values.flatMap((value, place) => [call("=", [index, integer(place + 1)]), cast(value, "string")]),
+          NULL,
+        ]),
     },
   }),
 );

@@ -14,7 +14,10 @@ export interface NameScope {
 }
 
 /** The column that the most leading parts name, since a column may itself be called `a.b`. */
-export function resolveColumn(columns: readonly Column[], parts: string[]): { index: number; used: number } | undefined {
+export function resolveColumn(
+  columns: readonly Column[],
+  parts: string[],
+): { index: number; used: number } | undefined {
   for (let used = parts.length; used > 0; used--) {
     const name = parts.slice(0, used).join(".");
     const exact = columns.findIndex((column) => column.name === name);
@@ -28,7 +31,10 @@ export function columnScope(columns: readonly Column[]): NameScope {
   return {
     resolve(parts) {
       const { index, used } = resolveColumn(columns, parts) ?? {
-        index: findColumn(columns.map((column) => column.name), parts.join(".")),
+        index: findColumn(
+          columns.map((column) => column.name),
+          parts.join("."),
+        ),
         used: parts.length,
       };
       return { expression: columnReference(columns, index), used };

@@ -52,7 +52,8 @@ export function screenSql(text: string): string {
   const levels = [new Level()];
   return text.replace(TOKEN, (token: string, number: string | undefined, suffix: string, offset: number) => {
     // The parser knows only the doubled quote, and leaves every other escape to `unescapeString`.
-    if (/^['"]./s.test(token)) return token.replace(/\\./gs, (pair) => (pair[1] === token[0] ? token[0].repeat(2) : pair));
+    if (/^['"]./s.test(token))
+      return token.replace(/\\./gs, (pair) => (pair[1] === token[0] ? token[0].repeat(2) : pair));
     if (number !== undefined) {
       if (/^(|[lsy]|bd)$/i.test(suffix)) return number.padEnd(token.length);
       const hint = "Put a name that starts with a digit in backticks. Write a double as 1.5e0.";
@@ -66,7 +67,12 @@ export function screenSql(text: string): string {
     } else levels[levels.length - 1].add(word);
     if (levels[levels.length - 1].depth + BRACKET_DEPTH * (levels.length - 1) > MAX_TREE_DEPTH) {
       const hint = "Write a long chain of ORs as IN (...), or compute part of it in a subquery.";
-      throw errorAtPosition(positionAt(text, offset), "TOO_DEEP", "The expression is too long or too deeply nested", hint);
+      throw errorAtPosition(
+        positionAt(text, offset),
+        "TOO_DEEP",
+        "The expression is too long or too deeply nested",
+        hint,
+      );
     }
     return token;
   });
