@@ -6,6 +6,8 @@ import { PLAN_VERSION, type Plan, type RankSpec, type Stage, type StageInput, ty
 import { checkChoice, checkInteger, parseBytes } from "../model/quantities.js";
 import type { Table } from "../model/table.js";
 import type { Column } from "../model/types.js";
+import { prunePartitions } from "./expression/prune.js";
+import { fuseStages } from "./fuse.js";
 
 /** Where the user can see the partitions, their number must not depend on the machine. */
 export const VISIBLE_REDUCERS = 4;
@@ -41,8 +43,8 @@ export interface Ranking {
 
 /** Builds a plan stage by stage. Flags, the library and HiveQL all come through here. */
 export class PlanBuilder {
-  private readonly tables: Table[] = [];
-  private readonly stages: Stage[] = [];
+  readonly tables: Table[] = [];
+  readonly stages: Stage[] = [];
 
   scan(table: Table): Relation {
     if (!this.tables.includes(table)) this.tables.push(table);
@@ -96,10 +98,12 @@ export class PlanBuilder {
     const names = uniqueNames(relation.columns.map((column) => column.name));
     const columns = relation.columns.map(({ type }, index) => ({ name: names[index], type }));
     const reducers = options.reducers ?? (options.output?.endsWith("/") ? VISIBLE_REDUCERS : undefined);
+    const stages = this.stages.map((stage, index) =>
+      index === this.stages.length - 1 ? { ...stage, columns } : stage,
+    );
     return {
       version: PLAN_VERSION,
-      tables: this.tables,
-      stages: this.stages.map((stage, index) => (index === this.stages.length - 1 ? { ...stage, columns } : stage)),
+      ...prunePartitions({ tables: this.tables, stages: fuseStages(stages) }),
       skipBadRows: checkChoice("--on-bad-row", options.onBadRow ?? "fail", ["fail", "skip"]) === "skip",
       splitBytes: options.splitSize === undefined ? undefined : parseBytes("--split-size", options.splitSize),
       reducers: reducers === undefined ? undefined : checkInteger("--reducers", reducers, 1, MAX_REDUCERS),

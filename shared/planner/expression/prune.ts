@@ -1,0 +1,105 @@
+/** Leaves out the files whose path, such as `ds=2017-11-10/`, shows that no row of theirs can pass a filter. */
+import { evaluateConstant } from "../../engine/expression/constant.js";
+import { InputError } from "../../model/errors.js";
+import {
+  allColumns,
+  columnsUsed,
+  conjuncts,
+  type Expression,
+  isCall,
+  showExpression,
+  subexpressions,
+  substitute,
+} from "../../model/expression.js";
+import type { Plan, Stage, StageInput } from "../../model/plan.js";
+import type { Table, TableFile } from "../../model/table.js";
+
+/** The conditions that an input's rows must meet, over the source's own columns. */
+function conditionsOnSource({ columns, steps }: StageInput): Expression[] {
+  let values = allColumns(columns).map((item) => item.expression);
+  const conditions: Expression[] = [];
+  for (const step of steps) {
+    // Only columns and constants are followed, since substituting calls could grow without bound.
+    const follow = (value: Expression): Expression =>
+      value.kind === "call"
+        ? unknown(value)
+        : value.kind === "column"
+          ? (values[value.index] ?? unknown(value))
+          : value;
+    if (step.kind === "project") values = step.values.map(follow);
+    if (step.kind !== "filter") continue;
+    const known = [...values];
+    for (const index of columnsUsed(step.condition)) known[index] ??= unknown(step.condition);
+    conditions.push(...conjuncts(substitute(step.condition, known)));
+  }
+  return conditions;
+}
+
+/** Stands for a value that no path gives. */
+const unknown = ({ type }: Expression): Expression => ({ kind: "column", index: -1, name: "…", type });
+
+/** Whether some row of a file with these cells could make the condition true. Other columns could hold anything. */
+function mayHold(condition: Expression, cells: ReadonlyMap<number, string | null>): boolean {
+  if (isCall(condition, "and")) return condition.args.every((part) => mayHold(part, cells));
+  if (isCall(condition, "or")) return condition.args.some((part) => mayHold(part, cells));
+  const isOpen = (part: Expression): boolean =>
+    part.kind === "column" ? !cells.has(part.index) : part.kind === "call" && (part.isUser || part.name === "rand");
+  if (subexpressions(condition).some(isOpen)) return true;
+  try {
+    const test: Expression = { kind: "call", name: "istrue", args: [condition], type: "boolean" };
+    return evaluateConstant(test, (column) => cells.get(column) ?? null) === "true";
+  } catch (error) {
+    if (error instanceof InputError) return true; // The task will report it, with the file's name.
+    throw error;
+  }
+}
+
+function prune(table: Table, input: StageInput): { files: TableFile[]; note: string } | undefined {
+  const keys = new Set(table.files.flatMap((file) => file.constants?.map(([name]) => name) ?? []));
+  if (keys.size === 0) return undefined;
+  const indexOf = (name: string): number => table.columns.findIndex((column) => column.name === name);
+  const keyIndexes = [...keys].map(indexOf).filter((index) => index >= 0);
+  const conditions = conditionsOnSource(input).filter((part) =>
+    columnsUsed(part).some((index) => keyIndexes.includes(index)),
+  );
+  if (conditions.length === 0) return undefined;
+  const verdicts = new Map<string, boolean>();
+  const files = table.files.filter(({ constants = [] }) => {
+    const partition = JSON.stringify(constants);
+    if (!verdicts.has(partition)) {
+      const cells = new Map(
+        constants.filter(([name]) => indexOf(name) >= 0).map(([name, text]) => [indexOf(name), text]),
+      );
+      verdicts.set(
+        partition,
+        conditions.every((condition) => mayHold(condition, cells)),
+      );
+    }
+    return verdicts.get(partition);
+  });
+  const partitions = `${[...verdicts.values()].filter(Boolean).length} of ${verdicts.size} partitions`;
+  const reason = conditions.map(showExpression).join(" and ");
+  return {
+    files,
+    note: `partition pruning: reads ${partitions} (${files.length} of ${table.files.length} files), by ${reason}`,
+  };
+}
+
+/** Each pruned input gets a table of its own. Tables that no stage reads are dropped. */
+export function prunePartitions(given: Pick<Plan, "tables" | "stages">): Pick<Plan, "tables" | "stages"> {
+  const tables: Table[] = [];
+  const stages = given.stages.map((stage): Stage => {
+    const notes = [...(stage.notes ?? [])];
+    const inputs = stage.inputs.map((input) => {
+      if (!("table" in input.source)) return input;
+      const whole = given.tables[input.source.table];
+      const pruned = prune(whole, input);
+      if (pruned) notes.push(pruned.note);
+      const table = pruned && pruned.files.length < whole.files.length ? { ...whole, files: pruned.files } : whole;
+      if (!tables.includes(table)) tables.push(table);
+      return { ...input, source: { ...input.source, table: tables.indexOf(table) } };
+    });
+    return { ...stage, inputs, ...(notes.length > 0 && { notes }) };
+  });
+  return { tables, stages };
+}
