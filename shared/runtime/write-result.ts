@@ -47,7 +47,7 @@ export async function writeResult(
   const files = range(result.partitions).map((partition) => ({
     name: partName(partition, WRITERS[format].extension),
     chunks: interruptible(
-      encode({ ...result, runs: result.runs.filter((run) => run.partition === partition) }, columns),
+      encode({ ...result, runs: result.runs.filter((run) => run.partition === partition) }, columns, result),
       signal,
     ),
   }));

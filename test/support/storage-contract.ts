@@ -27,7 +27,7 @@ const TREE = [
 const VISIBLE = TREE.filter((name) => !/(^|\/)[_.]/.test(name));
 
 export function testStorage(placeWith) {
-  let tree;
+  let tree = null;
   test.each([
     ["", VISIBLE],
     ["a.csv", ["a.csv"]],

@@ -4,8 +4,11 @@ import { checkChoice } from "../../model/quantities.js";
 import type { Column } from "../../model/types.js";
 import { hasUntypedElements, type Result } from "./result.js";
 
-/** Encodes one file. `columns` are the result's, with settled types if the format needs them. A chunk is valid until the next is asked for. */
-export type Encoder = (result: Result, columns: readonly Column[]) => AsyncIterable<Uint8Array>;
+/**
+ * Encodes one file. `columns` are the result's, with settled types if the format needs them, and `whole` is the result
+ * that the file is a part of. A chunk is valid until the next is asked for.
+ */
+export type Encoder = (result: Result, columns: readonly Column[], whole?: Result) => AsyncIterable<Uint8Array>;
 
 interface Writer {
   extension: string;

@@ -1,8 +1,18 @@
-import { InputError } from "../../model/errors.js";
 import type { InputFormat } from "../format.js";
+import { type ParquetLayout, readFooter } from "./footer.js";
 
-const refuse = (): never => {
-  throw new InputError("BAD_OPTION", "This input format is not available");
+export const parquet: InputFormat<ParquetLayout> = {
+  async inspect(file, { encoding }, files) {
+    const layout: ParquetLayout = /^utf-?8$/i.test(encoding ?? "") ? { binaryIsText: true } : {};
+    // Hive leaves an empty file for a reducer that had no rows.
+    if (file.size === 0) return { columns: [], layout, splittable: true };
+    const reader = await files.open(file);
+    const { schema } = await readFooter(reader, file, layout).finally(() => reader.close());
+    const columns = schema.fields.map(({ type }, index) => ({ name: schema.names?.[index] ?? "", type }));
+    return { columns, layout, splittable: true };
+  },
+  async *read(piece, context) {
+    yield* (await import("./read.js")).readParquet(piece, context);
+  },
+  lineAt: async (_file, row) => row + 1,
 };
-
-export const parquet: InputFormat = { inspect: refuse, read: refuse, lineAt: refuse };

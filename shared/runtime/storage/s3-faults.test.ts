@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { s3Variables } from "../../../test/support/s3.js";
 import { storage } from "./storage.js";
 
-let answer;
+let answer = null;
 const server = createServer((request, response) => request.resume().on("end", () => answer(request, response)));
 
 beforeAll(async () => {

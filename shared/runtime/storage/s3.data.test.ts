@@ -10,7 +10,7 @@ import { startS3 } from "../../../test/support/s3.js";
 import { testStorage } from "../../../test/support/storage-contract.js";
 import { storage } from "./storage.js";
 
-let s3;
+let s3 = null;
 let places = 0;
 
 beforeAll(async () => {

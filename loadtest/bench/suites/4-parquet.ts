@@ -1,0 +1,15 @@
+import { CLICKS, type Dataset } from "../datasets.js";
+import { topK } from "../tabular.js";
+import type { Workload } from "../workload.js";
+
+const clicks = (codec: string): Dataset => ({
+  name: `clicks-${codec}.parquet`,
+  rows: 20e6,
+  columns: CLICKS,
+  options: `FORMAT parquet, COMPRESSION ${codec}`,
+});
+const job = { by: "page_id", order: ["clicks"], k: 10, target: { floor: 1, goal: 2 } };
+
+export const workloads: Workload[] = ["snappy", "zstd"].map((codec) =>
+  topK({ ...job, name: `parquet-${codec}`, data: clicks(codec) }),
+);

@@ -1,0 +1,48 @@
+import { spanBytes } from "../../engine/batch/vector.js";
+import type { Arena } from "../../kernels/arena.js";
+import { float64s, int64s, kernels, type Pointer } from "../../kernels/heap.js";
+import type { Statistics } from "./written-metadata.js";
+
+type Bound = bigint | number | Buffer;
+
+function compare(a: Bound, b: Bound): number {
+  if (Buffer.isBuffer(a) || Buffer.isBuffer(b)) return Buffer.compare(a as Buffer, b as Buffer);
+  return Number(a > b) - Number(a < b);
+}
+
+/** The least and the greatest value of a chunk, by which readers skip it. */
+export class Bounds {
+  private range: [least: Bound, greatest: Bound] | undefined;
+  private hasNan = false;
+
+  constructor(private readonly type: "INT32" | "INT64" | "DOUBLE" | "BYTE_ARRAY") {}
+
+  add(cells: Pointer, count: number, arena: Arena): void {
+    if (count === 0) return;
+    const [least, greatest] = this.find(cells, count, arena.take(16));
+    this.hasNan ||= Number.isNaN(least);
+    this.range ??= [least, greatest];
+    if (compare(least, this.range[0]) < 0) this.range[0] = least;
+    if (compare(greatest, this.range[1]) > 0) this.range[1] = greatest;
+  }
+
+  /** Readers disagree on where NaN lies, so a chunk that has one gets no bounds. */
+  get statistics(): Statistics {
+    return this.range && !this.hasNan ? { min_value: this.range[0], max_value: this.range[1] } : {};
+  }
+
+  private find(cells: Pointer, count: number, to: Pointer): Bound[] {
+    if (this.type === "BYTE_ARRAY") {
+      kernels.textBounds(cells, count, to);
+      return [Buffer.from(spanBytes(to, 0)), Buffer.from(spanBytes(to, 1))];
+    }
+    if (this.type === "DOUBLE") {
+      kernels.doubleBounds(cells, count, to);
+      const [least, greatest] = float64s.subarray(to >> 3, (to >> 3) + 2);
+      // The format wants a bound of zero to cover both its signs.
+      return [least === 0 ? -0 : least, greatest === 0 ? 0 : greatest];
+    }
+    kernels.integerBounds(cells, count, to);
+    return [...int64s.subarray(to >> 3, (to >> 3) + 2)].map((value) => (this.type === "INT32" ? Number(value) : value));
+  }
+}

@@ -1,0 +1,180 @@
+/** Encodes one leaf of one row group. Entries gather as plain values, and are encoded and compressed a page at a time. */
+
+import { ByteWriter } from "hyparquet-writer/src/bytewriter.js";
+import { writePageHeader } from "hyparquet-writer/src/datapage.js";
+import { toFloats } from "../../engine/batch/convert.js";
+import { textVector } from "../../engine/batch/vector.js";
+import { GroupTable } from "../../engine/keys/group-table.js";
+import { type Arena, Region } from "../../kernels/arena.js";
+import { Cell, Plain } from "../../kernels/core/parquet/cell.js";
+import { bytes, bytesAt, kernels, type Pointer } from "../../kernels/heap.js";
+import { KIB, MIB } from "../../model/limits.js";
+import { Bounds } from "./bounds.js";
+import type { LeafShape, Shreds } from "./shred.js";
+import type { StoredType } from "./survey.js";
+import type { ColumnMetaData, PageHeader } from "./written-metadata.js";
+
+const MAX_DICTIONARY_BYTES = 2 * MIB;
+/** Past this share of distinct values, ids and a dictionary are no smaller than the values. */
+const MAX_DISTINCT_SHARE = 0.7;
+const SNAPPY_TABLE_BYTES = 64 * KIB;
+/** For the lengths and headers of a page's runs. */
+const PAGE_SLACK_BYTES = 256;
+
+const bitWidth = (greatest: number): number => 32 - Math.clz32(greatest);
+
+/** Levels, after their length. Returns the end. */
+function writeLevels(levels: Pointer, count: number, greatest: number, to: Pointer): Pointer {
+  if (greatest === 0) return to;
+  const end = kernels.writeRun(levels, count, bitWidth(greatest), to + 4);
+  bytes.writeUInt32LE(end - to - 4, to);
+  return end;
+}
+
+export class ChunkWriter {
+  storedBytes = 0;
+  private readonly pages: Buffer[] = [];
+  private uncompressedBytes = 0;
+  private entries = 0;
+  private values = 0;
+  private readonly bounds: Bounds | undefined;
+  /** Text is written as ids until that stops paying. `size` is how much of the table the pages so far rely on. */
+  private readonly dictionary: { table: GroupTable; size: number; isOpen: boolean } | undefined;
+  // The page that is being filled.
+  private readonly definitions = new Region();
+  private readonly repetitions = new Region();
+  private readonly plain = new Region();
+  private pendingEntries = 0;
+  private pendingBytes = 0;
+
+  constructor(
+    private readonly leaf: LeafShape,
+    private readonly stored: StoredType,
+  ) {
+    const { type } = stored.element;
+    if (type === "INT32" || type === "INT64" || type === "DOUBLE" || type === "BYTE_ARRAY")
+      this.bounds = new Bounds(type);
+    if (type === "BYTE_ARRAY") this.dictionary = { table: new GroupTable(), size: 0, isOpen: true };
+  }
+
+  add({ count, cells, definitions, repetitions }: Shreds, arena: Arena): void {
+    const { plain, element } = this.stored;
+    const present = this.leaf.definition;
+    const room = 16 * count + (plain === Plain.Text ? kernels.totalLength(cells, count) : 0);
+    const start = this.plain.reserve(this.pendingBytes + room, this.pendingBytes);
+    const to = start + this.pendingBytes;
+    if (plain === "double") {
+      const { values, nulls } = toFloats(textVector(cells), count, arena, () => {});
+      this.pendingBytes = kernels.writePlainDoubles(values, nulls, count, definitions, present, to) - start;
+    } else {
+      this.pendingBytes =
+        kernels.writePlainValues(plain, element.scale ?? 0, cells, count, definitions, present, to) - start;
+    }
+    this.addLevels(this.definitions, definitions, count);
+    if (this.leaf.repetition > 0) this.addLevels(this.repetitions, repetitions, count);
+    this.pendingEntries += count;
+  }
+
+  endPage(arena: Arena): void {
+    const { leaf, pendingEntries: entries, pendingBytes, plain } = this;
+    const count = kernels.countLevel(this.definitions.start, entries, leaf.definition);
+    this.entries += entries;
+    this.values += count;
+    const cells = this.pendingCells(count, arena);
+    this.bounds?.add(cells, count, arena);
+    const ids = this.findIds(cells, count, arena);
+
+    const body = arena.take(2 * entries + pendingBytes + PAGE_SLACK_BYTES);
+    let end = writeLevels(this.repetitions.start, entries, leaf.repetition, body);
+    end = writeLevels(this.definitions.start, entries, leaf.definition, end);
+    if (ids) {
+      bytes[end] = bitWidth(Math.max((this.dictionary?.size ?? 0) - 1, 1));
+      end = kernels.writeRun(ids, count, bytes[end], end + 1);
+    } else if (this.stored.plain === Plain.Boolean) {
+      end = kernels.packBits(plain.start, count, 1, end);
+    } else {
+      end += bytes.copy(bytes, end, plain.start, plain.start + pendingBytes);
+    }
+    const levels = { definition_level_encoding: "RLE", repetition_level_encoding: "RLE" } as const;
+    const data_page_header = { num_values: entries, encoding: ids ? "RLE_DICTIONARY" : "PLAIN", ...levels } as const;
+    this.pages.push(this.compress({ type: "DATA_PAGE", data_page_header }, body, end - body, arena));
+    this.pendingEntries = this.pendingBytes = 0;
+  }
+
+  /** The chunk, if it is to be stored at `offset`. Its last page must have been ended. */
+  finish(offset: number, arena: Arena): { pages: Buffer[]; metadata: ColumnMetaData } {
+    const dictionary = this.dictionaryPage(arena);
+    const metadata: ColumnMetaData = {
+      type: this.stored.element.type,
+      encodings: dictionary ? ["PLAIN", "RLE", "RLE_DICTIONARY"] : ["PLAIN", "RLE"],
+      path_in_schema: this.leaf.path,
+      codec: "SNAPPY",
+      num_values: BigInt(this.entries),
+      total_uncompressed_size: BigInt(this.uncompressedBytes),
+      total_compressed_size: BigInt(this.storedBytes),
+      dictionary_page_offset: dictionary && BigInt(offset),
+      data_page_offset: BigInt(offset + (dictionary?.length ?? 0)),
+      statistics: { null_count: BigInt(this.entries - this.values), ...this.bounds?.statistics },
+    };
+    return { pages: dictionary ? [dictionary, ...this.pages] : this.pages, metadata };
+  }
+
+  dispose(): void {
+    for (const owned of [this.definitions, this.repetitions, this.plain, this.dictionary?.table]) owned?.dispose();
+  }
+
+  private addLevels(region: Region, levels: Pointer, count: number): void {
+    const kept = 4 * this.pendingEntries;
+    bytes.copyWithin(region.reserve(kept + 4 * count, kept) + kept, levels, levels + 4 * count);
+  }
+
+  private pendingCells(count: number, arena: Arena): Pointer {
+    const { type } = this.stored.element;
+    const { start } = this.plain;
+    if (type !== "BYTE_ARRAY" && type !== "INT32") return start;
+    const cells = arena.take(8 * count);
+    kernels.readPlainCells(
+      type === "INT32" ? Cell.Int32 : Cell.Bytes,
+      4,
+      start,
+      start + this.pendingBytes,
+      count,
+      cells,
+    );
+    return cells;
+  }
+
+  private findIds(cells: Pointer, count: number, arena: Arena): Pointer | undefined {
+    const { dictionary } = this;
+    if (!dictionary?.isOpen || count === 0) return undefined;
+    const { table } = dictionary;
+    const ids = table.find(cells, count, arena);
+    dictionary.isOpen = table.size <= MAX_DISTINCT_SHARE * this.values && table.bytes <= MAX_DICTIONARY_BYTES;
+    if (dictionary.isOpen) dictionary.size = table.size;
+    return dictionary.isOpen ? ids : undefined;
+  }
+
+  private dictionaryPage(arena: Arena): Buffer | undefined {
+    if (!this.dictionary?.size) return undefined;
+    const { table, size } = this.dictionary;
+    const keys = table.keys(0, size, arena);
+    const body = arena.take(kernels.totalLength(keys, size) + 4 * size);
+    const end = kernels.writePlainValues(Plain.Text, 0, keys, size, 0, 0, body);
+    return this.compress(
+      { type: "DICTIONARY_PAGE", dictionary_page_header: { num_values: size, encoding: "PLAIN" } },
+      body,
+      end - body,
+      arena,
+    );
+  }
+
+  private compress(header: Omit<PageHeader, `${string}_size`>, body: Pointer, size: number, arena: Arena): Buffer {
+    const start = arena.take(size + Math.ceil(size / 6) + 32);
+    const length = kernels.compressSnappy(body, size, arena.take(SNAPPY_TABLE_BYTES), start) - start;
+    const writer = new ByteWriter();
+    writePageHeader(writer, { ...header, uncompressed_page_size: size, compressed_page_size: length });
+    this.uncompressedBytes += writer.offset + size;
+    this.storedBytes += writer.offset + length;
+    return Buffer.concat([writer.getBytes(), bytesAt(start, length)]);
+  }
+}

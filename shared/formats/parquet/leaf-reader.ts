@@ -1,0 +1,146 @@
+/** Follows one chunk from batch to batch, and decodes a batch's part of it only if that is asked for. */
+import type { Arena } from "../../kernels/arena.js";
+import { bytes, int32s, kernels, type Pointer } from "../../kernels/heap.js";
+import { MAX_BATCH_ROWS } from "../../kernels/layout.js";
+import type { Cells, Values } from "./encodings.js";
+import { damaged, MAX_PAGE_VALUES, tooLarge } from "./faults.js";
+import type { Page } from "./page.js";
+import type { PageQueue } from "./page-queue.js";
+import type { Leaf } from "./schema.js";
+
+/** One leaf's entries in a batch. Outside lists, an entry is a row. */
+export interface Entries extends Cells {
+  count: number;
+  /** Where each entry's cell is, as 32-bit integers with -1 for NULL. 0 if every entry has the cell of its own number. */
+  places: Pointer;
+  /** 32-bit integers, for a leaf inside a list or a struct. */
+  definitions: Pointer;
+  repetitions: Pointer;
+}
+
+/** Some of a page's values, yet to be read. */
+interface Portion {
+  values: Values;
+  count: number;
+}
+
+/** The cells of the portions, or if they share a dictionary, that and their ids. */
+function readPortions(portions: readonly Portion[], total: number, arena: Arena): Cells & { ids: Pointer } {
+  const isAscii = portions.every(({ values }) => values.isAscii);
+  const shared = portions[0]?.values.dictionary;
+  const keepsIds = shared !== undefined && portions.every(({ values }) => values.dictionary === shared);
+  const width = keepsIds ? 4 : 8;
+  const start = arena.take(width * total);
+  let to = start;
+  for (const { values, count } of portions) {
+    if (keepsIds || !values.dictionary) {
+      values.read(count, to);
+    } else {
+      const ids = arena.take(4 * count);
+      values.read(count, ids);
+      kernels.gather64(values.dictionary.cells, ids, count, to);
+    }
+    to += width * count;
+  }
+  return keepsIds ? { cells: shared.cells, ids: start, isAscii } : { cells: start, ids: 0, isAscii };
+}
+
+export class LeafReader {
+  /** The current batch's entries, by their numbers in the chunk. */
+  private start = 0;
+  private end = 0;
+  private decoded: Entries | undefined;
+
+  /** What is decoded goes in `arena`, which lasts for the batch. `keepsLevels` is for a leaf of a nested column. */
+  constructor(
+    private readonly leaf: Leaf,
+    private readonly queue: PageQueue,
+    private readonly arena: Arena,
+    private readonly keepsLevels: boolean,
+  ) {}
+
+  /** Moves on to the next rows, and fetches their pages. */
+  async advance(rows: number): Promise<void> {
+    const { queue } = this;
+    this.start = this.end;
+    this.decoded = undefined;
+    queue.dropUpTo(this.start);
+    this.end = this.leaf.repetition > 0 ? await this.findEnd(rows) : this.start + rows;
+    while (queue.entries < this.end) await queue.fetch();
+  }
+
+  get entries(): Entries {
+    this.decoded ??= this.decode();
+    return this.decoded;
+  }
+
+  /** A row may go on in the next page, so the rows end only where another starts, or with the chunk. */
+  private async findEnd(rows: number): Promise<number> {
+    const { queue, leaf } = this;
+    let wanted = rows;
+    for (let index = 0; ; index++) {
+      while (index === queue.pages.length && !queue.isExhausted) await queue.fetch();
+      const page = queue.pages[index];
+      if (!page && wanted === 0) return queue.entries;
+      if (!page) throw damaged(leaf.where, "a chunk has fewer rows than the footer says");
+      if (page.first - this.start > MAX_PAGE_VALUES) throw tooLarge(leaf.where);
+      const contents = queue.open(page);
+      const taken = Math.min(wanted, contents.rows - page.rowsTaken);
+      page.rowsTaken += taken;
+      wanted -= taken;
+      if (page.rowsTaken < contents.rows) return page.first + int32s[(contents.rowStarts >> 2) + page.rowsTaken];
+    }
+  }
+
+  private decode(): Entries {
+    const { leaf, queue, arena, start, end, keepsLevels } = this;
+    const count = end - start;
+    const definitions = arena.take(4 * count);
+    const repetitions = keepsLevels ? arena.take(4 * count) : 0;
+    if (keepsLevels && leaf.repetition === 0) bytes.fill(0, repetitions, repetitions + 4 * count);
+    const portions: Portion[] = [];
+    let present = 0;
+    for (const page of queue.pages) {
+      if (page.first >= end) break;
+      const from = Math.max(start, page.first);
+      const length = Math.min(end, page.end) - from;
+      const contents = queue.open(page);
+      if (page.entriesRead < from - page.first) this.skip(page, from - page.first);
+      const offset = 4 * (from - start);
+      if (contents.repetitions) {
+        const source = contents.repetitions + 4 * page.entriesRead;
+        bytes.copyWithin(repetitions + offset, source, source + 4 * length);
+      }
+      const found = this.readDefinitions(page, length, definitions + offset, keepsLevels || length < count);
+      if (found > 0) portions.push({ values: contents.values, count: found });
+      present += found;
+    }
+    const { cells, ids, isAscii } = readPortions(portions, present, arena);
+    const places = present < count ? arena.take(4 * count) : ids;
+    if (present < count) kernels.placeCells(definitions, count, leaf.definition, ids, places);
+    return { count, cells, isAscii, places, definitions, repetitions };
+  }
+
+  /** Returns how many of the entries have a value. If all have, their levels are written only if they are `needed`. */
+  private readDefinitions(page: Page, count: number, to: Pointer, needed: boolean): number {
+    const { definitions: runs } = this.queue.open(page);
+    const { definition, where } = this.leaf;
+    page.entriesRead += count;
+    if (!runs || kernels.skipRepeats(runs, definition, count)) {
+      if (needed) int32s.fill(definition, to >> 2, (to >> 2) + count);
+      return count;
+    }
+    if (!kernels.readRuns(runs, count, to)) throw damaged(where, "a page's levels cannot be read");
+    return kernels.countLevel(to, count, definition);
+  }
+
+  /** Passes over the entries of batches that never asked for this leaf. */
+  private skip(page: Page, upTo: number): void {
+    const { values } = this.queue.open(page);
+    const scratch = this.arena.take(8 * MAX_BATCH_ROWS);
+    while (page.entriesRead < upTo) {
+      const count = Math.min(upTo - page.entriesRead, MAX_BATCH_ROWS);
+      values.read(this.readDefinitions(page, count, scratch, false), scratch);
+    }
+  }
+}

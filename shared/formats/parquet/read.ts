@@ -1,0 +1,126 @@
+/**
+ * Reads the row groups that start in a piece of a file.
+ *
+ * Work is put off in three steps. Only the columns that the stage mentions are fetched. A page is decompressed when a
+ * batch first asks for its column. Dictionary ids and stored bytes become values only for the picked rows.
+ */
+import { Batch, type RowSource } from "../../engine/batch/batch.js";
+import { toSpans } from "../../engine/batch/convert.js";
+import { filePositions } from "../../engine/batch/positions.js";
+import { type Selection, textVector, type Vector } from "../../engine/batch/vector.js";
+import { Arena, Scope } from "../../kernels/arena.js";
+import { MAX_BATCH_ROWS } from "../../kernels/layout.js";
+import { sum } from "../../model/collections.js";
+import { KIB, MIB } from "../../model/limits.js";
+import { foldName } from "../../model/names.js";
+import type { FileReader } from "../../model/table.js";
+import type { FilePiece } from "../../model/task.js";
+import { type DataType, widen } from "../../model/types.js";
+import type { ReadContext } from "../format.js";
+import { type ParquetLayout, type RowGroup, readFooter } from "./footer.js";
+import { type Entries, LeafReader } from "./leaf-reader.js";
+import { nestedSpans } from "./nested.js";
+import { PageQueue } from "./page-queue.js";
+import type { Field, Leaf } from "./schema.js";
+import { leafVector } from "./vectors.js";
+
+/** Stored bytes that are fetched at a time, for all columns together, and the least for each. */
+const WINDOW_BYTES = 16 * MIB;
+const MIN_WINDOW_BYTES = 64 * KIB;
+const BATCH_BYTES = 8 * MIB;
+/** About what decoding takes for each entry, beyond its stored bytes. */
+const ENTRY_BYTES = 48;
+
+/** Fewer rows make a batch where they are large, such as embeddings or documents. */
+function batchRowsFor({ rows, chunks }: RowGroup, leaves: readonly Leaf[]): number {
+  const total = sum(
+    leaves,
+    ({ index }) => Math.max(chunks[index].uncompressedBytes, 0) + ENTRY_BYTES * chunks[index].entries,
+  );
+  return Math.max(1, Math.min(MAX_BATCH_ROWS, Math.floor((BATCH_BYTES * rows) / total)));
+}
+
+/** `type` is the table's, which another file or `--types` may have made different from the field's. */
+function columnVector(
+  field: Field,
+  type: DataType,
+  entriesOf: (leaf: Leaf) => Entries,
+  pick: Selection,
+  arena: Arena,
+): Vector {
+  if (field.kind !== "leaf") return textVector(nestedSpans(field, entriesOf, pick, arena));
+  const vector = leafVector(field, entriesOf(field), pick, arena);
+  const fits =
+    type === field.type || ((type === "decimal" || type === "timestamp") && widen(type, field.type) === type);
+  return fits ? vector : textVector(toSpans(vector, field.type, pick.count, arena));
+}
+
+interface Scan {
+  reader: FileReader;
+  ordinal: number;
+  fields: Field[];
+  used: Field[];
+  arena: Arena;
+  context: ReadContext;
+}
+
+async function* readGroup(
+  group: RowGroup,
+  { reader, ordinal, fields, used, arena, context }: Scan,
+): AsyncIterable<Batch> {
+  const scope = new Scope();
+  const leaves = used.flatMap((field) => field.leaves);
+  const windowBytes = Math.max(MIN_WINDOW_BYTES, Math.floor(WINDOW_BYTES / leaves.length));
+  const readers = new Map<Leaf, LeafReader>();
+  for (const field of used) {
+    for (const leaf of field.leaves) {
+      const queue = scope.own(new PageQueue(leaf, group.chunks[leaf.index], reader, windowBytes));
+      readers.set(leaf, new LeafReader(leaf, queue, arena, leaf !== field));
+    }
+  }
+  const entriesOf = (leaf: Leaf): Entries => {
+    const leafReader = readers.get(leaf);
+    if (!leafReader) throw new Error(`${leaf.where} was asked for, but is not among the stage's columns`);
+    return leafReader.entries;
+  };
+  let first = 0;
+  const source: RowSource = {
+    column: (index, pick, into) => columnVector(fields[index], context.columns[index].type, entriesOf, pick, into),
+    positions: (pick, into) => filePositions(ordinal, group.firstRow + first, pick.rows, pick.count, into),
+  };
+  try {
+    for (const batchRows = batchRowsFor(group, leaves); first < group.rows; first += batchRows) {
+      const rows = Math.min(batchRows, group.rows - first);
+      arena.reset();
+      // All must settle before any failure is thrown: a read still under way would write into freed memory.
+      const outcomes = await Promise.allSettled([...readers.values()].map((leafReader) => leafReader.advance(rows)));
+      for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+      yield Batch.of(source, rows, arena);
+    }
+  } finally {
+    scope.dispose();
+  }
+}
+
+export async function* readParquet(piece: FilePiece<ParquetLayout>, context: ReadContext): AsyncIterable<Batch> {
+  const { file, ordinal, start, end } = piece;
+  const { columns, cursor } = context;
+  const reader = await context.files.open(file);
+  try {
+    const { schema, groups } = await readFooter(reader, file, file.layout);
+    const { fields } = schema;
+    const { usedColumns } = context as { usedColumns?: ReadonlySet<string> };
+    const names = usedColumns && new Set([...usedColumns].map(foldName));
+    const used = fields.filter((_, index) => names?.has(foldName(columns[index]?.name ?? "")) ?? true);
+    const scan = { reader, ordinal, fields, used, arena: context.scope.own(new Arena()), context };
+    for (const group of groups) {
+      const offset = group.chunks[0].start;
+      if (offset < start || offset >= end) continue;
+      cursor.bytesRead = Math.max(cursor.bytesRead, offset - start);
+      yield* readGroup(group, scan);
+    }
+    cursor.bytesRead = end - start;
+  } finally {
+    await reader.close();
+  }
+}

@@ -1,0 +1,129 @@
+/**
+ * Chooses how each column is stored. The engine's decimals and times have no fixed size, and payload is never checked
+ * against its type, so the rows must be seen first. What no narrower type would hold exactly is stored as text.
+ */
+
+import { toFloats } from "../../engine/batch/convert.js";
+import { pointerList, type Spans, textVector } from "../../engine/batch/vector.js";
+import type { Arena } from "../../kernels/arena.js";
+import { Finding, Plain } from "../../kernels/core/parquet/cell.js";
+import { int32s, kernels } from "../../kernels/heap.js";
+import { Shape } from "../../kernels/layout.js";
+import { uniqueNames } from "../../model/names.js";
+import { type Column, type DataType, isNested, type ScalarType, typeName } from "../../model/types.js";
+import { type Result, resultCells } from "../output/result.js";
+import { Shredder } from "./shred.js";
+import type { SchemaElement } from "./written-metadata.js";
+
+const MAX_NARROW_DIGITS = 18;
+const MAX_WIDE_DIGITS = 38;
+const NUMBER_SHAPES = Shape.Integer | Shape.Decimal | Shape.Float | Shape.Code;
+
+export interface StoredType {
+  plain: Plain | "double";
+  element: Omit<SchemaElement, "name"> & Required<Pick<SchemaElement, "type">>;
+}
+
+export interface StoredColumn {
+  shredder: Shredder;
+  /** By leaf. */
+  types: StoredType[];
+}
+
+const TEXT: StoredType = {
+  plain: Plain.Text,
+  element: { type: "BYTE_ARRAY", converted_type: "UTF8", logical_type: { type: "STRING" } },
+};
+
+function decimalType(before: number, scale: number): StoredType {
+  if (before + scale > MAX_WIDE_DIGITS) return TEXT;
+  const isWide = before + scale > MAX_NARROW_DIGITS;
+  const size = { precision: isWide ? MAX_WIDE_DIGITS : MAX_NARROW_DIGITS, scale };
+  const tags = { ...size, converted_type: "DECIMAL", logical_type: { type: "DECIMAL", ...size } } as const;
+  return isWide
+    ? { plain: Plain.Decimal128, element: { type: "FIXED_LEN_BYTE_ARRAY", type_length: 16, ...tags } }
+    : { plain: Plain.Decimal64, element: { type: "INT64", ...tags } };
+}
+
+function timestampType(findings: number): StoredType {
+  const tag = { type: "TIMESTAMP", isAdjustedToUTC: false } as const;
+  if (!(findings & Finding.Nanoseconds)) {
+    return {
+      plain: Plain.Microseconds,
+      element: { type: "INT64", converted_type: "TIMESTAMP_MICROS", logical_type: { ...tag, unit: "MICROS" } },
+    };
+  }
+  if (findings & Finding.Distant) return TEXT;
+  return { plain: Plain.Nanoseconds, element: { type: "INT64", logical_type: { ...tag, unit: "NANOS" } } };
+}
+
+class LeafSurvey {
+  private findings = 0;
+  /** The most digits before the point, and after it. */
+  private extent = [0, 0];
+
+  constructor(private readonly type: ScalarType) {}
+
+  add(cells: Spans, count: number, arena: Arena): void {
+    const { type } = this;
+    if (type === "bigint" || type === "decimal") {
+      const extent = pointerList(this.extent, arena);
+      this.findings |= kernels.surveyDecimals(cells, count, extent);
+      this.extent = [int32s[extent >> 2], int32s[(extent >> 2) + 1]];
+    } else if (type === "date" || type === "timestamp") {
+      this.findings |= kernels.surveyTimes(cells, count);
+    } else if (type === "boolean") {
+      if (kernels.gatherShapes(cells, count) & ~Shape.Boolean) this.findings |= Finding.Misfit;
+    } else if (type === "double" && kernels.gatherShapes(cells, count) & ~NUMBER_SHAPES) {
+      toFloats(textVector(cells), count, arena, () => {
+        this.findings |= Finding.Misfit;
+      });
+    }
+  }
+
+  choose(): StoredType {
+    const { type, findings } = this;
+    const [before, after] = this.extent;
+    if (findings & Finding.Misfit) return TEXT;
+    if (type === "boolean") return { plain: Plain.Boolean, element: { type: "BOOLEAN" } };
+    if (type === "double") return { plain: "double", element: { type: "DOUBLE" } };
+    if (type === "bigint" && after === 0 && !(findings & Finding.Huge))
+      return { plain: Plain.Decimal64, element: { type: "INT64" } };
+    if (type === "bigint" || type === "decimal") return decimalType(before, after);
+    if (type === "date" && !(findings & Finding.Clock)) {
+      return { plain: Plain.Days, element: { type: "INT32", converted_type: "DATE", logical_type: { type: "DATE" } } };
+    }
+    return type === "date" || type === "timestamp" ? timestampType(findings) : TEXT;
+  }
+}
+
+function startSurvey(name: string, type: DataType): { shredder: Shredder; leaves: LeafSurvey[] } {
+  // Parquet has no struct without fields.
+  const shredder = new Shredder({
+    name,
+    type: isNested(type) && typeName(type).includes("struct<>") ? "string" : type,
+  });
+  return { shredder, leaves: shredder.leaves.map((leaf) => new LeafSurvey(leaf.type)) };
+}
+
+export async function surveyColumns(result: Result, columns: readonly Column[]): Promise<StoredColumn[]> {
+  const names = uniqueNames(columns.map((column) => column.name));
+  const surveys = columns.map(({ type }, index) => startSurvey(names[index], type));
+  // The order of rows does not matter here, so the runs need not be merged.
+  for await (const { rows, columns: cells, arena } of resultCells({ ...result, isOrdered: true }, columns)) {
+    for (const [index, { shredder, leaves }] of surveys.entries()) {
+      try {
+        for (const [leaf, shreds] of shredder.shred(cells[index], rows, arena).entries())
+          leaves[leaf].add(shreds.cells, shreds.count, arena);
+      } catch (error) {
+        if (!(error instanceof SyntaxError)) throw error;
+        surveys[index] = startSurvey(names[index], "string");
+      }
+    }
+  }
+  return surveys.map(({ shredder, leaves }) => {
+    const types = leaves.map((leaf) => leaf.choose());
+    for (const [leaf, { element }] of types.entries()) Object.assign(shredder.leaves[leaf].element, element);
+    return { shredder, types };
+  });
+}

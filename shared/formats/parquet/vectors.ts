@@ -1,0 +1,120 @@
+/** Picked cells as vectors. A kernel handles the usual values, and if any is not one, the whole vector is spelled out. */
+import { isUtf8 } from "node:buffer";
+import {
+  concatenate,
+  type ExactVector,
+  gather,
+  repeatText,
+  type Selection,
+  type Spans,
+  spanBytes,
+  spanLength,
+  spanStart,
+  textVector,
+  type Vector,
+  writeStrings,
+} from "../../engine/batch/vector.js";
+import type { Arena } from "../../kernels/arena.js";
+import { bytes, bytesAt, EVERY_ROW, int64s, kernels, type Pointer } from "../../kernels/heap.js";
+import { NULL_SCALE, SPAN_BYTES } from "../../kernels/layout.js";
+import { range } from "../../model/collections.js";
+import { InputError } from "../../model/errors.js";
+import type { Entries } from "./leaf-reader.js";
+import type { Leaf } from "./schema.js";
+import { spellBytes, spellInteger } from "./spell.js";
+
+const SECONDS_PER_DAY = 86_400n;
+const MAX_EXACT_SCALE = 38;
+const MAX_UINT64_DIGITS = 20;
+
+/** The cells of the picked entries, and a byte for each: `mark`, or `nullMark`. */
+function pickCells(
+  { cells, places }: Entries,
+  pick: Selection,
+  mark: number,
+  nullMark: number,
+  arena: Arena,
+): [cells: Pointer, marks: Pointer] {
+  const { rows, count } = pick;
+  const marks = arena.take(count);
+  if (!places) {
+    bytes.fill(mark, marks, marks + count);
+    return [rows === EVERY_ROW ? cells : gather(cells, 8, pick, arena), marks];
+  }
+  const picked = arena.take(8 * count);
+  kernels.pickCells(
+    cells,
+    rows === EVERY_ROW ? places : gather(places, 4, pick, arena),
+    count,
+    mark,
+    nullMark,
+    picked,
+    marks,
+  );
+  return [picked, marks];
+}
+
+function spelled(count: number, arena: Arena, spell: (row: number) => string | null): Vector {
+  return textVector(writeStrings(range(count).map(spell), arena));
+}
+
+function fromIntegers(leaf: Leaf, vector: ExactVector, count: number, arena: Arena): Vector {
+  const { meaning, scale } = leaf;
+  const { values, scales } = vector;
+  if (meaning === "uint64" && kernels.hasTopBit(values, scales, count)) {
+    const spans = arena.take(count * SPAN_BYTES);
+    kernels.formatUnsigned(values, scales, count, arena.take(count * MAX_UINT64_DIGITS), spans);
+    return textVector(spans);
+  }
+  // 64 bits of nanoseconds never leave the known years.
+  if (meaning === "date" || (meaning === "timestamp" && scale < 9)) {
+    const [perDay, factor] = meaning === "date" ? [1n, SECONDS_PER_DAY] : [SECONDS_PER_DAY * 10n ** BigInt(scale), 1n];
+    const times = arena.take(8 * count);
+    if (kernels.checkTimes(values, scales, count, perDay, factor, times)) return { ...vector, values: times };
+  } else if (meaning !== "time" && scale <= MAX_EXACT_SCALE) {
+    return vector;
+  }
+  return spelled(count, arena, (row) =>
+    bytes[scales + row] === NULL_SCALE ? null : spellInteger(leaf, int64s[(values >> 3) + row]),
+  );
+}
+
+function checkUtf8(leaf: Leaf, spans: Spans, count: number, arena: Arena): void {
+  // The spaces keep the end of one value and the start of the next from passing as a character.
+  const joined = concatenate([spans, repeatText(" ", count, arena)], count, arena);
+  if (count === 0 || isUtf8(bytesAt(spanStart(joined, 0), kernels.totalLength(joined, count)))) return;
+  throw new InputError("BAD_ENCODING", `${leaf.where} holds text that is not UTF-8`, {
+    hint: "Leave the column out with --select, or write it again as binary.",
+  });
+}
+
+function fromBytes(leaf: Leaf, spans: Spans, scales: Pointer, count: number, arena: Arena): Vector {
+  const { meaning, scale } = leaf;
+  const values = arena.take(8 * count);
+  if (meaning === "binary") {
+    kernels.escapeBinary(spans, count, arena.take(4 * kernels.totalLength(spans, count)), values);
+    return textVector(values);
+  }
+  const isExact =
+    (meaning === "int96" && kernels.readInt96Times(spans, count, values, scales)) ||
+    (meaning === "decimal" && scale <= MAX_EXACT_SCALE && kernels.readBigEndianIntegers(spans, count, values));
+  if (isExact) return { form: "exact", values, scales };
+  return spelled(count, arena, (row) => (spanLength(spans, row) < 0 ? null : spellBytes(leaf, spanBytes(spans, row))));
+}
+
+/** A vector of the leaf's own type. */
+export function leafVector(leaf: Leaf, entries: Entries, pick: Selection, arena: Arena): Vector {
+  const { meaning, scale, stored } = leaf;
+  if (meaning === "float") {
+    const [values, nulls] = pickCells(entries, pick, 0, 1, arena);
+    return { form: "float", values, nulls };
+  }
+  const [cells, scales] = pickCells(entries, pick, Math.min(scale, MAX_EXACT_SCALE), NULL_SCALE, arena);
+  if (meaning === "text") {
+    if (!entries.isAscii) checkUtf8(leaf, cells, pick.count, arena);
+    return textVector(cells);
+  }
+  if (meaning === "int96" || stored.type.endsWith("BYTE_ARRAY"))
+    return fromBytes(leaf, cells, scales, pick.count, arena);
+  return fromIntegers(leaf, { form: "exact", values: cells, scales }, pick.count, arena);
+}

@@ -1,0 +1,125 @@
+/** Parquet's hybrid of repeated and bit-packed runs, which holds levels, dictionary ids and booleans. */
+import { intAt, setInt } from "../bytes";
+import { bitsAt, readVarint, varintEnd, writeVarint } from "./varint";
+
+const MAX_RUN: u64 = 1 << 30;
+
+/** A reader that can stop anywhere and go on later. */
+@unmanaged
+export class Runs {
+  /** The next run's header. */
+  next: usize;
+  end: usize;
+  width: u32;
+  /** Every value must be below this. */
+  bound: u32;
+  /** Values left in the current run. */
+  left: i32;
+  /** The bytes of the current run if it is bit-packed, or else 0. */
+  packed: usize;
+  /** The next bit of a packed run, or the value of a repeated one. */
+  current: u32;
+}
+
+/** `runs` is 32 bytes. With `isBare`, all the input is one bit-packed run without a header. */
+export function openRuns(runs: Runs, start: usize, end: usize, width: u32, bound: u32, isBare: bool): void {
+  runs.next = isBare ? end : start;
+  runs.end = end;
+  runs.width = width;
+  runs.bound = bound;
+  runs.left = isBare ? i32(min((u64(end - start) << 3) / width, MAX_RUN)) : 0;
+  runs.packed = start;
+  runs.current = 0;
+}
+
+/** Whether there is a run with values left in it. @inline */
+function findRun(runs: Runs): bool {
+  while (runs.left == 0) {
+    if (runs.next >= runs.end) return false;
+    const header = readVarint(runs.next);
+    const start = varintEnd;
+    const width = u64(runs.width);
+    const count = min(header >> 1, MAX_RUN);
+    if (start > runs.end) return false;
+    if (header & 1) {
+      // Some writers leave out the padding of the last run.
+      const length = min(count * width, u64(runs.end - start));
+      runs.left = i32(min(length == count * width ? count << 3 : (length << 3) / width, MAX_RUN));
+      runs.packed = start;
+      runs.current = 0;
+      runs.next = start + usize(length);
+    } else {
+      runs.packed = 0;
+      runs.current = u32(load<u64>(start) & ((u64(1) << width) - 1));
+      runs.next = start + usize((width + 7) >> 3);
+      if (runs.next > runs.end || runs.current >= runs.bound) return false;
+      runs.left = i32(count);
+    }
+  }
+  return true;
+}
+
+/** Writes 32-bit integers. Returns false if there are too few, or one is out of bounds. */
+export function readRuns(runs: Runs, count: i32, to: usize): bool {
+  const width = runs.width;
+  const bound = runs.bound;
+  const mask = u32((u64(1) << u64(width)) - 1);
+  while (count > 0) {
+    if (!findRun(runs)) return false;
+    const taken = min(count, runs.left);
+    const end = to + (taken << 2);
+    const packed = runs.packed;
+    let current = runs.current;
+    if (packed) {
+      for (; to < end; to += 4, current += width) {
+        const value = u32(bitsAt(packed, current)) & mask;
+        if (value >= bound) return false;
+        store<u32>(to, value);
+      }
+      runs.current = current;
+    } else {
+      for (; to < end; to += 16) v128.store(to, i32x4.splat(current));
+    }
+    to = end;
+    runs.left -= taken;
+    count -= taken;
+  }
+  return true;
+}
+
+/** Passes over `count` values if one run has them all equal to `value`, as the levels of a column without NULLs are. */
+export function skipRepeats(runs: Runs, value: u32, count: i32): bool {
+  if (!findRun(runs) || runs.packed || runs.current != value || runs.left < count) return false;
+  runs.left -= count;
+  return true;
+}
+
+/** Writes 32-bit integers as one run, repeated if they are all equal. Returns the end. Needs `4 * count + 48` bytes. */
+export function writeRun(values: usize, count: i32, width: i32, to: usize): usize {
+  let equal = 0;
+  while (equal < count && intAt(values, equal) == intAt(values, 0)) equal++;
+  if (equal == count) {
+    to = writeVarint(to, count << 1);
+    store<i32>(to, count ? intAt(values, 0) : 0);
+    return to + ((width + 7) >> 3);
+  }
+  const groups = (count + 7) >> 3;
+  return packBits(values, count, width, writeVarint(to, (groups << 1) | 1));
+}
+
+/** Pads with zeros to a multiple of 8 values, and returns the end. */
+export function packBits(values: usize, count: i32, width: i32, to: usize): usize {
+  const end = to + ((count + 7) >> 3) * width;
+  let pending: u64 = 0;
+  let filled = 0;
+  for (let index = 0; index < count; index++) {
+    pending |= u64(u32(intAt(values, index))) << u64(filled);
+    filled += width;
+    store<u64>(to, pending);
+    to += filled >> 3;
+    pending >>= u64(filled & ~7);
+    filled &= 7;
+  }
+  for (; to < end; to++, pending = 0) store<u8>(to, u32(pending));
+  return end;
+}

@@ -1,0 +1,27 @@
+import type { Stage } from "../model/plan.js";
+
+/** Adds the index of every column reference in a part of a plan, whatever its shape, so that none can be missed. */
+function addReferences(node: unknown, found: Set<number>): Set<number> {
+  if (typeof node !== "object" || node === null) return found;
+  if ("kind" in node && node.kind === "column" && "index" in node) found.add(Number(node.index));
+  for (const child of Object.values(node)) addReferences(child, found);
+  return found;
+}
+
+/**
+ * The names of the columns of an input that its stage can ask for, traced back from the operator through the steps.
+ * It may name too many, as when a join's other side has a column at the same index.
+ */
+export function usedColumns(stage: Stage, input: number): Set<string> {
+  const { columns, steps } = stage.inputs[input];
+  let used = addReferences(stage.operator, new Set());
+  for (const step of steps.toReversed()) {
+    if (step.kind !== "project") addReferences(step, used);
+    else
+      used = addReferences(
+        step.values.filter((value, index) => value.kind !== "column" || used.has(index)),
+        new Set(),
+      );
+  }
+  return new Set(columns.filter((_, index) => used.has(index)).map((column) => column.name));
+}
