@@ -17,7 +17,8 @@ async function compileStep(step: Step, context: TaskContext): Promise<BatchStep>
     );
     return (batch) => [batch.project(columns)];
   }
-  throw new Error(`No step ${step.kind}`);
+  if (step.kind === "explode") return (await import("./join/explode.js")).compileExplode(step, context);
+  return (await import("./join/lookup.js")).compileLookup(step, context);
 }
 
 /** Chains the steps. Empty batches go no further. */

@@ -1,36 +1,135 @@
 import { InputError } from "../model/errors.js";
-import { allColumns, type SortKey } from "../model/expression.js";
-import { nameList } from "../model/names.js";
+import {
+  allColumns,
+  type Expression,
+  literal,
+  type NamedExpression,
+  type SortKey,
+  sameExpression,
+  showExpression,
+} from "../model/expression.js";
+import { nameList, uniqueNames } from "../model/names.js";
 import { TIES, type TopOptions } from "../model/options.js";
 import type { Plan } from "../model/plan.js";
 import { checkChoice, checkK } from "../model/quantities.js";
 import type { Table } from "../model/table.js";
 import type { Column } from "../model/types.js";
-import { namedColumn, parseOrder, parseSelect } from "./clauses.js";
-import { PlanBuilder } from "./plan-builder.js";
+import { orderedMap, pickCall } from "./aggregate-calls.js";
+import { aggregate, aggregateExpression, aggregateScope, Grouping, isAggregateName } from "./aggregation.js";
+import { namedColumn, parseOrder, parseScore, parseSelect, parseWhere } from "./clauses.js";
+import { call } from "./expression/build.js";
+import { columnScope, type NameScope, resolveColumn } from "./expression/scope.js";
+import { filter, PlanBuilder, type Relation } from "./plan-builder.js";
 
-async function orderOf({ score, order }: TopOptions, columns: readonly Column[]): Promise<SortKey[]> {
-  if (order !== undefined && score === undefined) return parseOrder(order, columns);
-  if (score === undefined || order !== undefined) {
-    throw new InputError("BAD_OPTION", "Give either --score or --order", {
-      hint: "For example: --score clicks, or --order 'day desc, name'.",
-    });
+const PLAIN_AGGREGATE = /^((\w+)\(\s*(?:\*|(distinct\s+)?([a-z_]\w*))\s*\))(?:\s+as\s+(\w+))?$/i;
+
+/** What is to be ranked, and how. All expressions are over `rows`. */
+interface Contest {
+  rows: Relation;
+  by: NamedExpression[];
+  order: SortKey[];
+  values: NamedExpression[];
+}
+
+const badOption = (message: string, hint?: string): InputError => new InputError("BAD_OPTION", message, { hint });
+
+/** A score such as `count(*)` or `sum(clicks) as total`, which need not wait for the SQL parser to load. */
+function plainAggregate(score: string, columns: readonly Column[]): NamedExpression | undefined {
+  const [, text, written = "", distinct, column, alias] = PLAIN_AGGREGATE.exec(score.trim()) ?? [];
+  const name = written.toLowerCase();
+  const isKnown = column === undefined ? name === "count" : resolveColumn(columns, [column]) !== undefined;
+  if (!isAggregateName(name) || !isKnown || resolveColumn(columns, [text])) return undefined;
+  const args = column === undefined ? [] : [namedColumn(columns, column).expression];
+  return { name: alias ?? text, expression: aggregateExpression({ name, args, isDistinct: distinct !== undefined }) };
+}
+
+/** Lets the score be called by its alias, unless a column has that name. */
+function withAlias(scope: NameScope, columns: readonly Column[], score?: NamedExpression): NameScope {
+  const isAlias = (parts: string[]): boolean =>
+    score !== undefined &&
+    !resolveColumn(columns, parts) &&
+    resolveColumn([{ name: score.name, type: score.expression.type }], parts.slice(0, 1)) !== undefined;
+  return {
+    ...scope,
+    resolve: (parts) => (score && isAlias(parts) ? { expression: score.expression, used: 1 } : scope.resolve(parts)),
+  };
+}
+
+async function readContest(builder: PlanBuilder, table: Table, options: TopOptions): Promise<Contest> {
+  const { columns } = table;
+  if ((options.score === undefined) === (options.order === undefined)) {
+    throw badOption("Give either --score or --order", "For example: --score clicks, or --order 'day desc, name'.");
   }
-  const [{ expression }] = await parseSelect([score], columns);
-  return [{ expression, descending: true, nullsFirst: false, quantity: true }];
+  const named = (list: TopOptions["by"]): NamedExpression[] => nameList(list).map((name) => namedColumn(columns, name));
+  const by = named(options.by);
+  const per = named(options.per);
+  const scope = per.length > 0 ? aggregateScope(columnScope(columns)) : columnScope(columns);
+  const score =
+    options.score === undefined
+      ? undefined
+      : (per.length > 0 && plainAggregate(options.score, columns)) || (await parseScore(options.score, columns, scope));
+  const order: SortKey[] = score
+    ? [{ expression: score.expression, descending: true, nullsFirst: false, quantity: true }]
+    : await parseOrder(options.order ?? "", columns, scope);
+  const selected =
+    options.select === undefined
+      ? undefined
+      : await parseSelect(options.select, columns, withAlias(scope, columns, score));
+  const scanned = builder.scan(table);
+  const rows = options.where === undefined ? scanned : filter(scanned, await parseWhere(options.where, columns));
+  if (per.length === 0) return { rows, by, order, values: selected ?? allColumns(columns) };
+
+  const isAmong = (items: NamedExpression[], expression: Expression): boolean =>
+    items.some((item) => sameExpression(item.expression, expression));
+  const group = [...by, ...per.filter(({ expression }) => !isAmong(by, expression))];
+  const grouping = new Grouping(group, "Add it to --per, or put it in an aggregate such as sum or max_by.");
+  const lift = <T extends { expression: Expression }>(item: T): T => ({
+    ...item,
+    expression: grouping.lift(item.expression),
+  });
+  const keys = order.map(({ expression }) => score ?? { name: showExpression(grouping.lift(expression)), expression });
+  const values = selected ?? [...group, ...keys.filter(({ expression }) => !isAmong(group, expression))];
+  const lifted = { by: by.map(lift), order: order.map(lift), values: values.map(lift) };
+  return { ...lifted, rows: aggregate(builder, rows, group, grouping.calls) };
+}
+
+/** The one selected value, or a record of several. */
+function recordOf(values: readonly NamedExpression[]): Expression {
+  if (values.length === 1) return values[0].expression;
+  const names = uniqueNames(values.map((value) => value.name));
+  const fields = values.flatMap(({ expression }, index) => [literal(names[index], "string"), expression]);
+  return call("named_struct", fields);
+}
+
+function asMap(builder: PlanBuilder, { rows, by, order, values }: Contest, k: number | undefined): Relation {
+  if (order.length > 1) throw badOption("--as map takes one order key, which becomes the map's key", "Use --as list.");
+  const descending = order[0].descending !== (k !== undefined && k < 0);
+  const key = { ...order[0], descending, nullsFirst: false };
+  return aggregate(builder, rows, by, [orderedMap("top", key, recordOf(values), k && Math.abs(k))]);
+}
+
+/** Collects ranked rows, whose first `groupColumns` are their group, in the order of their positions. */
+function collect(builder: PlanBuilder, ranked: Relation, groupColumns: number): Relation {
+  const items = allColumns(ranked.columns);
+  const value = recordOf(items.slice(groupColumns));
+  const list = pickCall("top", { value, shape: "list", allowsEmpty: true });
+  return aggregate(builder, ranked, items.slice(0, groupColumns), [list]);
 }
 
 export async function planTop(table: Table, options: TopOptions): Promise<Plan> {
-  if (options.all && options.k !== undefined) throw new InputError("BAD_OPTION", "Give either -k or --all, not both");
+  if (options.all && options.k !== undefined) throw badOption("Give either -k or --all, not both");
+  const k = options.all ? undefined : checkK(options.k);
+  const ties = checkChoice("--ties", options.ties ?? "row_number", TIES);
+  const shape = checkChoice("--as", options.as ?? "rows", ["rows", "list", "map"]);
+  if (shape === "map" && ties !== "row_number") {
+    throw badOption("--ties does not apply to --as map, whose keys are distinct", "Use --as list to keep ties.");
+  }
   const builder = new PlanBuilder();
-  const { columns } = table;
-  const ranked = builder.rank(builder.scan(table), {
-    group: nameList(options.by).map((name) => namedColumn(columns, name).expression),
-    order: await orderOf(options, columns),
-    k: options.all ? undefined : checkK(options.k),
-    ties: checkChoice("--ties", options.ties ?? "row_number", TIES),
-    rankName: "rank",
-    values: options.select === undefined ? allColumns(columns) : await parseSelect(options.select, columns),
-  });
-  return builder.finish(ranked, options);
+  const contest = await readContest(builder, table, options);
+  if (shape === "map") return builder.finish(asMap(builder, contest, k), options);
+  const { rows, by, order, values } = contest;
+  const ranking = { group: by.map((item) => item.expression), order, k, ties };
+  if (shape === "rows") return builder.finish(builder.rank(rows, { ...ranking, rankName: "rank", values }), options);
+  const ranked = builder.rank(rows, { ...ranking, values: [...by, ...values] });
+  return builder.finish(collect(builder, ranked, by.length), options);
 }

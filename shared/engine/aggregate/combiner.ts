@@ -1,0 +1,73 @@
+import type { Arena } from "../../kernels/arena.js";
+import { EVERY_ROW, type Pointer } from "../../kernels/heap.js";
+import type { AggregateCall } from "../../model/relational.js";
+import type { Spans } from "../batch/vector.js";
+import type { TaskContext } from "../operator.js";
+import { type BucketOptions, Buckets } from "./buckets.js";
+import { GroupStates, type Records } from "./group-states.js";
+
+/** By the time a table holds this many groups, the share of rows that are new to it says how many there are in all. */
+const TRIAL_GROUPS = 2 ** 16;
+/** A table with more groups misses the cache at a greater cost than shuffling the rows has. */
+const MAX_USEFUL_GROUPS = 2 ** 21;
+const ROWS_PER_VERDICT = 8192;
+/** Where more of the rows than this start a group, combining saves less than it costs. */
+const FUTILE_SHARE = 0.9;
+/** How long rows then go straight to the buckets, before another trial. */
+const UNCOMBINED_ROWS = 2 ** 22;
+
+/** The map side of an aggregate: combines the rows of each group for as long as that pays, and shuffles the states. */
+export class Combiner {
+  readonly states: GroupStates;
+  /** How often the table was written out. */
+  drains = 0;
+  private readonly buckets: Buckets;
+  private readonly tableBytes: number;
+  private uncombinedRows = 0;
+  private trial = { rows: 0, groups: 0 };
+
+  constructor(calls: readonly AggregateCall[], context: TaskContext, options: BucketOptions) {
+    this.states = new GroupStates(calls, context);
+    this.tableBytes = options.memoryBytes / 3;
+    this.buckets = context.scope.own(new Buckets({ ...options, memoryBytes: options.memoryBytes / 4 }));
+  }
+
+  /** `feed` adds the rows to the accumulators, given the id of each row's group. */
+  async add(identities: Spans, rows: number, arena: Arena, feed?: (ids: Pointer) => void): Promise<void> {
+    const { states, trial } = this;
+    if (this.uncombinedRows > 0) {
+      this.uncombinedRows -= rows;
+      states.grow(rows);
+      feed?.(EVERY_ROW);
+      await this.buckets.add(states.records(identities, { first: 0, rows, arena }));
+      return states.clear();
+    }
+    const ids = states.find(identities, rows, arena);
+    feed?.(ids);
+    trial.rows += rows;
+    const isFull = states.bytes > this.tableBytes;
+    if (trial.rows < ROWS_PER_VERDICT && !isFull) return;
+    // Of n equally likely groups, a table that holds g finds a share of 1 - g/n of the rows new.
+    const newShare = (states.size - trial.groups) / trial.rows;
+    const isTooLarge = states.size >= TRIAL_GROUPS && newShare > Math.max(0.1, 1 - states.size / MAX_USEFUL_GROUPS);
+    if (isFull || isTooLarge) {
+      await this.drain();
+      if (newShare > FUTILE_SHARE) this.uncombinedRows = UNCOMBINED_ROWS;
+    }
+    this.trial = { rows: 0, groups: states.size };
+  }
+
+  merge(records: Records): Promise<void> {
+    return this.add(records.columns[0], records.rows, records.arena, (ids) => this.states.merge(ids, records));
+  }
+
+  async finish(): Promise<void> {
+    await this.drain();
+    await this.buckets.flush();
+  }
+
+  private drain(): Promise<void> {
+    this.drains++;
+    return this.states.drain((identities, range) => this.buckets.add(this.states.records(identities, range)));
+  }
+}

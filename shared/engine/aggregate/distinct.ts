@@ -1,0 +1,56 @@
+/** The reducer of a first half: drops the repeated pairs, and writes partial states for the second half to merge. */
+import { EVERY_ROW } from "../../kernels/heap.js";
+import { SPAN_BYTES } from "../../kernels/layout.js";
+import type { AggregateSpec } from "../../model/relational.js";
+import type { ReduceTask } from "../../model/task.js";
+import { Batch, type RowSource } from "../batch/batch.js";
+import { unframe } from "../batch/frames.js";
+import { gather, type Spans } from "../batch/vector.js";
+import { splitIdentities, valuesOf, withoutNulls } from "../keys/key-values.js";
+import type { TaskContext } from "../operator.js";
+import type { GroupRange } from "./accumulator.js";
+import { BucketMerger, mergeChunks } from "./bucket-merger.js";
+import { RecordReader } from "./chunks.js";
+import { Combiner } from "./combiner.js";
+import { GroupStates } from "./group-states.js";
+import { type DistinctLane, lanesOf } from "./lanes.js";
+
+/** Feeds pairs, of which no reducer will meet any again, to their lane's aggregates. */
+function addPairs(totals: Combiner, { args, fed }: DistinctLane, pairs: Spans, { rows, arena }: GroupRange) {
+  const [groups, values] = unframe(pairs, 2, rows, arena);
+  const parts = splitIdentities(values, args.length, rows, arena);
+  const present = withoutNulls({ rows: EVERY_ROW, count: rows }, parts, args, arena);
+  const source: RowSource = {
+    column: (_, pick, into) => valuesOf(gather(values, SPAN_BYTES, pick, into), args[0].type, pick.count, into),
+    positions: (pick, into) => gather(pairs, SPAN_BYTES, pick, into),
+  };
+  const batch = Batch.of(source, rows, arena);
+  return totals.add(groups, rows, arena, (ids) => {
+    for (const place of fed) totals.states.accumulators[place].read(batch, new Set())(ids, present);
+  });
+}
+
+export async function reduceDistinct(spec: AggregateSpec, whole: TaskContext<ReduceTask>): Promise<void> {
+  const { output, scope, task, memoryBytes } = whole;
+  const context = { ...whole, memoryBytes: memoryBytes / 4 };
+  const { plainCalls, distinct, stateCalls } = lanesOf(spec.calls);
+  const totals = new Combiner(stateCalls, context, { output, partitions: 1, memoryBytes: memoryBytes / 2 });
+  const plain = scope.own(new RecordReader(1 + plainCalls.length, (records) => totals.merge(records)));
+  const pairs = new GroupStates([], context);
+  let merger: BucketMerger | undefined;
+  let lane = 0;
+  for await (const chunks of mergeChunks(context, task.runs)) {
+    for (const chunk of chunks) {
+      if (chunk.lane !== lane) {
+        await merger?.finish();
+        lane = chunk.lane;
+        const current = distinct[lane - 1];
+        merger = new BucketMerger(pairs, (identities, range) => addPairs(totals, current, identities, range), context);
+      }
+      await (merger ?? plain).add(chunk);
+    }
+  }
+  await merger?.finish();
+  await plain.flush();
+  await totals.finish();
+}

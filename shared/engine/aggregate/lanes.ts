@@ -1,0 +1,40 @@
+/**
+ * How distinct aggregates share a stage with the others. Lane 0 carries each group's states for the plain aggregates.
+ * Each further lane carries (group, value) pairs for the distinct aggregates that have the same arguments. A pair is
+ * dealt out by its own hash, so however hot a group is, its values spread over all the reducers.
+ */
+import { type Expression, sameExpression } from "../../model/expression.js";
+import { type AggregateCall, isDistinctCall } from "../../model/relational.js";
+
+export interface DistinctLane {
+  args: Expression[];
+  /** The places in `stateCalls` of the aggregates that it feeds. */
+  fed: number[];
+}
+
+export interface Lanes {
+  plainCalls: AggregateCall[];
+  distinct: DistinctLane[];
+  /** Every aggregate, the plain ones first. The distinct ones here take values that no longer repeat, as column 0. */
+  stateCalls: AggregateCall[];
+  /** For each of the stage's aggregates, its place in `stateCalls`. */
+  places: number[];
+}
+
+const sameArguments = (a: readonly Expression[], b: readonly Expression[]): boolean =>
+  a.length === b.length && a.every((arg, index) => sameExpression(arg, b[index]));
+
+export function lanesOf(calls: readonly AggregateCall[]): Lanes {
+  const plainCalls = calls.filter((call): boolean => !isDistinctCall(call));
+  const stateCalls = [...plainCalls];
+  const distinct: DistinctLane[] = [];
+  const places = calls.map((call) => {
+    if (!isDistinctCall(call)) return plainCalls.indexOf(call);
+    const { args, name, label } = call;
+    const lane = distinct.find((other) => sameArguments(other.args, args)) ?? { args, fed: [] };
+    if (lane.fed.push(stateCalls.length) === 1) distinct.push(lane);
+    const value: Expression = { kind: "column", index: 0, name: label, type: args[0].type };
+    return stateCalls.push({ ...call, args: name === "count" ? [] : [value] }) - 1;
+  });
+  return { plainCalls, distinct, stateCalls, places };
+}

@@ -1,0 +1,111 @@
+import { EVERY_ROW, int32s, type Pointer } from "../../kernels/heap.js";
+import { SPAN_BYTES } from "../../kernels/layout.js";
+import { range, sum } from "../../model/collections.js";
+import type { AggregateSpec } from "../../model/relational.js";
+import type { MapTask } from "../../model/task.js";
+import type { Batch } from "../batch/batch.js";
+import { frame } from "../batch/frames.js";
+import { gather, rowAt, type Selection, type Spans, selectionOf } from "../batch/vector.js";
+import { GroupKey } from "../keys/group-key.js";
+import type { PartialOperator, TaskContext } from "../operator.js";
+import { HotKeys } from "../shuffle/hot-keys.js";
+import { chunkAt, RecordReader } from "./chunks.js";
+import { Combiner } from "./combiner.js";
+import { lanesOf } from "./lanes.js";
+
+/** Ids of the picked rows, moved to those rows' own places. */
+function placeIds(ids: Pointer, pick: Selection, { rows, arena }: Batch): Pointer {
+  if (pick.rows === EVERY_ROW) return ids;
+  const placed = arena.take(4 * rows);
+  for (let item = 0; item < pick.count; item++) int32s[(placed >> 2) + rowAt(pick, item)] = int32s[(ids >> 2) + item];
+  return placed;
+}
+
+/** Judges each row's group and arguments, and feeds the good rows to every lane. */
+export class PartialAggregate implements PartialOperator {
+  private readonly group: GroupKey;
+  private readonly hotKeys: HotKeys;
+  private readonly plain: Combiner | undefined;
+  private readonly distinct: { values: GroupKey; pairs: Combiner }[];
+  private rowsSeen = 0;
+
+  constructor(
+    spec: AggregateSpec,
+    private readonly context: TaskContext<MapTask>,
+  ) {
+    const { plainCalls, distinct } = lanesOf(spec.calls);
+    const hasPlain = plainCalls.length > 0 || distinct.length === 0;
+    const memoryBytes = context.memoryBytes / (distinct.length + Number(hasPlain));
+    const options = { output: context.output, partitions: context.task.partitions, memoryBytes };
+    this.group = new GroupKey(spec.group, context);
+    this.hotKeys = new HotKeys(spec.group, context);
+    if (hasPlain) this.plain = new Combiner(plainCalls, context, options);
+    this.distinct = distinct.map(({ args }, index) => ({
+      values: new GroupKey(args, context),
+      pairs: new Combiner([], context, { ...options, lane: 1 + index }),
+    }));
+  }
+
+  async consume(batch: Batch): Promise<void> {
+    const { arena } = batch;
+    const strays = new Set<number>();
+    const allGroups = this.group.identities(batch);
+    const adders = this.plain?.states.accumulators.map((accumulator) => accumulator.read(batch, strays)) ?? [];
+    const values = this.distinct.map((lane) => lane.values.identities(batch));
+    const pick = this.goodRows(batch, strays);
+    if (pick.count === 0) return;
+    const good = (spans: Spans): Spans => (pick.rows === EVERY_ROW ? spans : gather(spans, SPAN_BYTES, pick, arena));
+    const groups = good(allGroups);
+    this.rowsSeen += pick.count;
+    this.hotKeys.observe(batch.take(pick));
+    await this.plain?.add(groups, pick.count, arena, (ids) => {
+      const placed = placeIds(ids, pick, batch);
+      for (const add of adders) add(placed, pick);
+    });
+    // A pair whose value is NULL counts for nothing, but goes along, since it may be all that there is of its group.
+    for (const [index, { pairs }] of this.distinct.entries()) {
+      await pairs.add(frame([groups, good(values[index])], pick.count, arena), pick.count, arena);
+    }
+  }
+
+  async finish(): Promise<void> {
+    const { plain, distinct, rowsSeen } = this;
+    const { output, counts, findings } = this.context;
+    await plain?.finish();
+    for (const { pairs } of distinct) await pairs.finish();
+    const shuffled = sum(output.runs, (run) => run.rows);
+    counts.rowsPruned += Math.max(0, rowsSeen - shuffled);
+    // A hot group leaves once with each drain of the table, while its pairs are taken to repeat as all others do.
+    findings.hotKeys = this.hotKeys.report().map((hot) => {
+      const rows = plain && distinct.length === 0 ? plain.drains : Math.round((hot.rows * shuffled) / rowsSeen);
+      return { ...hot, shuffledRows: Math.min(hot.rows, rows) };
+    });
+  }
+
+  private goodRows(batch: Batch, strays: Set<number>): Selection {
+    const good = this.context.rejects.goodRows(batch);
+    if (!good && strays.size === 0) return { rows: EVERY_ROW, count: batch.rows };
+    const candidates = good ?? range(batch.rows);
+    const kept = candidates.filter((row) => !strays.has(row));
+    this.context.counts.rowsSkipped += candidates.length - kept.length;
+    return selectionOf(kept, batch.arena);
+  }
+}
+
+/** The mapper of a second half. Its input rows are the first half's chunks, whose states it deals out by group. */
+export function regroupStates(spec: AggregateSpec, context: TaskContext<MapTask>): PartialOperator {
+  const { output, task, memoryBytes, scope } = context;
+  const { stateCalls } = lanesOf(spec.calls);
+  const combiner = new Combiner(stateCalls, context, { output, partitions: task.partitions, memoryBytes });
+  const reader = scope.own(new RecordReader(1 + stateCalls.length, (records) => combiner.merge(records)));
+  return {
+    async consume(batch) {
+      const chunks = batch.positions();
+      for (let row = 0; row < batch.rows; row++) await reader.add(chunkAt(chunks, row));
+    },
+    async finish() {
+      await reader.flush();
+      await combiner.finish();
+    },
+  };
+}

@@ -1,0 +1,154 @@
+import { Arena, Region, Scope } from "../../kernels/arena.js";
+import { int32s, kernels, type Pointer } from "../../kernels/heap.js";
+import { MAX_BATCH_ROWS } from "../../kernels/layout.js";
+import { MIB } from "../../model/limits.js";
+import type { PickCall } from "../../model/relational.js";
+import type { MapTask } from "../../model/task.js";
+import { takeColumns } from "../batch/frames.js";
+import { filePositions } from "../batch/positions.js";
+import { concatenate, type Spans } from "../batch/vector.js";
+import { GroupTable } from "../keys/group-table.js";
+import type { TaskContext } from "../operator.js";
+import { Cutoffs } from "../rank/cutoffs.js";
+import { Ranker } from "../shuffle/ranker.js";
+import { type KeyedRows, SortBuffer } from "../shuffle/sort-buffer.js";
+
+const FIRST_TRIM_BYTES = MIB;
+/** A sort's two entries, and a place in the list. */
+const SORTING_BYTES = 36;
+
+export type Picks = Omit<KeyedRows, "watched">;
+
+/** What, besides their group, must differ between two picks. */
+export type PickIdentity = (picks: Picks, arena: Arena) => Spans[];
+
+/** The rows that a group may yet pick, in a sort buffer whose groups are ids. */
+export class PickBuffer {
+  readonly cutoffs: Cutoffs;
+  groups = 0;
+  private readonly scope = new Scope();
+  private readonly arena = this.scope.own(new Arena());
+  private readonly records = this.scope.own(new Region());
+  private readonly starts = this.scope.own(new Region());
+  private readonly keepAll = this.scope.own(new Ranker("row_number"));
+  private readonly ranker: Ranker;
+  private readonly buffer: SortBuffer;
+  private trimAtBytes = FIRST_TRIM_BYTES;
+  private isSettled = false;
+  /** The most bytes of lines that one group had when the picks were last listed. */
+  private largestBytes = 0;
+
+  constructor(
+    private readonly call: PickCall,
+    context: TaskContext,
+    private readonly identity?: PickIdentity,
+  ) {
+    // k different keys are k different picks, so they prove a cut-off whatever it is that may not repeat.
+    const proof = call.unique ? "distinct" : "row_number";
+    this.cutoffs = this.scope.own(new Cutoffs(call.limit ?? Number.MAX_SAFE_INTEGER, proof));
+    this.ranker = this.scope.own(new Ranker(call.unique === "key" ? "distinct" : "row_number", call.limit));
+    this.buffer = this.scope.own(new SortBuffer({ ...context, memoryBytes: 0 } as TaskContext<MapTask>));
+  }
+
+  get bytes(): number {
+    return this.buffer.bytes + SORTING_BYTES * this.buffer.count + kernels.cutoffBytes(this.cutoffs.pointer);
+  }
+
+  /** `prefixes` are given for rows that the cut-offs have seen. */
+  append(ids: Pointer, picks: Omit<Picks, "groups">, arena: Arena, prefixes?: Pointer): void {
+    const { buffer, call } = this;
+    const groups = filePositions(0, 0, ids, picks.rows, arena);
+    buffer.append({ ...picks, groups, watched: prefixes ? { ids, prefixes } : undefined });
+    this.isSettled = false;
+    if (buffer.bytes < this.trimAtBytes || (call.limit === undefined && !call.unique)) return;
+    buffer.sweep(this.cutoffs.pointer);
+    if (buffer.count > 1.5 * this.groups * (call.limit ?? 1)) {
+      this.cut();
+      buffer.sweep(this.cutoffs.pointer);
+    }
+    this.trimAtBytes = Math.max(this.trimAtBytes, 2 * buffer.bytes);
+  }
+
+  /** Puts each group's picks in order. With `identity`, those that repeat an earlier one are then left out. */
+  settle(identity?: PickIdentity): void {
+    if (this.isSettled) return;
+    this.buffer.sweep(this.cutoffs.pointer);
+    this.cut();
+    if (identity) this.dropRepeats(identity);
+    this.list();
+    this.isSettled = true;
+  }
+
+  /** Whether any one group has more picks, or more bytes of lines, than this. */
+  exceeds(picks: number, lineBytes: number): boolean {
+    this.settle();
+    this.isSettled = false;
+    const starts = this.startsOf(0, this.groups);
+    return this.largestBytes > lineBytes || starts.some((start, group) => starts[group + 1] - start > picks);
+  }
+
+  /** Once settled: where each group's picks begin among all, with their end after the last group. */
+  startsOf(first: number, groups: number): Int32Array {
+    return int32s.subarray((this.starts.start >> 2) + first, (this.starts.start >> 2) + first + groups + 1);
+  }
+
+  read(first: number, rows: number, arena: Arena): Picks {
+    const [groups, orders, positions, lines] = takeColumns(4, rows, arena);
+    kernels.readPicks(this.records.start + 4 * first, rows, groups, orders, positions, lines);
+    return { rows, groups, orders, positions, lines };
+  }
+
+  grow(groups: number): void {
+    this.isSettled &&= groups === this.groups;
+    this.groups = groups;
+  }
+
+  clear(): void {
+    this.cutoffs.clear();
+    this.groups = this.buffer.count = this.buffer.bytes = 0;
+    this.trimAtBytes = FIRST_TRIM_BYTES;
+    this.isSettled = false;
+  }
+
+  dispose(): void {
+    this.scope.dispose();
+  }
+
+  private cut(): void {
+    const { buffer, cutoffs } = this;
+    if (this.identity) {
+      buffer.cut(this.keepAll, 0);
+      this.dropRepeats(this.identity);
+      if (this.call.limit === undefined) return;
+      buffer.sweep(cutoffs.pointer);
+    }
+    buffer.cut(this.ranker, cutoffs.pointer);
+  }
+
+  /** For a sorted buffer. Returns the number of picks. */
+  private list(): number {
+    const { buffer, groups } = this;
+    const records = this.records.reserve(4 * buffer.count);
+    const starts = this.starts.reserve(4 * (groups + 1));
+    this.largestBytes = kernels.listPicks(buffer["entries"].start, buffer.count, groups, records, starts);
+    return this.startsOf(groups, 0)[0];
+  }
+
+  private dropRepeats(identity: PickIdentity): void {
+    const { arena } = this;
+    const count = this.list();
+    const seen = new GroupTable();
+    try {
+      for (let first = 0; first < count; first += MAX_BATCH_ROWS) {
+        arena.reset();
+        const picks = this.read(first, Math.min(MAX_BATCH_ROWS, count - first), arena);
+        const identities = concatenate([picks.groups, ...identity(picks, arena)], picks.rows, arena);
+        const nextId = seen.size;
+        const ids = seen.find(identities, picks.rows, arena);
+        kernels.dropRepeatedPicks(this.records.start + 4 * first, ids, picks.rows, nextId);
+      }
+    } finally {
+      seen.dispose();
+    }
+  }
+}

@@ -1,0 +1,167 @@
+import type { Arena } from "../../kernels/arena.js";
+import { bytes, float64s, int32s, int64s, kernels, type Pointer } from "../../kernels/heap.js";
+import { SPAN_BYTES } from "../../kernels/layout.js";
+import { showExpression } from "../../model/expression.js";
+import type { TotalCall } from "../../model/relational.js";
+import type { Batch } from "../batch/batch.js";
+import { toFloats, toSpans } from "../batch/convert.js";
+import { badCell } from "../batch/rejects.js";
+import { rowAt, type Spans, setSpan, spanBytes, stringAt, textVector, type Vector } from "../batch/vector.js";
+import { compileExpression, type Evaluator, type ExpressionContext } from "../expression/compile.js";
+import { formatDecimal, parseDecimal } from "../expression/decimal.js";
+import { readExact } from "../expression/exact.js";
+import { type Accumulator, type Adder, type GroupRange, SlotAccumulator } from "./accumulator.js";
+import { LongTotal } from "./long-total.js";
+
+/** A slot is four 64-bit integers: the total's low and high halves, its count and its exponent. */
+const SLOT_BYTES = 32;
+/** Starts the state of a total that the kernels cannot hold. */
+const LONG_MARK = "\0\0\0";
+const LONG_TOTAL_BYTES = 400;
+
+function setText(spans: Spans, row: number, text: string, arena: Arena): void {
+  setSpan(spans, row, arena.copy(Buffer.from(text)), text.length);
+}
+
+/** `sum` and `avg`. kernels/core/relational/sums.kernel.ts says how they stay exact. */
+export class Sum extends SlotAccumulator implements Accumulator {
+  private readonly evaluate: Evaluator;
+  private readonly isBinary: boolean;
+  private readonly radix: bigint;
+  /** By group: what belongs to its total besides its slot. */
+  private readonly longs = new Map<number, LongTotal>();
+
+  constructor(
+    private readonly call: TotalCall,
+    private readonly context: ExpressionContext,
+  ) {
+    super(SLOT_BYTES);
+    this.evaluate = compileExpression(call.args[0], context);
+    this.isBinary = call.args[0].type === "double";
+    this.radix = this.isBinary ? 2n : 10n;
+  }
+
+  override get bytes(): number {
+    return super.bytes + this.longs.size * LONG_TOTAL_BYTES;
+  }
+
+  read(batch: Batch): Adder {
+    const reject = (row: number, text: string): void =>
+      this.context.rejects.add(batch, row, badCell(showExpression(this.call.args[0]), text, "number"));
+    return this.isBinary ? this.readFloats(batch, reject) : this.readDecimals(batch, reject);
+  }
+
+  merge(ids: Pointer, states: Spans, rows: number): void {
+    for (let row = 0; ; ) {
+      row = kernels.mergeSums(this.slots.at(0), ids, states, this.isBinary, row, rows);
+      if (row === rows) return;
+      const id = int32s[(ids >> 2) + row];
+      const state = spanBytes(states, row).toString("latin1");
+      const isLong = state.startsWith(LONG_MARK);
+      this.addLong(id, isLong ? LongTotal.parse(state.slice(LONG_MARK.length)) : this.takeSlot(id));
+      if (isLong) row++;
+    }
+  }
+
+  states(range: GroupRange): Spans {
+    const { first, rows, arena } = range;
+    const spans = arena.take(rows * SPAN_BYTES);
+    kernels.sumStates(this.slots.at(first), rows, arena.take(rows * SLOT_BYTES), spans);
+    for (const [row, total] of this.longTotals(range)) setText(spans, row, LONG_MARK + total, arena);
+    return spans;
+  }
+
+  results(range: GroupRange): Vector {
+    const { first, rows, arena } = range;
+    const [values, flags, hard] = [8, 1, 4].map((width) => arena.take(width * rows));
+    const isMean = this.call.name === "avg";
+    if (isMean || this.isBinary) {
+      const hardCount = kernels.floatSums(this.slots.at(first), rows, this.isBinary, isMean, values, flags, hard);
+      for (const [row, total] of this.longTotals(range, hard, hardCount)) {
+        const divisor = isMean ? total.count : 1;
+        const value = this.isBinary ? total.toDouble(2n) / divisor : total.toDouble(10n, divisor);
+        float64s[(values >> 3) + row] = value;
+        bytes[flags + row] = 0;
+      }
+      return { form: "float", values, nulls: flags };
+    }
+    const exact: Vector = { form: "exact", values, scales: flags };
+    const longs = this.longTotals(range, hard, kernels.exactSums(this.slots.at(first), rows, values, flags, hard));
+    if (longs.length === 0) return exact;
+    const spans = toSpans(exact, "decimal", rows, arena);
+    for (const [row, { units, exponent, special }] of longs) {
+      setText(spans, row, special === 0 ? formatDecimal({ digits: units, scale: -exponent }) : String(special), arena);
+    }
+    return textVector(spans);
+  }
+
+  override clear(): void {
+    super.clear();
+    this.longs.clear();
+  }
+
+  private readFloats(batch: Batch, reject: (row: number, text: string) => void): Adder {
+    const { values, nulls } = toFloats(this.evaluate(batch), batch.rows, batch.arena, reject);
+    return (ids, pick) => {
+      for (let item = 0; ; ) {
+        item = kernels.addFloatSums(this.slots.at(0), ids, values, nulls, pick.rows, item, pick.count);
+        if (item === pick.count) return;
+        const id = int32s[(ids >> 2) + rowAt(pick, item)];
+        const value = float64s[(values >> 3) + rowAt(pick, item)];
+        this.addLong(id, Number.isFinite(value) ? this.takeSlot(id) : LongTotal.ofSpecial(value));
+        if (!Number.isFinite(value)) item++;
+      }
+    };
+  }
+
+  private readDecimals(batch: Batch, reject: (row: number, text: string) => void): Adder {
+    const { values, scales, hard, spans } = readExact(this.evaluate(batch), batch.rows, batch.arena);
+    const longTerms = new Map<number, LongTotal>();
+    for (let item = 0; item < hard.count; item++) {
+      const row = rowAt(hard, item);
+      const text = stringAt(spans, row) as string;
+      const term = parseDecimal(text);
+      if (term === undefined) reject(row, text);
+      else if (typeof term === "number") longTerms.set(row, LongTotal.ofSpecial(term));
+      else if (term) longTerms.set(row, new LongTotal(term.digits, -term.scale, 1));
+    }
+    return (ids, pick) => {
+      const idOf = (item: number): number => int32s[(ids >> 2) + rowAt(pick, item)];
+      for (let item = 0; ; ) {
+        item = kernels.addExactSums(this.slots.at(0), ids, values, scales, pick.rows, item, pick.count);
+        if (item === pick.count) break;
+        this.addLong(idOf(item), this.takeSlot(idOf(item)));
+      }
+      for (let item = 0; item < pick.count && longTerms.size > 0; item++) {
+        const term = longTerms.get(rowAt(pick, item));
+        if (term) this.addLong(idOf(item), term);
+      }
+    };
+  }
+
+  private addLong(id: number, term: LongTotal): void {
+    this.longs.set(id, term.plus(this.longs.get(id) ?? new LongTotal(), this.radix));
+  }
+
+  private slotTotal(id: number): LongTotal {
+    const [low, high, count, exponent] = int64s.subarray(this.slots.at(id) >> 3, this.slots.at(id + 1) >> 3);
+    return new LongTotal((high << 64n) + BigInt.asUintN(64, low), Number(exponent), Number(count));
+  }
+
+  /** Empties a slot, which then has room for any one term. */
+  private takeSlot(id: number): LongTotal {
+    const total = this.slotTotal(id);
+    bytes.fill(0, this.slots.at(id), this.slots.at(id + 1));
+    return total;
+  }
+
+  /** The whole totals of the listed rows, and of those that have a long part. */
+  private longTotals({ first, rows }: GroupRange, listed: Pointer = 0, count = 0): [row: number, total: LongTotal][] {
+    const wanted = new Set(int32s.subarray(listed >> 2, (listed >> 2) + count));
+    for (let row = 0; row < rows && this.longs.size > 0; row++) if (this.longs.has(first + row)) wanted.add(row);
+    return [...wanted].map((row) => {
+      const long = this.longs.get(first + row) ?? new LongTotal();
+      return [row, long.plus(this.slotTotal(first + row), this.radix)];
+    });
+  }
+}

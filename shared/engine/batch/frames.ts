@@ -1,0 +1,31 @@
+/** Several spans as one, each after its length, and back again. NULL survives the trip. */
+import type { Arena } from "../../kernels/arena.js";
+import { kernels } from "../../kernels/heap.js";
+import { MAX_BATCH_ROWS, SPAN_BYTES } from "../../kernels/layout.js";
+import { pointerList, type Spans, totalLength } from "./vector.js";
+
+const MAX_FRAME_OVERHEAD = 5;
+const MAX_BATCH_CELLS = 4 * MAX_BATCH_ROWS;
+
+/** How many rows of this many columns to take at once. */
+export const batchRowsFor = (columns: number): number => Math.min(MAX_BATCH_ROWS, Math.ceil(MAX_BATCH_CELLS / columns));
+
+/** Room for the spans of several columns. */
+export function takeColumns(count: number, rows: number, arena: Arena): Spans[] {
+  return Array.from({ length: count }, () => arena.take(rows * SPAN_BYTES));
+}
+
+/** The rows lie one after another, so the frames of adjacent rows can be taken as one span. */
+export function frame(columns: readonly Spans[], rows: number, arena: Arena): Spans {
+  const data = arena.take(totalLength(columns, rows) + MAX_FRAME_OVERHEAD * rows * columns.length);
+  const spans = arena.take(rows * SPAN_BYTES);
+  kernels.concatenate(pointerList(columns, arena), columns.length, rows, true, data, spans);
+  return spans;
+}
+
+/** The first `count` parts of each row. */
+export function unframe(spans: Spans, count: number, rows: number, arena: Arena): Spans[] {
+  const columns = takeColumns(count, rows, arena);
+  kernels.unframeSpans(spans, rows, pointerList(columns, arena), count);
+  return columns;
+}

@@ -1,0 +1,32 @@
+import { EVERY_ROW } from "../../kernels/heap.js";
+import type { Expression } from "../../model/expression.js";
+import type { Batch } from "../batch/batch.js";
+import { type Selection, type Spans, selectionOf } from "../batch/vector.js";
+import type { ExpressionContext } from "../expression/compile.js";
+import { GroupKey } from "../keys/group-key.js";
+import { splitIdentities, withoutNulls } from "../keys/key-values.js";
+
+export interface KeyedBatch {
+  /** The rows that are not bad. */
+  batch: Batch;
+  identities: Spans;
+  /** Those of them that can match, since no part of their key is NULL. */
+  matchable(): Selection;
+}
+
+export function compileJoinKey(keys: readonly Expression[], context: ExpressionContext): (batch: Batch) => KeyedBatch {
+  const key = new GroupKey(keys, context);
+  return (all) => {
+    const { arena } = all;
+    const judged = key.identities(all);
+    const good = context.rejects.goodRows(all);
+    const batch = good ? all.take(selectionOf(good, arena)) : all;
+    const identities = good ? key.identities(batch) : judged;
+    const parts = (): Spans[] => splitIdentities(identities, keys.length, batch.rows, arena);
+    return {
+      batch,
+      identities,
+      matchable: () => withoutNulls({ rows: EVERY_ROW, count: batch.rows }, parts(), keys, arena),
+    };
+  };
+}

@@ -1,0 +1,173 @@
+import { Arena, Region, Scope } from "../../kernels/arena.js";
+import { kernels, type Pointer } from "../../kernels/heap.js";
+import { MAX_BATCH_ROWS, SPAN_BYTES } from "../../kernels/layout.js";
+import type { JoinSpec } from "../../model/relational.js";
+import type { Block } from "../../model/run.js";
+import type { ReduceTask } from "../../model/task.js";
+import { takeColumns } from "../batch/frames.js";
+import { concatenate, gather, repeatText, type Spans, setSpan, spanBytes } from "../batch/vector.js";
+import type { TaskContext } from "../operator.js";
+import { loadBlock } from "../shuffle/block-buffers.js";
+import { readBlocks, wholeRun } from "../shuffle/merge.js";
+import type { PositionSorter } from "../shuffle/position-sorter.js";
+import { RunOutput } from "../shuffle/run-output.js";
+import { JoinTable } from "./join-table.js";
+
+/** A key's right rows sort before its left ones. */
+export enum Side {
+  Right,
+  Left,
+}
+
+interface Rows {
+  rows: number;
+  keys: Spans;
+  positions: Spans;
+  lines: Spans;
+}
+
+type SidedRows = Rows & { sides: Pointer };
+
+function readRows(block: { keys: Pointer; lines: Pointer }, rows: number, arena: Arena): SidedRows {
+  const [keys, positions, lines] = takeColumns(3, rows, arena);
+  const sides = arena.take(rows);
+  kernels.readJoinRows(block.keys, block.lines, rows, keys, sides, positions, lines);
+  return { rows, keys, sides, positions, lines };
+}
+
+/** The number of sorted rows whose keys pass a test that holds for the first ones only. */
+function countUpTo({ rows, keys }: Rows, passes: (key: Buffer) => boolean): number {
+  let low = 0;
+  while (low < rows) {
+    const middle = (low + rows) >> 1;
+    if (passes(spanBytes(keys, middle))) low = middle + 1;
+    else rows = middle;
+  }
+  return low;
+}
+
+/**
+ * Pairs the rows of a merged partition. The table holds the right rows of one block, and of the key that runs on into the
+ * next. If that key's right rows outgrow the memory, they go to a run, which is read again for each block of left rows.
+ */
+export class MergeJoin {
+  private readonly table: JoinTable;
+  private readonly arena: Arena;
+  private readonly pairArena: Arena;
+  private readonly overflow: RunOutput;
+  private lastKey: Buffer | undefined;
+  /** The number of the overflow's run for the last key, if it has one. */
+  private overflowRun: number | undefined;
+
+  constructor(
+    private readonly spec: JoinSpec,
+    private readonly context: TaskContext<ReduceTask>,
+    private readonly sorter: PositionSorter,
+  ) {
+    const { scope, blocks, output } = context;
+    this.table = scope.own(new JoinTable(1));
+    this.arena = scope.own(new Arena());
+    this.pairArena = scope.own(new Arena());
+    this.overflow = scope.own(new RunOutput(blocks, `${output.attempt}-hot`));
+  }
+
+  /** Takes a block in the heap, as a merge gives them. */
+  async add(block: Block): Promise<void> {
+    const { arena, table, lastKey } = this;
+    const { rows } = block;
+    arena.reset();
+    const all = readRows({ keys: block.keys.byteOffset, lines: block.lines.byteOffset }, rows, arena);
+    const endKey = Buffer.from(spanBytes(all.keys, rows - 1));
+    const carried = lastKey ? countUpTo(all, (key) => key.compare(lastKey) <= 0) : 0;
+    await this.pair(all, 0, carried);
+    if (carried === rows) return;
+    const lastStart = countUpTo(all, (key) => key.compare(endKey) < 0);
+    await this.forgetKeys();
+    await this.pair(all, carried, lastStart);
+    table.clear();
+    this.lastKey = endKey;
+    await this.pair(all, lastStart, rows);
+  }
+
+  /** Waits for the overflow's last blocks, so that none is stored after the task has ended. */
+  finish(): Promise<void> {
+    return this.overflow.settle();
+  }
+
+  /** Adds the right rows among `first..end`, and pairs the left ones. */
+  private async pair(all: SidedRows, first: number, end: number): Promise<void> {
+    const { arena, table } = this;
+    for (; first < end; first += MAX_BATCH_ROWS) {
+      const [right, left] = [Side.Right, Side.Left].map((side): Rows => {
+        const pick = { rows: arena.take(4 * (end - first)), count: 0 };
+        pick.count = kernels.selectSide(all.sides, side, first, Math.min(end, first + MAX_BATCH_ROWS), pick.rows);
+        const [keys, positions, lines] = [all.keys, all.positions, all.lines].map((spans) =>
+          gather(spans, SPAN_BYTES, pick, arena),
+        );
+        return { rows: pick.count, keys, positions, lines };
+      });
+      const isOneKey = this.lastKey?.equals(spanBytes(all.keys, first));
+      if (isOneKey && right.rows > 0 && (this.overflowRun !== undefined || table.bytes > this.context.memoryBytes)) {
+        this.overflowRun ??= this.overflow.runs.length;
+        await this.overflow.addRows(right.positions, right.lines, right.rows);
+      } else {
+        table.add(right.keys, [right.positions, right.lines], right.rows, arena);
+      }
+      if (left.rows > 0) await this.write(left, table, this.spec.type === "left", arena);
+      if (left.rows > 0 && this.overflowRun !== undefined) await this.pairWithOverflow(left, this.overflowRun);
+    }
+  }
+
+  private async write(left: Rows, table: JoinTable, isOuter: boolean, work: Arena): Promise<void> {
+    const { pairArena: arena, spec } = this;
+    const [leftWidth, rightWidth] = spec.values.map((values) => values.length);
+    const leftBytes = kernels.totalLength(left.lines, left.rows) / left.rows;
+    const [rightLines] = table.columns;
+    const nulls = Buffer.from(",".repeat(Math.max(0, rightWidth - 1)));
+    setSpan(rightLines, 0, work.copy(nulls), nulls.length);
+    for (const { lefts, rights } of table.match(left.keys, left.rows, isOuter, work, leftBytes)) {
+      const rows = lefts.count;
+      arena.reset();
+      const pairUp = (ofLeft: Spans, between: Spans[], ofRight: Spans): Spans => {
+        const parts = [
+          gather(ofLeft, SPAN_BYTES, lefts, arena),
+          ...between,
+          gather(ofRight, SPAN_BYTES, rights, arena),
+        ];
+        return concatenate(parts, rows, arena);
+      };
+      const comma = leftWidth > 0 && rightWidth > 0 ? [repeatText(",", rows, arena)] : [];
+      await this.sorter.add(pairUp(left.positions, [], table.positions), pairUp(left.lines, comma, rightLines), rows);
+      await this.context.breathe();
+    }
+  }
+
+  private async pairWithOverflow(left: Rows, run: number): Promise<void> {
+    const { overflow, context } = this;
+    await overflow.endRun(context.task.partition);
+    await overflow.settle();
+    const scope = new Scope();
+    try {
+      const [table, region, arena] = [scope.own(new JoinTable(1)), scope.own(new Region()), scope.own(new Arena())];
+      for await (const block of readBlocks(context.blocks, wholeRun(overflow.runs[run]))) {
+        table.clear();
+        arena.reset();
+        const { rows, positions, lines } = readRows(loadBlock(block, region), block.rows, arena);
+        for (let first = 0; first < rows; first += MAX_BATCH_ROWS) {
+          const count = Math.min(MAX_BATCH_ROWS, rows - first);
+          const parts = [positions, lines].map((spans) => spans + first * SPAN_BYTES);
+          table.add(repeatText(spanBytes(left.keys, 0), count, arena), parts, count, arena);
+        }
+        await this.write(left, table, false, arena);
+      }
+    } finally {
+      scope.dispose();
+    }
+  }
+
+  private async forgetKeys(): Promise<void> {
+    this.table.clear();
+    this.lastKey = this.overflowRun = undefined;
+    await this.overflow.endRun(this.context.task.partition);
+  }
+}

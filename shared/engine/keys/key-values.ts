@@ -1,0 +1,43 @@
+/** Reads what a GroupKey's identities say about the values that they were made from. */
+import type { Arena } from "../../kernels/arena.js";
+import { kernels } from "../../kernels/heap.js";
+import { SPAN_BYTES } from "../../kernels/layout.js";
+import { type DataType, isTemporal } from "../../model/types.js";
+import { unframe } from "../batch/frames.js";
+import { type Selection, type Spans, textVector, type Vector } from "../batch/vector.js";
+import { isQuantity, kindOf } from "./encode.js";
+
+const MAX_ADDED_BYTES = 64;
+
+/** The identity of each of a key's columns. */
+export function splitIdentities(identities: Spans, columns: number, rows: number, arena: Arena): Spans[] {
+  return columns === 1 ? [identities] : unframe(identities, columns, rows, arena);
+}
+
+/** One column's values. Equal numbers and times have one identity, so they come back in one spelling: `7`, `1.5`. */
+export function valuesOf(identities: Spans, type: DataType, rows: number, arena: Arena): Vector {
+  if (!isQuantity(kindOf(type))) return textVector(identities);
+  if (type === "double") {
+    const vector = { form: "float", values: arena.take(8 * rows), nulls: arena.take(rows) } as const;
+    kernels.floatKeyValues(identities, rows, vector.values, vector.nulls);
+    return vector;
+  }
+  const data = arena.take(kernels.totalLength(identities, rows) + MAX_ADDED_BYTES * rows);
+  const spans = arena.take(rows * SPAN_BYTES);
+  kernels.quantityKeyTexts(identities, rows, isTemporal(type), type === "timestamp", data, spans);
+  return textVector(spans);
+}
+
+/** Those of the rows in which no column is NULL. */
+export function withoutNulls(
+  pick: Selection,
+  identities: readonly Spans[],
+  columns: readonly { type: DataType }[],
+  arena: Arena,
+): Selection {
+  return identities.reduce((kept: Selection, spans, index) => {
+    const rows = arena.take(4 * kept.count);
+    const areKeys = isQuantity(kindOf(columns[index].type));
+    return { rows, count: kernels.keepPresent(spans, areKeys, kept.rows, kept.count, rows) };
+  }, pick);
+}

@@ -1,0 +1,27 @@
+/** A frame is a span after its length, as `concatenate` writes one: a byte for the length plus 1, or a mark and four. */
+import { append, byteAt, setSpan } from "../bytes";
+
+const LONG_FRAME = 0xff;
+export const MAX_FRAME_OVERHEAD = 5;
+
+/** Returns the end, and may write 16 bytes past it. @inline */
+export function writeFrame(to: usize, start: usize, length: i32): usize {
+  if (length + 1 < LONG_FRAME) {
+    store<u8>(to, length + 1);
+    return append(to + 1, start, length + i32(length < 0));
+  }
+  store<u8>(to, LONG_FRAME);
+  store<i32>(to, length, 1);
+  return append(to + MAX_FRAME_OVERHEAD, start, length);
+}
+
+/** Points a row of `spans` at the contents of the frame at `at`, and returns its end. @inline */
+export function readFrame(at: usize, spans: usize, row: i32): usize {
+  let length = byteAt(at++) - 1;
+  if (length + 1 == LONG_FRAME) {
+    length = load<i32>(at);
+    at += 4;
+  }
+  setSpan(spans, row, at, length);
+  return at + length + usize(length < 0);
+}

@@ -1,0 +1,82 @@
+/** Turns the ascending keys of numbers and times back into values, which spares a group from storing both. */
+import { NULL_LENGTH } from "../../layout";
+import { byteAt, loadBigEndian, setSpan, spanAt, writeUnsigned } from "../bytes";
+import { packNumber, WORD_DIGITS, ZERO } from "../numbers";
+import { timeWord, writeTime } from "../times";
+
+const DIGIT_ZERO = 0x30;
+const MINUS = 0x2d;
+const POINT = 0x2e;
+/** Beyond this many zeros, a number is written with an exponent. */
+const MAX_PLAIN_EXPONENT = 40;
+const INFINITE_EXPONENT = 501;
+
+function writeZeros(to: usize, count: i32): usize {
+  for (; count > 0; count--) store<u8>(to++, DIGIT_ZERO);
+  return to;
+}
+
+/** Writes a key's significant digits, and returns their end. */
+function writeDigits(to: usize, key: usize, length: i32, magnitude: u64, flip: i32): usize {
+  const hasMore = length > 8;
+  let digits = (magnitude >> 1) << 12;
+  for (let place = 0; place < WORD_DIGITS && (digits || hasMore); place++, digits <<= 4) {
+    store<u8>(to++, DIGIT_ZERO + i32(digits >> 60));
+  }
+  for (let at = 8; at < length - 1; at++) store<u8>(to++, byteAt(key + at) ^ flip);
+  return to;
+}
+
+function writeNumber(to: usize, key: usize, length: i32, word: u64): usize {
+  if (word == ZERO) return writeZeros(to, 1);
+  const isNegative = word < ZERO;
+  const magnitude = isNegative ? ZERO - word : word - ZERO;
+  const exponent = i32(magnitude >> 53) - i32((packNumber(u64(1) << 60, 0, false) - ZERO) >> 53);
+  if (isNegative) store<u8>(to++, MINUS);
+  if (exponent == INFINITE_EXPONENT) {
+    store<u64>(to, 0x7974696e69666e49);
+    return to + 8;
+  }
+  const isPlain = abs(exponent) <= MAX_PLAIN_EXPONENT;
+  const whole = isPlain ? exponent : 1;
+  if (whole <= 0) {
+    store<u16>(to, DIGIT_ZERO | (POINT << 8));
+    to = writeZeros(to + 2, -whole);
+  }
+  let end = writeDigits(to, key, length, magnitude, isNegative ? 0xff : 0);
+  const fraction = i32(end - to) - whole;
+  if (whole > 0 && fraction > 0) {
+    memory.copy(to + whole + 1, to + whole, fraction);
+    store<u8>(to + whole, POINT);
+    end++;
+  }
+  end = writeZeros(end, -fraction);
+  if (isPlain) return end;
+  store<u16>(end, 0x65 | ((exponent > 0 ? 0x2b : MINUS) << 8));
+  return writeUnsigned(end + 2, abs(exponent - 1));
+}
+
+/** Writes each value in its shortest plain spelling. Needs `length + 64` bytes for each key. */
+export function quantityKeyTexts(keys: usize, rows: i32, isTime: bool, hasClock: bool, data: usize, to: usize): void {
+  for (let row = 0; row < rows; row++) {
+    const key = spanAt(keys, row);
+    const word = loadBigEndian(key.start);
+    const start = data;
+    if (word != u64.MAX_VALUE && isTime) {
+      const nanoseconds = (((u32(word) & 0xffffff) >> 1) << 7) | (key.length > 8 ? byteAt(key.start + 8) : 0);
+      data = writeTime(data, i64(word - timeWord(0, 0)) >> 24, nanoseconds, hasClock);
+    } else if (word != u64.MAX_VALUE) {
+      data = writeNumber(data, key.start, key.length, word);
+    }
+    setSpan(to, row, start, data == start ? NULL_LENGTH : i32(data - start));
+  }
+}
+
+/** NaN's key, which is just under NULL's, reads back as a NaN too. */
+export function floatKeyValues(keys: usize, rows: i32, values: usize, nulls: usize): void {
+  for (let row = 0; row < rows; row++) {
+    const word = i64(loadBigEndian(spanAt(keys, row).start));
+    store<i64>(values + (row << 3), word < 0 ? word ^ i64.MIN_VALUE : ~word);
+    store<u8>(nulls + row, word == -1);
+  }
+}
