@@ -1,11 +1,20 @@
-import type { Arena } from "../../kernels/arena.js";
-import { EVERY_ROW, kernels, type Pointer } from "../../kernels/heap.js";
+import { type Arena, Region } from "../../kernels/arena.js";
+import { EVERY_ROW, int32s, kernels, type Pointer } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
-import type { Spans } from "../batch/vector.js";
+import type { Codes } from "../batch/codes.js";
+import { gather, type Selection, type Spans } from "../batch/vector.js";
+
+/** Keys that a source has numbered already, so that only the first row with each code needs its key made and hashed. */
+export interface CodedKeys extends Codes {
+  keysOf(pick: Selection): Spans;
+}
 
 /** Gives each distinct byte string a dense id, from 0. NULL is a key like any other. */
 export class GroupTable {
   private readonly table = kernels.createGroupTable();
+  /** The group of each code of the latest dictionary. */
+  private readonly memo = new Region();
+  private dictionary: Codes["dictionary"] | undefined;
 
   get size(): number {
     return kernels.groupCount(this.table);
@@ -22,6 +31,21 @@ export class GroupTable {
     return ids;
   }
 
+  /** As `find`, adding new keys. */
+  add(keys: Spans | CodedKeys, rows: number, arena: Arena): Pointer {
+    if (typeof keys === "number") return this.find(keys, rows, arena);
+    const { dictionary, codes } = keys;
+    // The entry before the first is NULL's.
+    const memo = this.memo.reserve(4 * dictionary.count + 4) + 4;
+    if (dictionary !== this.dictionary) int32s.fill(-1, (memo >> 2) - 1, (memo >> 2) + dictionary.count);
+    this.dictionary = dictionary;
+    const fresh = { rows: arena.take(4 * rows), count: 0 };
+    fresh.count = kernels.findNewCodes(memo, codes, rows, fresh.rows);
+    if (fresh.count > 0)
+      kernels.rememberCodes(memo, codes, fresh.rows, fresh.count, this.find(keys.keysOf(fresh), fresh.count, arena));
+    return gather(memo, 4, { rows: codes, count: rows }, arena);
+  }
+
   /** The keys of `rows` groups from id `first` on, valid until the table changes. */
   keys(first: number, rows: number, arena: Arena): Spans {
     const spans = arena.take(rows * SPAN_BYTES);
@@ -31,9 +55,11 @@ export class GroupTable {
 
   clear(): void {
     kernels.clearGroupTable(this.table);
+    this.dictionary = undefined;
   }
 
   dispose(): void {
     kernels.destroyGroupTable(this.table);
+    this.memo.dispose();
   }
 }

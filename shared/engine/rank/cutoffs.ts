@@ -3,7 +3,7 @@ import { EVERY_ROW, kernels, type Pointer } from "../../kernels/heap.js";
 import type { RankSpec } from "../../model/plan.js";
 import type { Guess, OrderKind } from "../../model/task.js";
 import type { Selection, Spans } from "../batch/vector.js";
-import { GroupTable } from "../keys/group-table.js";
+import { type CodedKeys, GroupTable } from "../keys/group-table.js";
 
 /** By the time a table holds this many groups, it is clear whether rows share them. */
 const TRIAL_GROUPS = 2 ** 17;
@@ -35,9 +35,14 @@ export class Cutoffs {
   }
 
   /** A row dropped here trails k rows of its own group, so it cannot win globally. */
-  keepBest(identities: Spans, prefixes: Pointer, rows: number, arena: Arena): { ids: Pointer; kept: Selection } {
+  keepBest(
+    identities: Spans | CodedKeys,
+    prefixes: Pointer,
+    rows: number,
+    arena: Arena,
+  ): { ids: Pointer; kept: Selection } {
     const wasOnTrial = this.groups.size < TRIAL_GROUPS;
-    const ids = this.groups.find(identities, rows, arena);
+    const ids = this.groups.add(identities, rows, arena);
     const { size } = this.groups;
     this.rows += rows;
     if (wasOnTrial && size >= TRIAL_GROUPS) this.isWorthwhile = this.rows > MIN_ROWS_PER_GROUP * size;

@@ -6,13 +6,14 @@ import type { Batch } from "../batch/batch.js";
 import { concatenate, gather, type Spans, selectionOf } from "../batch/vector.js";
 import { invertKeys } from "../keys/encode.js";
 import { GroupKey } from "../keys/group-key.js";
+import type { CodedKeys } from "../keys/group-table.js";
 import { OrderKey } from "../keys/order-key.js";
 import type { TaskContext } from "../operator.js";
 
 export interface Judged {
   /** The rows that are not bad. */
   batch: Batch;
-  identities: Spans;
+  identities: Spans | CodedKeys;
   /** The prefix of the first order key, or 0 if there is no order. */
   prefixes: Pointer;
 }
@@ -40,7 +41,7 @@ export class RankKeys {
   judge(batch: Batch): Judged {
     const { rejects, counts } = this.context;
     const strays = new Set<number>();
-    const identities = this.group.identities(batch);
+    const identities = this.group.codedIdentities(batch);
     const [prefixes = 0] = this.order.map((key) => key.judge(batch, strays));
     const good = rejects.goodRows(batch);
     if (!good && strays.size === 0) return { batch, identities, prefixes };
@@ -52,7 +53,7 @@ export class RankKeys {
     const pick = selectionOf(kept, arena);
     return {
       batch: batch.take(pick),
-      identities: gather(identities, 8, pick, arena),
+      identities: typeof identities === "number" ? gather(identities, 8, pick, arena) : identities.keysOf(pick),
       prefixes: prefixes && gather(prefixes, 8, pick, arena),
     };
   }

@@ -5,7 +5,7 @@
  * `longKeys`. The slots hold only ids, so they stay in the cache for longer than whole entries would. Hashing, probing
  * and inserting are separate loops, which lets the processor overlap the cache misses of many rows.
  */
-import { allocateCleared, commonLength, Growable, hashBytes, intAt, setInt, setSpan, spanAt } from "./bytes";
+import { allocateCleared, append, commonLength, Growable, hashBytes, intAt, setInt, setSpan, spanAt } from "./bytes";
 
 const MAX_SHORT_BYTES = 15;
 const LONG_MARK: u64 = u64(0xfe) << 56;
@@ -120,7 +120,7 @@ function probe(table: GroupTable, wanted: Tag, key: usize, insert: bool): i32 {
   tag.high = wanted.high;
   if (isLong) {
     const length = usize(wanted.high);
-    memory.copy(table.longKeys.reserve(table.longBytes + length) + table.longBytes, key, length);
+    append(table.longKeys.reserve(table.longBytes + length) + table.longBytes, key, i32(length));
     tag.low |= u64(table.longBytes) << 32;
     table.longBytes += length;
   }
@@ -226,4 +226,23 @@ export function readGroupKeys(table: GroupTable, first: i32, rows: i32, to: usiz
     if (tag.high >= LONG_MARK) setSpan(to, row, table.longKeys.start + usize(tag.low >> 32), i32(tag.high));
     else setSpan(to, row, changetype<usize>(tag), i32(tag.high >> 56) - 1);
   }
+}
+
+/**
+ * Lists the first row of each code that `memo` has not met, and marks those codes as met. `memo` has an integer for each
+ * code, from -1 on, which is negative until then.
+ */
+export function findNewCodes(memo: usize, codes: usize, rows: i32, to: usize): i32 {
+  let count = 0;
+  for (let row = 0; row < rows; row++) {
+    if (intAt(memo, intAt(codes, row)) >= 0) continue;
+    setInt(memo, intAt(codes, row), 0);
+    setInt(to, count++, row);
+  }
+  return count;
+}
+
+/** Records the group id of each listed row under its code. */
+export function rememberCodes(memo: usize, codes: usize, rows: usize, count: i32, ids: usize): void {
+  for (let item = 0; item < count; item++) setInt(memo, intAt(codes, intAt(rows, item)), intAt(ids, item));
 }

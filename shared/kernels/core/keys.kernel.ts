@@ -16,7 +16,9 @@ import {
   MISSING,
   NUMBER_VECTORS,
   plainNumberWord,
+  prepareSmallWords,
   shortIntegerWord,
+  smallWord,
 } from "./numbers";
 import { NOT_A_TIME, nanosecondsOf, parsedNanoseconds, parseTime, timeWord, wholeSeconds } from "./times";
 
@@ -127,10 +129,16 @@ export function textPrefixes(spans: usize, rows: i32, kind: KeyKind, flags: i32,
 /** Returns whether every prefix is its whole key. */
 export function exactPrefixes(values: usize, scales: usize, rows: i32, kind: KeyKind, flags: i32, to: usize): bool {
   const flip = direction(flags);
+  const table = prepareSmallWords();
+  const smallCount: u64 = kind == KeyKind.Number ? 99_999_999 : 0;
   let lastBits: u64 = 0;
   for (let row = 0; row < rows; row++) {
     const value = load<i64>(values + (row << 3));
     const scale = byteAt(scales + row);
+    if (u64(value - 1) < smallCount && scale != NULL_SCALE) {
+      store<u64>(to + (row << 3), smallWord(table, u32(value), scale) ^ flip);
+      continue;
+    }
     let word = nullWord(flags) ^ flip;
     if (scale != NULL_SCALE) {
       if (kind == KeyKind.Number) word = exactWord(value, scale);

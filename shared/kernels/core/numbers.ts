@@ -167,7 +167,9 @@ export function appendLaterDigits(to: usize, start: usize, length: i32, word: u6
 
 /** A number under 10^8 as 8 digits of 4 bits, by halving its digits in parallel lanes. @inline */
 function toDigits(value: u64): u64 {
-  const quads = ((value / 10_000) << 32) | (value % 10_000);
+  // V8 turns a 64-bit division by a constant into a real division. This product is exact below 10^8.
+  const upper = (value * 109_951_163) >> 40;
+  const quads = (upper << 32) | (value - upper * 10_000);
   const hundreds = ((quads * 5243) >> 19) & 0x0000007f0000007f;
   const pairs = (hundreds << 16) | (quads - hundreds * 100);
   const packed = pairs + (((pairs * 103) >> 10) & 0x000f000f000f000f) * 6;
@@ -184,10 +186,34 @@ export function exactWord(value: i64, scale: i32): u64 {
     magnitude /= 1000;
     scale -= 3;
   }
-  let digits = toDigits(magnitude % 100_000_000);
-  if (magnitude >= 100_000_000) digits |= toDigits(magnitude / 100_000_000) << 32;
+  let digits: u64 = 0;
+  if (magnitude >= 100_000_000) {
+    const upper = magnitude / 100_000_000;
+    magnitude -= upper * 100_000_000;
+    digits = toDigits(upper) << 32;
+  }
+  digits |= toDigits(magnitude);
   const leadingZeros = i32(clz(digits)) >> 2;
   return packNumber((digits << u64(leadingZeros << 2)) | u64(hasMore), 16 - leadingZeros - scale, value < 0);
+}
+
+/** `toDigits` of each number below 10,000, as 16 bits. Filled by the first `prepareSmallWords`. */
+let quadDigits: usize = 0;
+
+export function prepareSmallWords(): usize {
+  if (quadDigits) return quadDigits;
+  quadDigits = heap.alloc(2 * 10_000);
+  for (let value = 0; value < 10_000; value++) store<u16>(quadDigits + 2 * value, u32(toDigits(value)));
+  return quadDigits;
+}
+
+/** `exactWord` in a third of the steps, for a value from 1 up to 10^8. `table` is from `prepareSmallWords`. @inline */
+export function smallWord(table: usize, value: u32, scale: i32): u64 {
+  const upper = value / 10_000;
+  const digits = (u32(load<u16>(table + 2 * upper)) << 16) | load<u16>(table + 2 * (value - upper * 10_000));
+  const leadingZeros = clz(digits) >> 2;
+  const exponent = EXPONENT_BIAS + 8 - leadingZeros - scale;
+  return ZERO | (u64(exponent) << 53) | (u64(digits << (leadingZeros << 2)) << 21);
 }
 
 const POWERS_OF_TEN = memory.data<f64>([

@@ -1,0 +1,31 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { Arena } from "../../kernels/arena.js";
+import { int32s } from "../../kernels/heap.js";
+import { gather, pointerList, writeStrings } from "../batch/vector.js";
+import { GroupTable } from "./group-table.js";
+
+test("coded keys get the ids that their text gets, across dictionaries and clearings", () => {
+  const dictionaries = [
+    ["a", "b", "c"],
+    ["c", "x", "a", "a", "long enough to be hashed"],
+  ].map((words) => ({ words, count: words.length }));
+  const batch = fc.record({ which: fc.nat(1), picks: fc.array(fc.nat(99)), clears: fc.boolean() });
+  const property = fc.property(fc.array(batch), (batches) => {
+    const [arena, coded, plain] = [new Arena(), new GroupTable(), new GroupTable()];
+    for (const { which, picks, clears } of batches) {
+      const dictionary = dictionaries[which];
+      const codes = picks.map((pick) => (pick % (dictionary.count + 1)) - 1);
+      const spans = writeStrings(
+        codes.map((code) => dictionary.words[code] ?? null),
+        arena,
+      );
+      const keys = { dictionary, codes: pointerList(codes, arena), keysOf: (pick) => gather(spans, 8, pick, arena) };
+      const ids = (pointer) => [...int32s.subarray(pointer >> 2, (pointer >> 2) + codes.length)];
+      expect(ids(coded.add(keys, codes.length, arena))).toEqual(ids(plain.add(spans, codes.length, arena)));
+      if (clears) for (const table of [coded, plain]) table.clear();
+    }
+    for (const owned of [arena, coded, plain]) owned.dispose();
+  });
+  fc.assert(property, { seed: 1 });
+});
