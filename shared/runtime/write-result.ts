@@ -16,7 +16,10 @@ export async function* encodeResult(
 }
 
 /** Gives signals a turn, which a loop over blocks that are already in memory would otherwise never do. */
-async function* interruptible(chunks: AsyncIterable<Uint8Array>, signal?: AbortSignal): AsyncIterable<Uint8Array> {
+export async function* interruptible(
+  chunks: AsyncIterable<Uint8Array>,
+  signal?: AbortSignal,
+): AsyncIterable<Uint8Array> {
   for await (const chunk of chunks) {
     yield chunk;
     await new Promise(setImmediate);

@@ -32,7 +32,7 @@ export interface Dictionary extends Cells {
 
 /** Gives a page's values in order: as 32-bit ids if it has a dictionary, and otherwise as cells. */
 export interface Values {
-  dictionary?: Cells;
+  dictionary?: Dictionary;
   isAscii: boolean;
   read(count: number, to: Pointer): void;
 }
@@ -81,7 +81,7 @@ function plainValues(leaf: Leaf, { start, end }: Bytes, [cell, width] = plainFor
   };
 }
 
-function idValues(leaf: Leaf, runs: Pointer, dictionary: Cells): Values {
+function idValues(leaf: Leaf, runs: Pointer, dictionary: Dictionary): Values {
   return {
     dictionary,
     isAscii: dictionary.isAscii,
@@ -95,7 +95,7 @@ function idValues(leaf: Leaf, runs: Pointer, dictionary: Cells): Values {
 function booleanValues(leaf: Leaf, input: Bytes, isBare: boolean, memory: PageMemory): Values {
   const cells = memory.take(16);
   bytes.fill(0, cells, cells + 16)[cells + 8] = 1;
-  return idValues(leaf, openRuns(input, 1, 2, memory, isBare), { cells, isAscii: false });
+  return idValues(leaf, openRuns(input, 1, 2, memory, isBare), { cells, count: 2, isAscii: false });
 }
 
 /** DELTA_BINARY_PACKED integers of `size` bytes, and the input that follows them. */

@@ -2,7 +2,7 @@
 import type { Arena } from "../../kernels/arena.js";
 import { bytes, int32s, kernels, type Pointer } from "../../kernels/heap.js";
 import { MAX_BATCH_ROWS } from "../../kernels/layout.js";
-import type { Cells, Values } from "./encodings.js";
+import type { Cells, Dictionary, Values } from "./encodings.js";
 import { damaged, MAX_PAGE_VALUES, tooLarge } from "./faults.js";
 import type { Page } from "./page.js";
 import type { PageQueue } from "./page-queue.js";
@@ -13,6 +13,8 @@ export interface Entries extends Cells {
   count: number;
   /** Where each entry's cell is, as 32-bit integers with -1 for NULL. 0 if every entry has the cell of its own number. */
   places: Pointer;
+  /** If the cells are a dictionary's, so that the places are its ids. */
+  dictionary?: Dictionary;
   /** 32-bit integers, for a leaf inside a list or a struct. */
   definitions: Pointer;
   repetitions: Pointer;
@@ -25,7 +27,11 @@ interface Portion {
 }
 
 /** The cells of the portions, or if they share a dictionary, that and their ids. */
-function readPortions(portions: readonly Portion[], total: number, arena: Arena): Cells & { ids: Pointer } {
+function readPortions(
+  portions: readonly Portion[],
+  total: number,
+  arena: Arena,
+): Cells & { ids: Pointer; dictionary?: Dictionary } {
   const isAscii = portions.every(({ values }) => values.isAscii);
   const shared = portions[0]?.values.dictionary;
   const keepsIds = shared !== undefined && portions.every(({ values }) => values.dictionary === shared);
@@ -42,7 +48,9 @@ function readPortions(portions: readonly Portion[], total: number, arena: Arena)
     }
     to += width * count;
   }
-  return keepsIds ? { cells: shared.cells, ids: start, isAscii } : { cells: start, ids: 0, isAscii };
+  return keepsIds
+    ? { cells: shared.cells, ids: start, isAscii, dictionary: shared }
+    : { cells: start, ids: 0, isAscii };
 }
 
 export class LeafReader {
@@ -115,10 +123,10 @@ export class LeafReader {
       if (found > 0) portions.push({ values: contents.values, count: found });
       present += found;
     }
-    const { cells, ids, isAscii } = readPortions(portions, present, arena);
+    const { cells, ids, isAscii, dictionary } = readPortions(portions, present, arena);
     const places = present < count ? arena.take(4 * count) : ids;
     if (present < count) kernels.placeCells(definitions, count, leaf.definition, ids, places);
-    return { count, cells, isAscii, places, definitions, repetitions };
+    return { count, cells, isAscii, places, dictionary, definitions, repetitions };
   }
 
   /** Returns how many of the entries have a value. If all have, their levels are written only if they are `needed`. */

@@ -5,10 +5,12 @@
  * batch first asks for its column. Dictionary ids and stored bytes become values only for the picked rows.
  */
 import { Batch, type RowSource } from "../../engine/batch/batch.js";
+import { vectorCodes } from "../../engine/batch/codes.js";
 import { toSpans } from "../../engine/batch/convert.js";
 import { filePositions } from "../../engine/batch/positions.js";
-import { type Selection, textVector, type Vector } from "../../engine/batch/vector.js";
+import { gather, type Selection, textVector, type Vector } from "../../engine/batch/vector.js";
 import { Arena, Scope } from "../../kernels/arena.js";
+import { EVERY_ROW } from "../../kernels/heap.js";
 import { MAX_BATCH_ROWS } from "../../kernels/layout.js";
 import { sum } from "../../model/collections.js";
 import { KIB, MIB } from "../../model/limits.js";
@@ -49,10 +51,15 @@ function columnVector(
   arena: Arena,
 ): Vector {
   if (field.kind !== "leaf") return textVector(nestedSpans(field, entriesOf, pick, arena));
-  const vector = leafVector(field, entriesOf(field), pick, arena);
+  const entries = entriesOf(field);
+  const own = leafVector(field, entries, pick, arena);
   const fits =
     type === field.type || ((type === "decimal" || type === "timestamp") && widen(type, field.type) === type);
-  return fits ? vector : textVector(toSpans(vector, field.type, pick.count, arena));
+  const vector = fits ? own : textVector(toSpans(own, field.type, pick.count, arena));
+  const { dictionary, places } = entries;
+  if (dictionary)
+    vectorCodes.set(vector, { dictionary, codes: pick.rows === EVERY_ROW ? places : gather(places, 4, pick, arena) });
+  return vector;
 }
 
 interface Scan {
@@ -104,7 +111,7 @@ async function* readGroup(
 
 export async function* readParquet(piece: FilePiece<ParquetLayout>, context: ReadContext): AsyncIterable<Batch> {
   const { file, ordinal, start, end } = piece;
-  const { columns, cursor } = context;
+  const { columns, filter, cursor } = context;
   const reader = await context.files.open(file);
   try {
     const { schema, groups } = await readFooter(reader, file, file.layout);
@@ -113,11 +120,12 @@ export async function* readParquet(piece: FilePiece<ParquetLayout>, context: Rea
     const names = usedColumns && new Set([...usedColumns].map(foldName));
     const used = fields.filter((_, index) => names?.has(foldName(columns[index]?.name ?? "")) ?? true);
     const scan = { reader, ordinal, fields, used, arena: context.scope.own(new Arena()), context };
+    const mayMatch = filter ? (await import("./prune.js")).groupFilter(filter, fields, columns) : () => true;
     for (const group of groups) {
       const offset = group.chunks[0].start;
       if (offset < start || offset >= end) continue;
       cursor.bytesRead = Math.max(cursor.bytesRead, offset - start);
-      yield* readGroup(group, scan);
+      if (mayMatch(group)) yield* readGroup(group, scan);
     }
     cursor.bytesRead = end - start;
   } finally {

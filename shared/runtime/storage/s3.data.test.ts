@@ -87,7 +87,7 @@ test("refuses a missing bucket, a secret in the URL, and removing a whole bucket
   await expect(storage.remove(`${s3.url}/`)).rejects.toMatchObject({ code: "BAD_URL" });
 });
 
-test.each(["csv"])("a job from and to S3 gives the bytes that it gives on disk (%s)", async (format) => {
+test.each(["csv", "parquet"])("a job from and to S3 gives the bytes that it gives on disk (%s)", async (format) => {
   const local = `${folderWith()}/in.${format}`;
   const layout = format === "parquet" ? "(ROW_GROUP_SIZE 30000)" : "";
   await askDuckDb(

@@ -1,5 +1,5 @@
 /** Parquet's hybrid of repeated and bit-packed runs, which holds levels, dictionary ids and booleans. */
-import { intAt, setInt } from "../bytes";
+import { intAt } from "../bytes";
 import { bitsAt, readVarint, varintEnd, writeVarint } from "./varint";
 
 const MAX_RUN: u64 = 1 << 30;

@@ -23,6 +23,8 @@ class Tag {
   offsetMask: u32;
   /** Added to that. For a literal it passes the loop's checks, and for an element that is not for the loop it fails them. */
   offsetBase: u32;
+  /** All ones, or 0 for a copy. */
+  ifLiteral: u32;
 }
 
 const TAGS = memory.data(256 << 4, 16);
@@ -39,16 +41,38 @@ for (let code = 0; code < 256; code++) {
   const tag = tagAt(code);
   const element = code & 3;
   tag.length = lengthOf(code);
+  tag.ifLiteral = element == Element.Literal ? u32.MAX_VALUE : 0;
   tag.offsetMask = element == Element.FarCopy ? 0 : (1 << (element << 3)) - 1;
   tag.offsetBase = element == Element.Literal ? tag.length : element == Element.ShortCopy ? (code >> 5) << 8 : 0;
   if (tag.length > 16 || element == Element.FarCopy) tag.offsetBase = UNREACHABLE;
+}
+
+const STRETCH_BYTES: usize = 1024;
+/** For each byte of a stretch of input, the size of the element that would start there, if it is a short one. */
+const SIZES = memory.data(1024, 16);
+const SIZE_VECTORS = memory.data<u64>(
+  [0x0303030303030303, 0x0303030303030303, 0x0101010101010101, 0x0101010101010101],
+  16,
+);
+
+/** @inline */
+function measureElements(from: usize, count: usize): void {
+  const threes = v128.load(SIZE_VECTORS);
+  const ones = v128.load(SIZE_VECTORS, 16);
+  for (let at: usize = 0; at < count; at += 16) {
+    const codes = v128.load(from + at);
+    const elements = v128.and(codes, threes);
+    const literalBytes = v128.and(i8x16.add(i8x16.shr_u(codes, 2), ones), i8x16.lt_s(elements, ones));
+    v128.store(at, i8x16.add(i8x16.add(elements, ones), literalBytes), SIZES);
+  }
 }
 
 /**
  * Whether the input was sound and gave exactly `size` bytes.
  *
  * Columns compress to very short elements, in no order that a processor could predict. So one that fits a vector takes
- * the same path whether it is a literal or a copy, with masks in the place of branches.
+ * the same path whether it is a literal or a copy, with masks in the place of branches. What then limits the speed is
+ * that each element's start depends on the one before, and measuring them beforehand makes that a single load.
  */
 export function decompressSnappy(from: usize, inputBytes: i32, start: usize, size: u32): bool {
   const end = from + inputBytes;
@@ -56,31 +80,36 @@ export function decompressSnappy(from: usize, inputBytes: i32, start: usize, siz
   from = varintEnd;
   let written: u32 = 0;
   while (from < end && written < size) {
-    const code = u32(byteAt(from));
-    const element = code & 3;
-    const tag = tagAt(code);
-    const to = start + written;
-    let length = tag.length;
-    let offset = (load<u32>(from, 1) & tag.offsetMask) + tag.offsetBase;
-    if (offset >= length && offset <= written) {
-      const ifLiteral = u32(i32(element - 1) >> 31);
-      const match = to - offset;
-      v128.store(to, v128.load(match ^ ((match ^ (from + 1)) & ifLiteral)));
-      from += element + 1 + (((code >> 2) + 1) & ifLiteral);
-    } else if (element == Element.Literal) {
-      const extra = length > MAX_TAG_LITERAL ? length - MAX_TAG_LITERAL : 0;
-      if (extra) length = (load<u32>(from, 1) & (u32.MAX_VALUE >> (32 - 8 * extra))) + 1;
-      from += 1 + extra;
-      if (length - 1 >= size - written || from + length > end) return false;
-      append(to, from, length);
-      from += length;
-    } else {
-      if (element != Element.ShortCopy) offset = element == Element.Copy ? load<u16>(from, 1) : load<u32>(from, 1);
-      if (offset - 1 >= written) return false;
-      copyMatch(to, offset, length);
-      from += element == Element.FarCopy ? 5 : element + 1;
+    const count = min(end - from, STRETCH_BYTES);
+    measureElements(from, count);
+    let at: usize = 0;
+    while (at < count && written < size) {
+      const input = from + at;
+      const code = u32(byteAt(input));
+      const tag = tagAt(code);
+      const to = start + written;
+      let length = tag.length;
+      let offset = (load<u32>(input, 1) & tag.offsetMask) + tag.offsetBase;
+      if (offset >= length && offset <= written) {
+        const match = to - offset;
+        v128.store(to, v128.load(match ^ ((match ^ (input + 1)) & tag.ifLiteral)));
+        at += load<u8>(at, SIZES);
+      } else if ((code & 3) == Element.Literal) {
+        const extra = length > MAX_TAG_LITERAL ? length - MAX_TAG_LITERAL : 0;
+        if (extra) length = (load<u32>(input, 1) & (u32.MAX_VALUE >> (32 - 8 * extra))) + 1;
+        if (length - 1 >= size - written || input + 1 + extra + length > end) return false;
+        append(to, input + 1 + extra, length);
+        at += 1 + extra + length;
+      } else {
+        const element = code & 3;
+        if (element != Element.ShortCopy) offset = element == Element.Copy ? load<u16>(input, 1) : load<u32>(input, 1);
+        if (offset - 1 >= written) return false;
+        copyMatch(to, offset, length);
+        at += 1 + (1 << (element - 1));
+      }
+      written += length;
     }
-    written += length;
+    from += at;
   }
   return from == end && written == size;
 }
