@@ -7,12 +7,24 @@
  * repeated level, 2: entries 0 and 1. So the leaf writes `1` and `null`, each list takes the elements that start before
  * the next list does, and the list at entry 3, defined less deeply than the list itself, becomes NULL.
  */
-import { toSpans } from "../../engine/batch/convert.js";
+import { toFloats, toSpans } from "../../engine/batch/convert.js";
 import { toJson } from "../../engine/batch/json.js";
-import { concatenate, gather, repeatText, type Selection, type Spans } from "../../engine/batch/vector.js";
+import { numberListVector } from "../../engine/batch/number-lists.js";
+import {
+  concatenate,
+  gather,
+  repeatText,
+  rowAt,
+  type Selection,
+  type Spans,
+  setSpan,
+  textVector,
+  type Vector,
+} from "../../engine/batch/vector.js";
 import type { Arena } from "../../kernels/arena.js";
 import { EVERY_ROW, int32s, kernels } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
+import { isNumeric } from "../../model/types.js";
 import { damaged, MAX_PAGE_VALUES, tooLarge } from "./faults.js";
 import type { Entries } from "./leaf-reader.js";
 import type { Field, Leaf, Levels } from "./schema.js";
@@ -46,8 +58,7 @@ function entriesOfRows(leaf: Leaf, entries: Entries, pick: Selection, arena: Are
   };
 }
 
-/** The picked rows of a nested column. */
-export function nestedSpans(column: Field, entriesOf: (leaf: Leaf) => Entries, pick: Selection, arena: Arena): Spans {
+function nestedSpans(column: Field, entriesOf: (leaf: Leaf) => Entries, pick: Selection, arena: Arena): Spans {
   const picked = new Map(column.leaves.map((leaf) => [leaf, entriesOfRows(leaf, entriesOf(leaf), pick, arena)]));
   const levelsOf = (field: Field): Entries => picked.get(field.leaves[0]) as Entries;
 
@@ -82,4 +93,25 @@ export function nestedSpans(column: Field, entriesOf: (leaf: Leaf) => Entries, p
   }
 
   return cellsOf(column, ROW, slotsOf(levelsOf(column), ROW, arena));
+}
+
+function doubleSpans(leaf: Leaf, entries: Entries, arena: Arena): Spans | undefined {
+  const elements = slotsOf(entries, leaf, arena);
+  if (elements.count < entries.count) return undefined;
+  const { values } = toFloats(leafVector(leaf, entries, elements, arena), elements.count, arena, () => {});
+  const starts = slotsOf(entries, ROW, arena);
+  const spans = arena.take(starts.count * SPAN_BYTES);
+  for (let row = 0; row < starts.count; row++) {
+    const end = row + 1 < starts.count ? rowAt(starts, row + 1) : entries.count;
+    setSpan(spans, row, values + 8 * rowAt(starts, row), 8 * (end - rowAt(starts, row)));
+  }
+  return spans;
+}
+
+/** The picked rows of a nested column. */
+export function nestedVector(column: Field, entriesOf: (leaf: Leaf) => Entries, pick: Selection, arena: Arena): Vector {
+  const text = (): Spans => nestedSpans(column, entriesOf, pick, arena);
+  if (column.kind !== "list" || !isNumeric(column.element.type)) return textVector(text());
+  const [leaf] = column.leaves;
+  return numberListVector(text, () => doubleSpans(leaf, entriesOfRows(leaf, entriesOf(leaf), pick, arena), arena));
 }

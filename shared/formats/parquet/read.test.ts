@@ -7,7 +7,9 @@ import { askDuckDb } from "../../../test/support/duckdb.js";
 import { folderWith } from "../../../test/support/files.js";
 import { duckDbCells, everyKind, parquetOf, scanParquet, seeded } from "../../../test/support/parquet.js";
 import { written } from "../../../test/support/results.js";
-import { selectionOf } from "../../engine/batch/vector.js";
+import { listDoubles } from "../../engine/batch/number-lists.js";
+import { selectionOf, spanLength, spanStart } from "../../engine/batch/vector.js";
+import { bytes } from "../../kernels/heap.js";
 import { typeName } from "../../model/types.js";
 
 const scan = (path, options) => scanParquet(readFileSync(path), options);
@@ -98,6 +100,27 @@ describe("files of another writer, with small pages of the second version", () =
     );
   });
 });
+
+test.each(["FLOAT", "INTEGER", "DECIMAL(9, 2)"])(
+  "lists of %s also come as doubles, unless one has a gap",
+  async (type) => {
+    const path = await parquetOf(`SELECT v::${type}[] FROM (VALUES ([1, -2]), ([]), ([3]), (NULL), ([4, NULL])) t(v)`);
+    const found = [];
+    function choose(batch) {
+      for (const rows of [[2, 0, 2], [0, 1], [3], [4]]) {
+        const spans = listDoubles(batch.take(selectionOf(rows, batch.arena)).column(0));
+        found.push(
+          spans &&
+            rows.map((_, row) => [
+              ...new Float64Array(bytes.buffer, spanStart(spans, row), spanLength(spans, row) / 8),
+            ]),
+        );
+      }
+    }
+    await scan(path, { choose });
+    expect(found).toEqual([[[3], [1, -2], [3]], undefined, undefined, undefined]);
+  },
+);
 
 test("times outside the years 0 to 9999 come out as they are", async () => {
   const path =

@@ -21,7 +21,7 @@ import { type DataType, widen } from "../../model/types.js";
 import type { ReadContext } from "../format.js";
 import { type ParquetLayout, type RowGroup, readFooter } from "./footer.js";
 import { type Entries, LeafReader } from "./leaf-reader.js";
-import { nestedSpans } from "./nested.js";
+import { nestedVector } from "./nested.js";
 import { PageQueue } from "./page-queue.js";
 import type { Field, Leaf } from "./schema.js";
 import { leafVector } from "./vectors.js";
@@ -50,7 +50,7 @@ function columnVector(
   pick: Selection,
   arena: Arena,
 ): Vector {
-  if (field.kind !== "leaf") return textVector(nestedSpans(field, entriesOf, pick, arena));
+  if (field.kind !== "leaf") return nestedVector(field, entriesOf, pick, arena);
   const entries = entriesOf(field);
   const own = leafVector(field, entries, pick, arena);
   const fits =
