@@ -133,9 +133,9 @@ export function showExpression(expression: Expression): string {
       return `(${first} is null)`;
     case "not":
       return `(not ${first})`;
-    case "element":
+    case "[]":
       return `${first}[${rest[0]}]`;
-    case "field":
+    case ".":
       return `${first}.${(expression.args[1] as Literal).text}`;
     case "case": {
       const word = (place: number): string => (place % 2 ? "then" : place === args.length - 1 ? "else" : "when");

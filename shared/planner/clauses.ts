@@ -29,7 +29,7 @@ export function namedColumn(columns: readonly Column[], name: string): NamedExpr
     expression = rest
       .split(".")
       .slice(1)
-      .reduce(fieldOf, call("element", [expression, integer(Number(index))]));
+      .reduce(fieldOf, call("[]", [expression, integer(Number(index))]));
   }
   return { name: expression.kind === "column" ? expression.name : name, expression };
 }

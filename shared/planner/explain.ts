@@ -1,5 +1,123 @@
-import type { Plan } from "../model/plan.js";
+/** A plan as text: for each stage, what it reads, what it does to the rows, and how it spreads them over reducers. */
+import { sum } from "../model/collections.js";
+import { type Expression, type SortKey, showExpression } from "../model/expression.js";
+import type { OperatorSpec, Plan, RankSpec, Stage, StageInput, Step } from "../model/plan.js";
+import { printable } from "../model/printable.js";
+import type { AggregateSpec, JoinSpec, LookupStep } from "../model/relational.js";
+import type { SimilarSpec } from "../model/similar.js";
+import type { Table } from "../model/table.js";
+import { typeName } from "../model/types.js";
+
+const MAX_ITEMS_SHOWN = 24;
+const LABEL_WIDTH = 11;
+
+type Line = [label: string, text: string];
+
+const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+function listed(items: readonly string[]): string {
+  const hidden = items.length - MAX_ITEMS_SHOWN;
+  return (hidden > 0 ? [...items.slice(0, MAX_ITEMS_SHOWN), `and ${hidden} more`] : items).join(", ");
+}
+
+const showAll = (expressions: readonly Expression[]): string => listed(expressions.map(showExpression));
+
+const showKey = ({ expression, descending, nullsFirst }: SortKey): string =>
+  `${showExpression(expression)} ${descending ? "desc" : "asc"}${nullsFirst ? " nulls first" : ""}`;
+
+function showTable({ files }: Table): string {
+  if (files.length === 0) return "no files";
+  const formats = [...new Set(files.map((file) => file.format))].join(", ");
+  const others = files.length > 1 ? ` and ${counted(files.length - 1, "more file")}` : "";
+  return `${files[0].label}${others} (${formats}, ${counted(
+    sum(files, (file) => file.size),
+    "byte",
+  )})`;
+}
+
+function showJoin({ type, keys: [left, right] }: JoinSpec | LookupStep): string {
+  const equalities = left.map((key, place) => `${showExpression(key)} = ${showExpression(right[place])}`);
+  return equalities.length > 0 ? `${type}, on ${equalities.join(" and ")}` : `${type}, with no key`;
+}
+
+function stepLine(step: Step): Line {
+  if (step.kind === "filter") return ["filter", showExpression(step.condition)];
+  if (step.kind === "project") return ["project", showAll(step.values)];
+  if (step.kind === "lookup") return ["join", `${showJoin(step)}, with stage ${step.stage} broadcast`];
+  return ["explode", `${showExpression(step.collection)}${step.outer ? ", outer" : ""}`];
+}
+
+function inputLines({ source, steps }: StageInput, plan: Plan): Line[] {
+  const read = "table" in source ? showTable(plan.tables[source.table]) : `stage ${source.stage}`;
+  return [["read", read], ...steps.map(stepLine)];
+}
+
+const groupLines = (group: readonly Expression[]): Line[] => (group.length > 0 ? [["group by", showAll(group)]] : []);
+
+function rankLines({ group, order, limit, ties, numbered }: RankSpec): Line[] {
+  const rows = limit === undefined ? "every row" : `the first ${limit}${group.length > 0 ? " of each group" : ""}`;
+  const rule = limit === undefined && !numbered ? "" : `, ties by ${ties}`;
+  return [
+    ...groupLines(group),
+    ["order by", listed([...order.map(showKey), "source position"])],
+    ["keep", rows + rule],
+    ["pruning", limit === undefined ? "none" : "mappers drop the rows that trail their group's cut-off"],
+  ];
+}
+
+function aggregateLines({ group, calls, half, topK }: AggregateSpec): Line[] {
+  const lines = groupLines(group);
+  if (calls.length > 0)
+    lines.push(["aggregate", listed(calls.map((call) => call.label)) + (half ? ` (${half} half)` : "")]);
+  lines.push(["pruning", topK ? "reducers keep the next stage's top rows, once a group is complete" : "none"]);
+  return lines;
+}
+
+function similarLines(spec: SimilarSpec): Line[] {
+  if (spec.phase === "prepare") return [["vectors", `${spec.form}, from ${showAll(spec.vector)}`]];
+  const { measure, limit, highestFirst, threshold } = spec;
+  const bound = threshold === undefined ? "" : `, within the threshold ${threshold}`;
+  return [
+    ["score", `${measure.isInverted ? "inverted " : ""}${measure.metric}, over tiles of queries and items`],
+    ["keep", `the ${limit} ${highestFirst ? "highest" : "lowest"} of each query${bound}`],
+  ];
+}
+
+function operatorLines(spec: OperatorSpec): Line[] {
+  if (spec.kind === "rank") return rankLines(spec);
+  if (spec.kind === "aggregate") return aggregateLines(spec);
+  if (spec.kind === "join") return [["join", showJoin(spec)]];
+  return spec.kind === "similar" ? similarLines(spec) : [];
+}
+
+function showPartitioning({ partitioning, operator }: Stage, { reducers }: Plan): string {
+  const over = reducers === undefined ? "" : `, over ${counted(reducers, "reducer")}`;
+  if (partitioning.kind === "none") return "none: there is no shuffle";
+  if (partitioning.kind === "bucket") return `by bucket number, over ${counted(partitioning.count, "reducer")}`;
+  if (partitioning.kind === "range") return `by sampled ranges of the key, which split a hot group${over}`;
+  const key = "group" in operator ? operator.group : operator.kind === "join" ? operator.keys[0] : undefined;
+  if (operator.kind === "aggregate" && operator.half === "first")
+    return `by hash of the group and the distinct value${over}`;
+  return key?.length === 0 ? "none: all rows are one group" : `by hash of ${key ? showAll(key) : "the key"}${over}`;
+}
+
+function explainStage(stage: Stage, index: number, plan: Plan): string {
+  const lines: Line[] = [
+    ...stage.inputs.flatMap((input) => inputLines(input, plan)),
+    ...operatorLines(stage.operator),
+    ["partition", showPartitioning(stage, plan)],
+    [
+      "output",
+      listed(stage.columns.map(({ name, type }) => (type === "untyped" ? name : `${name} ${typeName(type)}`))),
+    ],
+    ...(stage.notes ?? []).map((note): Line => ["note", note]),
+  ];
+  const body = lines
+    .filter(([, text]) => text !== "")
+    .map(([label, text]) => `  ${label.padEnd(LABEL_WIDTH)}${printable(text)}\n`);
+  return `Stage ${index}: ${printable(stage.name)}\n${body.join("")}`;
+}
 
 export function explainPlan(plan: Plan): string {
-  return plan.stages.map((stage, index) => `Stage ${index}: ${stage.name}\n`).join("");
+  return plan.stages.map((stage, index) => explainStage(stage, index, plan)).join("\n");
 }

@@ -2,6 +2,16 @@ import { ARITHMETIC } from "./arithmetic.js";
 import { BRANCHES } from "./branches.js";
 import { COMPARISONS } from "./comparison.js";
 import type { Definition } from "./definition.js";
+import { COLLECTIONS } from "./functions/collections.js";
+import { DATES } from "./functions/dates.js";
+import { ENCODINGS } from "./functions/encodings.js";
+import { HASHES } from "./functions/hashes.js";
+import { JSON_FUNCTIONS } from "./functions/json.js";
+import { MATHS } from "./functions/maths.js";
+import { REGEXPS } from "./functions/regexps.js";
+import { SIMILARITIES } from "./functions/similarities.js";
+import { STRINGS } from "./functions/strings.js";
+import { URLS } from "./functions/urls.js";
 import { LIKE } from "./like.js";
 import { LOGIC } from "./logic.js";
 import { IN } from "./membership.js";
@@ -13,6 +23,16 @@ export const CATALOG: ReadonlyMap<string, Definition> = new Map(
     ...COMPARISONS,
     ...LOGIC,
     ...BRANCHES,
+    ...COLLECTIONS,
+    ...DATES,
+    ...ENCODINGS,
+    ...HASHES,
+    ...JSON_FUNCTIONS,
+    ...MATHS,
+    ...REGEXPS,
+    ...SIMILARITIES,
+    ...STRINGS,
+    ...URLS,
     in: IN,
     like: LIKE,
   }),

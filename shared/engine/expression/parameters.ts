@@ -6,7 +6,7 @@ import type { Batch } from "../batch/batch.js";
 import { parseNested, type Tree } from "../batch/nested.js";
 import { SKIP_HINT } from "../batch/rejects.js";
 import { readStrings } from "../batch/vector.js";
-import type { Decimal } from "./decimal.js";
+import { type Decimal, tenTo } from "./decimal.js";
 import { isTextual, NUMBERS, SCALARS, TIMES, type TypeClass } from "./definition.js";
 import { numberAt } from "./exact.js";
 import type { Operand, Wanted } from "./operand.js";
@@ -68,23 +68,30 @@ export const DECIMAL: Parameter<Decimal> = {
   },
 };
 
+/** The low 64 bits of a number's whole part. */
+export const INT64: Parameter<bigint> = {
+  ...NUMBERS,
+  read: (operand, batch) =>
+    DECIMAL.read(operand, batch).map((value) => value && BigInt.asIntN(64, value.digits / tenTo(value.scale))),
+};
+
 export const TIME: Parameter<Time> = {
   ...TIMES,
   read: (operand, batch) =>
     readTimes(operand.evaluate(batch), batch.rows, batch.arena, operand.onMisfit(batch, "time")),
 };
 
-/** Text that `parse` turns into something, such as a pattern. A run of equal texts is parsed once. */
-export function parsed<T>(parse: (text: string) => T): Parameter<T> {
+/** Text that `parse` turns into something, such as a pattern or a vector. A batch's equal texts are parsed once. */
+export function parsed<T>(parse: (text: string) => T, forNull: T | null = null): Parameter<T> {
   return {
     ...SCALARS,
     read(operand, batch) {
-      let last: { text: string; value: T } | undefined;
+      const known = new Map<string, T>();
       return strings(operand, batch).map((text, row) => {
-        if (text === null) return null;
+        if (text === null) return forNull;
         try {
-          if (last?.text !== text) last = { text, value: parse(text) };
-          return last.value;
+          if (!known.has(text)) known.set(text, parse(text));
+          return known.get(text) as T;
         } catch (error) {
           return rejectArgument(error, operand.context, batch, row);
         }

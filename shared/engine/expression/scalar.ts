@@ -17,10 +17,10 @@ import { type Time, writeTimes } from "./times.js";
 /** Text stands for a value of any type, as a cell would hold it. */
 export type Result = Tree | number | bigint | boolean | Time | undefined;
 
-type Values<P> = { [I in keyof P]: P[I] extends Parameter<infer T> ? T : never };
+type Values<P> = { -readonly [I in keyof P]: P[I] extends Parameter<infer T> ? T : never };
 
 /** A batch's results are held together, so their total has a limit as well as each one. */
-const MAX_BATCH_CHARACTERS = 256 * MIB;
+export const MAX_BATCH_CHARACTERS = 256 * MIB;
 
 /** Call it before making text whose length an argument decides. */
 export function checkLength(length: number, limit = MAX_RECORD_BYTES): void {
@@ -73,12 +73,18 @@ function argumentReader(parameter: Parameter<unknown>, operand: Operand): (batch
   };
 }
 
-/** A NULL argument gives NULL without a call, unless the function `takesNulls`. */
+interface Options<V extends readonly unknown[]> {
+  /** Otherwise a NULL argument gives NULL without a call. */
+  takesNulls?: boolean;
+  /** Sees rows with NULLs too, so that the planner's trial finds constants that do not go together. */
+  check?(...values: V): void;
+}
+
 export function scalar<const P extends readonly Parameter<unknown>[]>(
   parameters: P,
   result: DataType | ((args: readonly Expression[]) => DataType),
   compute: (...values: Values<P>) => Result,
-  { takesNulls = false } = {},
+  { takesNulls, check }: Options<NoInfer<Values<P>>> = {},
 ): Definition {
   const parameterAt = (place: number): Parameter<unknown> => parameters[Math.min(place, parameters.length - 1)];
   const least = parameters.filter((parameter) => !parameter.occurs).length;
@@ -103,6 +109,7 @@ export function scalar<const P extends readonly Parameter<unknown>[]>(
           }
           let value: Result;
           try {
+            check?.(...(values as unknown as Values<P>));
             value = hasNull && !takesNulls ? null : compute(...(values as unknown as Values<P>));
           } catch (error) {
             value = rejectArgument(error, context, batch, row);

@@ -20,6 +20,23 @@ export const isInCalendar = (seconds: number): boolean => seconds >= FIRST_SECON
 
 export const dayOf = ({ seconds }: Time): number => Math.floor(seconds / SECONDS_PER_DAY);
 
+export const utcDate = ({ seconds }: Time): Date => new Date(1000 * seconds);
+
+export const plusSeconds = (time: Time, seconds: number): Time => ({ ...time, seconds: time.seconds + seconds });
+
+/** Midnight. A month or a day out of range runs over into the next. */
+export function timeOfDate(year: number, month: number, day: number): Time {
+  return { seconds: new Date(0).setUTCFullYear(year, month - 1, day) / 1000, nanoseconds: 0 };
+}
+
+export const dayOfYear = (time: Time): number => dayOf(time) - dayOf(timeOfDate(utcDate(time).getUTCFullYear(), 1, 0));
+
+export const daysSinceMonday = (time: Time): number => (utcDate(time).getUTCDay() + 6) % 7;
+
+/** A week belongs to the year of its Thursday. */
+export const isoWeek = (time: Time): number =>
+  Math.ceil(dayOfYear(plusSeconds(time, (3 - daysSinceMonday(time)) * SECONDS_PER_DAY)) / 7);
+
 /** A cell that is no date or time becomes NULL, and is passed to `onMisfit`. */
 export function readTimes(vector: Vector, rows: number, arena: Arena, onMisfit: OnMisfit): (Time | null)[] {
   const [seconds, nanoseconds] = [arena.take(8 * rows), arena.take(4 * rows)];

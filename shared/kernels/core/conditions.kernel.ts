@@ -6,6 +6,7 @@ import { Shape } from "../layout";
 import { append, byteAt, commonLength, compareBytes, hashBytes, intAt, setInt, setSpan, spanAt } from "./bytes";
 import { isMissing } from "./numbers";
 import { ANY_CHARACTER, ANY_TEXT, Order, Truth } from "./operations";
+import { nextCharacter } from "./substrings.kernel";
 import { shapeOf } from "./values.kernel";
 
 /** Replaces each byte from 0 to 3 with that byte of `table`. */
@@ -140,13 +141,6 @@ function findByte(at: usize, end: usize, byte: i32): usize {
     if (found) return at + ctz(found);
   }
   return end;
-}
-
-/** @inline */
-function nextCharacter(at: usize, end: usize): usize {
-  do at++;
-  while (at < end && (byteAt(at) & 0xc0) == 0x80);
-  return at;
 }
 
 /**

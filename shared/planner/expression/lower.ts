@@ -82,7 +82,7 @@ function lowerAccess(root: Node, chain: Node[], scope: NameScope): Expression {
     const field = names[place];
     const index = (chain[place - 1] as { Subscript?: { Index?: Fields } }).Subscript?.Index?.index;
     if (field === undefined && !index) throw unsupported("This kind of subscript", chain[place - 1]);
-    value = field === undefined ? call("element", [value, lowerExpression(index, scope)]) : fieldOf(value, field);
+    value = field === undefined ? call("[]", [value, lowerExpression(index, scope)]) : fieldOf(value, field);
   }
   return value;
 }

@@ -7,36 +7,42 @@ import {
   conjuncts,
   type Expression,
   isCall,
+  isVolatile,
+  rewrite,
   showExpression,
   subexpressions,
-  substitute,
 } from "../../model/expression.js";
 import type { Plan, Stage, StageInput } from "../../model/plan.js";
 import type { Table, TableFile } from "../../model/table.js";
 
-/** The conditions that an input's rows must meet, over the source's own columns. */
+/** Stands for a value that no path gives. */
+const unknown = ({ type }: Expression): Expression => ({ kind: "column", index: -1, name: "…", type });
+
+/** Only columns and constants are followed, since substituting calls could grow without bound. */
+function follow(value: Expression, sources: readonly Expression[]): Expression {
+  if (value.kind === "literal") return value;
+  return (value.kind === "column" && sources[value.index]) || unknown(value);
+}
+
+/**
+ * The conditions that an input's rows must meet, over the source's own columns. Pruning renumbers the files, and so
+ * changes what `rand` draws. A filter must not do that to the steps before it, so the search ends at the first `rand`.
+ */
 function conditionsOnSource({ columns, steps }: StageInput): Expression[] {
-  let values = allColumns(columns).map((item) => item.expression);
+  let sources = allColumns(columns).map((item) => item.expression);
   const conditions: Expression[] = [];
   for (const step of steps) {
-    // Only columns and constants are followed, since substituting calls could grow without bound.
-    const follow = (value: Expression): Expression =>
-      value.kind === "call"
-        ? unknown(value)
-        : value.kind === "column"
-          ? (values[value.index] ?? unknown(value))
-          : value;
-    if (step.kind === "project") values = step.values.map(follow);
-    if (step.kind !== "filter") continue;
-    const known = [...values];
-    for (const index of columnsUsed(step.condition)) known[index] ??= unknown(step.condition);
-    conditions.push(...conjuncts(substitute(step.condition, known)));
+    if (step.kind === "project") {
+      if (step.values.some(isVolatile)) break;
+      sources = step.values.map((value) => follow(value, sources));
+    } else if (step.kind === "filter") {
+      const condition = rewrite(step.condition, (part) => (part.kind === "column" ? follow(part, sources) : undefined));
+      conditions.push(...conjuncts(condition));
+      if (isVolatile(condition)) break;
+    }
   }
   return conditions;
 }
-
-/** Stands for a value that no path gives. */
-const unknown = ({ type }: Expression): Expression => ({ kind: "column", index: -1, name: "…", type });
 
 /** Whether some row of a file with these cells could make the condition true. Other columns could hold anything. */
 function mayHold(condition: Expression, cells: ReadonlyMap<number, string | null>): boolean {

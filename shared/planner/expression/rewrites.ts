@@ -46,6 +46,9 @@ const ALIASES = {
   regexp_like: "rlike",
   dayofmonth: "day",
   sha: "sha1",
+  to_unix_timestamp: "unix_timestamp",
+  starts_with: "startswith",
+  ends_with: "endswith",
   random: "rand",
   cardinality: "size",
   cosine_sim: "cosine_similarity",
@@ -53,7 +56,6 @@ const ALIASES = {
 
 const CASTS = {
   date: "date",
-  to_date: "date",
   timestamp: "timestamp",
   string: "string",
   double: "double",
@@ -84,6 +86,18 @@ export const REWRITES: ReadonlyMap<string, Rewrite> = new Map(
     ilike: {
       arity: [2, 3],
       build: (text, pattern, ...rest) => call("like", [call("lower", [text]), call("lower", [pattern]), ...rest]),
+    },
+    to_date: {
+      arity: [1, 2],
+      build: (...args) => cast(args.length > 1 ? call("to_timestamp", args) : args[0], "date"),
+    },
+    to_timestamp: {
+      arity: [1, 2],
+      build: (...args) => (args.length > 1 ? primitive("to_timestamp", args) : cast(args[0], "timestamp")),
+    },
+    trunc: {
+      arity: [1, 2],
+      build: (...args) => primitive(args[1]?.type === "string" ? "trunc" : "truncate", args),
     },
     left: fixed((text, count) => call("substr", [text, integer(1), count])),
     elt: {

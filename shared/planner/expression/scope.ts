@@ -42,7 +42,7 @@ export function columnScope(columns: readonly Column[]): NameScope {
   };
 }
 
-export const fieldOf = (value: Expression, name: string): Expression => call("field", [value, literal(name, "string")]);
+export const fieldOf = (value: Expression, name: string): Expression => call(".", [value, literal(name, "string")]);
 
 export function resolveName(scope: NameScope, parts: string[]): Expression {
   const { expression, used } = scope.resolve(parts);

@@ -1,0 +1,193 @@
+/** Arrays, maps and structs. Untyped text that holds JSON is read as whichever of them it spells. */
+import type { Expression } from "../../../model/expression.js";
+import { findColumn, foldName, suggest } from "../../../model/names.js";
+import { type DataType, isNested, isNumeric, isTemporal } from "../../../model/types.js";
+import { parseDouble } from "../../batch/convert.js";
+import type { Tree } from "../../batch/nested.js";
+import { spanBytes, textVector, writeStrings } from "../../batch/vector.js";
+import { encodeKeys, kindOf } from "../../keys/encode.js";
+import { formatDecimal, parseDecimal } from "../decimal.js";
+import {
+  commonType,
+  constantText,
+  type Definition,
+  type Definitions,
+  describe,
+  isTextual,
+  typeError,
+} from "../definition.js";
+import { ANY, CONTAINER, INTEGER, isList, isMap, LIST, MAP, optional, repeated, TEXT } from "../parameters.js";
+import { scalar, specialized } from "../scalar.js";
+import { withArena } from "../scratch.js";
+import { joinChecked } from "./strings.js";
+
+const listOf = (element: DataType): DataType => ({ kind: "list", element });
+const elementType = ({ type }: Expression): DataType => (isList(type) ? type.element : "untyped");
+const keyType = ({ type }: Expression): DataType => (isMap(type) ? type.key : "string");
+const valueType = ({ type }: Expression): DataType => (isMap(type) ? type.value : "untyped");
+const sameList = ([list]: readonly Expression[]): DataType => listOf(elementType(list));
+
+const TAKES_NULLS = { takesNulls: true };
+
+/** Text that is equal exactly when the values are. If any of the types is a number, `1.50` is `1.5`. */
+function identityAs(...types: DataType[]): (tree: Tree) => string | null {
+  const isNumber = types.some(isNumeric);
+  const isTime = types.some(isTemporal);
+  return (tree) => {
+    if (typeof tree !== "string") return tree && JSON.stringify(tree);
+    if (isTime) return tree.replace("T", " ").replace(/ 00:00:00$/, "");
+    if (types.includes("double")) return String(parseDouble(tree) ?? tree);
+    const value = isNumber ? parseDecimal(tree) : undefined;
+    if (!value || typeof value === "number") return tree;
+    return value.scale > 0 ? formatDecimal(value).replace(/\.?0*$/, "") : formatDecimal(value);
+  };
+}
+
+function lookUp([map, key]: readonly Expression[]): Definition {
+  const identity = identityAs(keyType(map), key.type);
+  return scalar([MAP, TEXT], valueType(map), (pairs, wanted) => {
+    const sought = identity(wanted);
+    return pairs.findLast(([own]) => identity(own) === sought)?.[1];
+  });
+}
+
+/** `x[i]` and `x['key']`. `locate` turns an index into a place from 0. */
+function subscript(locate: (index: number, length: number) => number): Definition {
+  return specialized([2, 2], (args) => {
+    const [container, key] = args;
+    if (isMap(container.type) || (isTextual(container.type) && isTextual(key.type))) return lookUp(args);
+    if (isNested(container.type) && container.type.kind === "struct") return field(args);
+    return scalar([LIST, INTEGER], elementType(container), (list, index) => list[locate(index, list.length)]);
+  });
+}
+
+/** A field of a struct, of each struct in an array, or of a JSON object. */
+function field([container, key]: readonly Expression[]): Definition {
+  const name = constantText(key, "A field's name");
+  const { type } = container;
+  const record = isList(type) ? type.element : type;
+  if (isNested(record) && record.kind === "struct") {
+    const names = record.fields.map((own) => own.name);
+    if (!names.some((own) => foldName(own) === foldName(name))) {
+      throw typeError(`${describe(container)} has no field "${name}"`, suggest(name, names).trim() || undefined);
+    }
+    const place = findColumn(names, name);
+    const own = record.fields[place].type;
+    return isList(type)
+      ? scalar([LIST, TEXT], listOf(own), (records) =>
+          records.map((each) => (Array.isArray(each) ? each[place] : null)),
+        )
+      : scalar([CONTAINER, TEXT], own, (fields) => fields[place]);
+  }
+  if (!MAP.accepts(type)) throw typeError(`${describe(container)} has no fields`);
+  return scalar([MAP, TEXT], valueType(container), (pairs) => {
+    const exact = pairs.findLast(([own]) => own === name);
+    return (exact ?? pairs.findLast(([own]) => foldName(String(own)) === foldName(name)))?.[1];
+  });
+}
+
+function halves<T>(items: readonly T[], name: string): [T[], T[]] {
+  if (items.length % 2) throw typeError(`${name} takes an even number of arguments`);
+  return [items.filter((_, place) => place % 2 === 0), items.filter((_, place) => place % 2 === 1)];
+}
+
+/** A repeated key keeps its first place and its last value. A NULL key is left out. */
+function buildMap(args: readonly Expression[]): Definition {
+  const [key, value] = halves(args, "map").map(commonType);
+  const identity = identityAs(key);
+  const compute = (...trees: Tree[]): Tree => {
+    const [keys, values] = halves(trees, "map");
+    const pairs = new Map(keys.map((own, place) => [identity(own), [own, values[place]]]));
+    pairs.delete(null);
+    return [...pairs.values()];
+  };
+  return scalar([repeated(ANY)], { kind: "map", key, value }, compute, TAKES_NULLS);
+}
+
+function buildStruct(args: readonly Expression[]): Definition {
+  const [names, values] = halves(args, "named_struct");
+  const fields = names.map((name, place) => ({ name: constantText(name, "A field's name"), type: values[place].type }));
+  return scalar(
+    [repeated(ANY)],
+    { kind: "struct", fields },
+    (...trees: Tree[]) => halves(trees, "named_struct")[1],
+    TAKES_NULLS,
+  );
+}
+
+/** In the order of groups, which for untyped elements is numbers first, but with NULL first, as in Hive. */
+function sorted(list: Tree[], type: DataType): Tree[] {
+  const present = list.filter((tree) => tree !== null) as string[];
+  return withArena((arena) => {
+    const keys = encodeKeys(
+      textVector(writeStrings(present, arena)),
+      { type, kind: kindOf(type), flags: 0 },
+      present.length,
+      arena,
+    );
+    const keyed = present.map((text, place) => ({ text, key: spanBytes(keys, place) }));
+    return [
+      ...list.filter((tree) => tree === null),
+      ...keyed.sort((a, b) => a.key.compare(b.key)).map(({ text }) => text),
+    ];
+  });
+}
+
+function ordered(result: (list: Expression) => DataType, pick: (list: Tree[]) => Tree | undefined): Definition {
+  return specialized([1, 1], ([list]) => {
+    const type = elementType(list);
+    if (isNested(type)) throw typeError(`The elements of ${describe(list)} have no order`);
+    return scalar([LIST], result(list), (trees) => pick(sorted(trees, type)));
+  });
+}
+
+export const COLLECTIONS: Definitions = {
+  "[]": subscript((index) => index),
+  element_at: subscript((index, length) => (index < 0 ? length + index : index - 1)),
+  ".": specialized([2, 2], field),
+  array: scalar(
+    [repeated(ANY)],
+    (args) => listOf(commonType(args)),
+    (...trees: Tree[]) => trees,
+    TAKES_NULLS,
+  ),
+  map: specialized([0, Infinity], buildMap),
+  named_struct: specialized([2, Infinity], buildStruct),
+  size: scalar([CONTAINER], "bigint", (items: Tree[] | null) => items?.length ?? -1, TAKES_NULLS),
+  map_keys: scalar(
+    [MAP],
+    ([map]) => listOf(keyType(map)),
+    (pairs) => pairs.map(([key]) => key),
+  ),
+  map_values: scalar(
+    [MAP],
+    ([map]) => listOf(valueType(map)),
+    (pairs) => pairs.map(([, value]) => value),
+  ),
+  array_contains: specialized([2, 2], ([list, wanted]) => {
+    const identity = identityAs(elementType(list), wanted.type);
+    const contains = (trees: Tree[] | null, tree: Tree): boolean =>
+      tree !== null && (trees?.map(identity).includes(identity(tree)) ?? false);
+    return scalar([LIST, ANY], "boolean", contains, TAKES_NULLS);
+  }),
+  array_distinct: specialized([1, 1], ([list]) => {
+    const identity = identityAs(elementType(list));
+    return scalar([LIST], sameList, (trees) => {
+      const seen = new Set<string | null>();
+      return trees.filter((tree) => seen.size < seen.add(identity(tree)).size);
+    });
+  }),
+  array_join: scalar([LIST, TEXT, optional(TEXT)], "string", (trees, separator, forNull) =>
+    joinChecked(trees.flatMap((tree) => tree ?? forNull ?? []).map(String), separator),
+  ),
+  slice: scalar([LIST, INTEGER, INTEGER], sameList, (trees, from, length) => {
+    const start = from < 0 ? trees.length + from : from - 1;
+    return start < 0 || length < 0 ? [] : trees.slice(start, start + length);
+  }),
+  sort_array: ordered(
+    (list) => sameList([list]),
+    (trees) => trees,
+  ),
+  array_min: ordered(elementType, (trees) => trees.find((tree) => tree !== null)),
+  array_max: ordered(elementType, (trees) => trees.at(-1)),
+};

@@ -1,0 +1,61 @@
+import { Operation } from "../../../kernels/core/operations.js";
+import { calculateDecimals, type Decimal, formatDecimal, tenTo } from "../decimal.js";
+import type { Definition, Definitions } from "../definition.js";
+import { DECIMAL, DOUBLE, INT64, INTEGER } from "../parameters.js";
+import { scalar, specialized } from "../scalar.js";
+
+const real = (compute: (value: number) => number | null): Definition => scalar([DOUBLE], "double", compute);
+
+/** As in Hive, a value outside a function's domain gives NULL. */
+const logarithm = (compute: (value: number) => number): Definition =>
+  real((value) => (value > 0 ? compute(value) : null));
+
+const bitwise = (compute: (a: bigint, b: bigint) => bigint): Definition =>
+  scalar([INT64, INT64], "bigint", (a, b) => BigInt.asIntN(64, compute(a, b)));
+
+const PLAIN = ["exp", "cbrt", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "sign"] as const;
+
+const MAX_PLACES = 38;
+
+function formatNumber(value: Decimal, places: number): string | null {
+  if (places < 0) return null;
+  const scale = Math.min(places, MAX_PLACES);
+  const rounded = calculateDecimals(Operation.RoundEven, value, { digits: BigInt(scale), scale: 0 }) as Decimal;
+  const [whole, fraction] = formatDecimal({ digits: rounded.digits * tenTo(scale - rounded.scale), scale }).split(".");
+  return BigInt(whole).toLocaleString("en-US").replace(/^0$/, whole) + (fraction ? `.${fraction}` : "");
+}
+
+export const MATHS: Definitions = {
+  ...Object.fromEntries(PLAIN.map((name) => [name, real(Math[name])])),
+  sqrt: real((value) => (value < 0 ? null : Math.sqrt(value))),
+  ln: logarithm(Math.log),
+  log2: logarithm(Math.log2),
+  log10: logarithm(Math.log10),
+  log1p: real((value) => (value > -1 ? Math.log1p(value) : null)),
+  log: specialized([1, 2], (args) =>
+    args.length === 1
+      ? logarithm(Math.log)
+      : scalar([DOUBLE, DOUBLE], "double", (base, value) =>
+          base > 1 && value > 0 ? Math.log(value) / Math.log(base) : null,
+        ),
+  ),
+  pow: scalar([DOUBLE, DOUBLE], "double", Math.pow),
+  atan2: scalar([DOUBLE, DOUBLE], "double", Math.atan2),
+  degrees: real((value) => (value * 180) / Math.PI),
+  radians: real((value) => (value / 180) * Math.PI),
+  pi: scalar([], "double", () => Math.PI),
+  e: scalar([], "double", () => Math.E),
+  isnan: scalar([DOUBLE], "boolean", (value) => Number.isNaN(value), { takesNulls: true }),
+  format_number: scalar([DECIMAL, INTEGER], "string", formatNumber),
+  /** The last step of a cast to `decimal(p, s)`: NULL if the whole part has too many digits. */
+  within_digits: scalar([DECIMAL, INTEGER], "decimal", (value, digits) => {
+    const bound = tenTo(Math.max(0, Math.min(digits, 1000)) + value.scale);
+    return value.digits < bound && value.digits > -bound ? formatDecimal(value) : null;
+  }),
+  "&": bitwise((a, b) => a & b),
+  "|": bitwise((a, b) => a | b),
+  "^": bitwise((a, b) => a ^ b),
+  "~": scalar([INT64], "bigint", (value) => ~value),
+  shiftleft: bitwise((value, by) => value << (by & 63n)),
+  shiftright: bitwise((value, by) => value >> (by & 63n)),
+};
