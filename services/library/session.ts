@@ -9,9 +9,17 @@ import type { FileInfo, Table } from "../../shared/model/table.js";
 import { Spool } from "../../shared/runtime/spool.js";
 import { isUrl, storage } from "../../shared/runtime/storage/storage.js";
 import { type LocalOptions, runLocally } from "../local/runner.js";
+import type { SpooledRows } from "./rows-input.js";
 
 /** Turns a request into plans, and has the session run them. Each one that it yields is a result for the user. */
 export type Command = (session: Session) => AsyncIterable<Plan>;
+
+export type OpenTable = (input: Input, options?: ReadOptions) => Promise<Table>;
+
+/** Faults that no other choice of columns or types could mend. */
+const CERTAIN_FAULTS = /^(BAD_(JSON|ENCODING|COMPRESSION)|RECORD_TOO_LARGE|TOO_|INPUT_CHANGED)/;
+
+const mayComeFromSample = (error: unknown): boolean => error instanceof InputError && !CERTAIN_FAULTS.test(error.code);
 
 const isPathList = (input: Input): input is string[] =>
   Array.isArray(input) && input.length > 0 && input.every((item) => typeof item === "string");
@@ -31,7 +39,9 @@ export class Session {
   explained: Plan[] | undefined;
   private readonly spool = new Spool();
   private readonly deadline: NodeJS.Timeout | undefined;
-  private stdin: Promise<FileInfo> | undefined;
+  private readonly pipes = new Map<string, Promise<FileInfo>>();
+  private readonly rows = new Map<Input, Promise<SpooledRows>>();
+  private readonly replans = new WeakMap<Plan, () => Promise<Plan>>();
 
   constructor(options: JobOptions & LocalOptions) {
     if (options.detach && !options.cluster) throw new InputError("BAD_OPTION", "--detach needs --cluster");
@@ -49,22 +59,42 @@ export class Session {
     };
   }
 
-  async table(input: Input, options: ReadOptions = this.options): Promise<Table> {
-    if (typeof input !== "string" && !isPathList(input)) {
-      const { openRows } = await import("./rows-input.js");
-      return openRows(input as Iterable<object>, options, this.spool, this.options.signal);
+  /** Opens a table with columns that are certain, which for JSON takes a scan of every row. */
+  readonly table: OpenTable = (input, options) => this.open(input, options);
+
+  /**
+   * Builds a plan without that scan, for `run` to take. The tables that `build` opens may get their columns from a
+   * sample, so it must keep none of them and change nothing: it is called again if the sample misled it.
+   */
+  async plan(build: (open: OpenTable) => Promise<Plan>): Promise<Plan> {
+    if (this.options.detach) return build(this.table);
+    let isSampled = false;
+    const onSample = (): void => {
+      isSampled = true;
+    };
+    try {
+      const plan = await build((input, options) => this.open(input, options, onSample));
+      if (isSampled) this.replans.set(plan, () => build(this.table));
+      return plan;
+    } catch (error) {
+      if (isSampled && mayComeFromSample(error)) return build(this.table);
+      throw error;
     }
-    const found: FileInfo[][] = [];
-    for (const path of typeof input === "string" ? [input] : input) found.push(await this.list(path));
-    return openTable(found.flat(), options, storage);
   }
 
   /** The caller releases the outcome. */
   async run(plan: Plan): Promise<Outcome> {
     const { options } = this;
-    const outcome = options.cluster
-      ? await (await import("../client/run.js")).runOnCluster(plan, options)
-      : await runLocally(plan, options);
+    let outcome: Outcome;
+    try {
+      outcome = options.cluster
+        ? await (await import("../client/run.js")).runOnCluster(plan, options)
+        : await runLocally(plan, options);
+    } catch (error) {
+      const replan = this.replans.get(plan);
+      if (replan && mayComeFromSample(error)) return this.run(await replan());
+      throw error;
+    }
     const { rowsSkipped, firstSkipped } = outcome.report;
     if (rowsSkipped > 0)
       options.onNotice?.(
@@ -78,9 +108,25 @@ export class Session {
     this.spool.dispose();
   }
 
+  private async open(input: Input, options: ReadOptions = this.options, onSample?: () => void): Promise<Table> {
+    const { signal } = this.options;
+    if (typeof input !== "string" && !isPathList(input)) {
+      const { openRows, spoolRows } = await import("./rows-input.js");
+      const spooled = this.rows.get(input) ?? spoolRows(input, options, this.spool, signal);
+      this.rows.set(input, spooled);
+      return openRows(await spooled, options, signal);
+    }
+    const found: FileInfo[][] = [];
+    for (const path of typeof input === "string" ? [input] : input) found.push(await this.list(path));
+    return openTable(found.flat(), options, storage, { signal, onSample });
+  }
+
   private async list(path: string): Promise<FileInfo[]> {
-    if (path !== "-") return isPipe(path) ? [await this.spool.add(path, createReadStream(path))] : storage.list(path);
-    this.stdin ??= this.spool.add("stdin", process.stdin);
-    return [await this.stdin];
+    if (path !== "-" && !isPipe(path)) return storage.list(path);
+    const spooled =
+      this.pipes.get(path) ??
+      (path === "-" ? this.spool.add("stdin", process.stdin) : this.spool.add(path, createReadStream(path)));
+    this.pipes.set(path, spooled);
+    return [await spooled];
   }
 }

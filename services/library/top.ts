@@ -5,7 +5,7 @@ import type { Command } from "./session.js";
 
 export const topCommand = (input: Input, options: TopOptions): Command =>
   async function* (session) {
-    yield planTop(await session.table(input), options);
+    yield session.plan(async (open) => planTop(await open(input), options));
   };
 
 /** The best `k` rows of each group. */

@@ -6,12 +6,25 @@ import type { ReadOptions } from "../model/options.js";
 import type { FileInfo, FileSource, TableFile } from "../model/table.js";
 import type { FilePiece } from "../model/task.js";
 import type { Column } from "../model/types.js";
+import type { TextLayout } from "./text/byte-stream.js";
+
+export interface InspectContext {
+  /** How the file's bytes become UTF-8, if it is text. */
+  text: TextLayout;
+  /** Its first few kilobytes, decoded so. */
+  head: Buffer;
+  /** How much to go by, where only the whole file can tell its columns for sure. May be infinite. */
+  sampleBytes: number;
+  signal?: AbortSignal;
+}
 
 /** What the start (or the footer) of a file tells. */
 export interface Inspection<Layout> {
   columns: Column[];
   layout: Layout;
   splittable: boolean;
+  /** Whether the columns come from a sample. The reader must then fail at a row that does not fit them. */
+  isSampled?: boolean;
 }
 
 export interface ReadContext {
@@ -25,6 +38,8 @@ export interface ReadContext {
   columns: Column[];
   /** A condition that the rows will go through anyway. Its columns carry their names. A reader may use it to skip. */
   filter?: Expression;
+  /** The names of the table's columns that the stage can ask for, or undefined for all. A columnar reader fetches no others. */
+  usedColumns?: ReadonlySet<string>;
   /** The reader keeps these up to date. */
   cursor: Cursor;
 }
@@ -41,7 +56,14 @@ export interface Cursor {
 export interface InputFormat<Layout = unknown> {
   /** Whether a column that only other files of the table have is a mistake where a job ranks or filters by it. */
   needsEveryColumn?: boolean;
-  inspect(file: FileInfo, options: ReadOptions, files: FileSource): Promise<Inspection<Layout>>;
+  inspect(
+    file: FileInfo,
+    options: ReadOptions,
+    files: FileSource,
+    context: InspectContext,
+  ): Promise<Inspection<Layout>>;
+  /** Gives the files of one table the columns that they would have as one file. */
+  unite?(inspections: Inspection<Layout>[]): Inspection<Layout>[];
   /** The rows that start in the piece, in stored order, with `filePositions`. */
   read(piece: FilePiece<Layout>, context: ReadContext): AsyncIterable<Batch>;
   /** The line, or for a binary format the row, of a position's offset, from 1. */

@@ -1,13 +1,19 @@
 import { extname } from "node:path";
+import { InputError } from "../model/errors.js";
+import type { ReadOptions } from "../model/options.js";
 import { checkChoice } from "../model/quantities.js";
 import type { FileInfo } from "../model/table.js";
 import type { InputFormat } from "./format.js";
-import { withoutCompression } from "./text/byte-stream.js";
+import { type Head, startsWith } from "./text/head.js";
+import { looksLikeLibsvm } from "./vectors/detect.js";
 
 /** Each is loaded only when a file needs it. */
 const FORMATS = {
   csv: async () => (await import("./csv/format.js")).csv,
   tsv: async () => (await import("./csv/format.js")).tsv,
+  jsonl: async () => (await import("./jsonl/format.js")).jsonl,
+  hive: async () => (await import("./hive/format.js")).hive,
+  lines: async () => (await import("./csv/format.js")).lines,
   parquet: async () => (await import("./parquet/format.js")).parquet,
   npy: async () => (await import("./vectors/format.js")).npy,
   fvecs: async () => (await import("./vectors/format.js")).fvecs,
@@ -17,18 +23,58 @@ const FORMATS = {
 type FormatName = keyof typeof FORMATS;
 
 const EXTENSIONS: Record<string, FormatName> = {
+  ".csv": "csv",
   ".tsv": "tsv",
   ".tab": "tsv",
+  ".jsonl": "jsonl",
+  ".ndjson": "jsonl",
+  ".json": "jsonl",
   ".parquet": "parquet",
+  ".parq": "parquet",
+  ".pq": "parquet",
   ".npy": "npy",
   ".fvecs": "fvecs",
   ".libsvm": "libsvm",
   ".svm": "libsvm",
 };
 
-export function formatNameOf(file: FileInfo, stated: string | undefined): string {
-  if (stated) return checkChoice("--input-format", stated, Object.keys(FORMATS));
-  return EXTENSIONS[extname(withoutCompression(file.path)).toLowerCase()] ?? "csv";
+/** Files that would otherwise be reported as text in the wrong encoding. */
+const FOREIGN: [start: RegExp, what: string][] = [
+  [/^PK\cC\cD/, "a zip archive or an Excel workbook"],
+  [/^\xd0\xcf\cQ\xe0/, "an Excel workbook"],
+  [/^BZh\d1AY&SY/, "compressed with bzip2"],
+  [/^\xfd7zXZ\0/, "compressed with xz"],
+  [/^ORC(?!\r?\n\w)[^ -~\t]/, "an ORC file"],
+  [/^Obj\cA[\cB-\cH]\cVavro/, "an Avro file"],
+  [/^SEQ\cF/, "a Hadoop SequenceFile"],
+];
+
+/** The format that the option, the extension or a magic number names, if any does. */
+export function declaredFormat(file: FileInfo, stored: Buffer, { inputFormat }: ReadOptions): FormatName | undefined {
+  if (inputFormat === "json" || inputFormat === "ndjson") return "jsonl";
+  if (inputFormat) return checkChoice("--input-format", inputFormat, Object.keys(FORMATS) as FormatName[]);
+  if (startsWith(stored, "PAR1\x15")) return "parquet";
+  if (startsWith(stored, "\x93NUMPY")) return "npy";
+  const [, what] = FOREIGN.find(([start]) => start.test(stored.toString("latin1", 0, 16))) ?? [];
+  if (what) {
+    throw new InputError("UNKNOWN_FORMAT", `${file.label} is ${what}, which cannot be read`, {
+      hint: "Save it as CSV, JSON Lines or Parquet. Text may be compressed with gzip or zstd.",
+    });
+  }
+  const named = EXTENSIONS[extname(file.path.replace(/\.(gz|zstd?)$/i, "")).toLowerCase()];
+  return named ?? (startsWith(stored, "PAR1") && stored.includes(0) ? "parquet" : undefined);
+}
+
+export const isBinary = (format: string | undefined): boolean =>
+  format === "parquet" || format === "npy" || format === "fvecs";
+
+/** For text whose name says nothing, such as stdin or Hive's `000000_0`. */
+export function formatOfText({ decoded }: Head, { delimiter }: ReadOptions): FormatName {
+  const text = decoded.toString("utf8", 0, 4096);
+  if (/^[^\n]*\cA/.test(text)) return "hive";
+  if (delimiter !== undefined) return "csv";
+  if (/^\s*(\[\s*)?\{\s*["}]|^\s*\[\s*\]\s*$/.test(text)) return "jsonl";
+  return looksLikeLibsvm(text) ? "libsvm" : "csv";
 }
 
 export const loadFormat = (name: string): Promise<InputFormat> => FORMATS[name as FormatName]();

@@ -6,7 +6,7 @@ import type { FilePiece } from "../model/task.js";
 import type { Column } from "../model/types.js";
 import type { ReadContext } from "./format.js";
 import { loadFormat } from "./registry.js";
-import { columnInFile } from "./table.js";
+import { columnFinder } from "./table.js";
 
 /** Reads a piece of a file as batches of its table's columns. A column that the file lacks is NULL. */
 export async function* scanPiece(
@@ -18,8 +18,9 @@ export async function* scanPiece(
   const format = await loadFormat(piece.file.format);
   const constants = new Map(piece.file.constants);
   const own: Column[] = names.map((name) => ({ name, type: "untyped" }));
+  const find = columnFinder(names);
   const sources = columns.map(({ name, type }, index) => {
-    const place = names[index] === name ? index : columnInFile(names, name);
+    const place = find(name, index);
     if (place >= 0) own[place].type = type;
     if (place >= 0 && !constants.has(name)) return place;
     return (batch: Batch): Vector => {

@@ -50,6 +50,11 @@ export class Grid {
     kernels.skipRow(this.grid);
   }
 
+  /** Expects as many cells as the bad row has, from that row on. */
+  adoptBadRow(): void {
+    kernels.adoptRow(this.grid);
+  }
+
   /** The start of the first row after the last batch. */
   get unread(): Pointer {
     return kernels.nextRowStart(this.grid);
@@ -63,6 +68,13 @@ export class Grid {
       const cells = gather(spans, SPAN_BYTES, { rows: escaped, count: escapedCount }, arena);
       kernels.unescapeCells(spans, escaped, escapedCount, arena.take(kernels.totalLength(cells, escapedCount)));
     }
+    return textVector(spans);
+  }
+
+  /** The cells as they stand, spaces and all. Only one that equals `nullText` is NULL. */
+  rawColumn(index: number, nullText: Uint8Array, { rows, count }: Selection, arena: Arena): TextVector {
+    const spans = arena.take(count * SPAN_BYTES);
+    kernels.readRawCells(this.grid, index, rows, count, arena.copy(nullText), nullText.length, spans);
     return textVector(spans);
   }
 

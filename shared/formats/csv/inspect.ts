@@ -1,98 +1,117 @@
-import { type Dialect, Grid } from "../../engine/batch/grid.js";
-import { stringAt } from "../../engine/batch/vector.js";
-import { Arena, Scope } from "../../kernels/arena.js";
-import { bytesAt, EVERY_ROW, type Pointer } from "../../kernels/heap.js";
-import { RowStop } from "../../kernels/layout.js";
-import { range } from "../../model/collections.js";
-import { type Complaint, InputError } from "../../model/errors.js";
+import { bytes, bytesAt, type Pointer } from "../../kernels/heap.js";
+import { type Complaint, quoted } from "../../model/errors.js";
 import { nameList, uniqueNames } from "../../model/names.js";
 import type { ReadOptions } from "../../model/options.js";
-import { badOption } from "../../model/quantities.js";
 import type { FileInfo, FileSource } from "../../model/table.js";
-import type { Inspection } from "../format.js";
-import { isSeekable, openText, textLayoutOf } from "../text/byte-stream.js";
-import { BAD_ENCODING, RECORD_TOO_LARGE, TextWindow } from "../text/text-window.js";
+import type { Column } from "../../model/types.js";
+import type { InspectContext, Inspection } from "../format.js";
+import { countBytes, isSeekable, LINE_FEED } from "../text/byte-stream.js";
+import { firstLineOf, linesToSkip, lookAtStart } from "../text/preamble.js";
+import { BAD_ENCODING, type TextWindow } from "../text/text-window.js";
+import { decimalCommasOf } from "./decimals.js";
+import { COMMON_DELIMITERS, chooseDelimiter, parseDelimiter, usualWidth } from "./delimiter.js";
 import type { CsvLayout } from "./layout.js";
 import { BAD_QUOTE, UNCLOSED_QUOTE } from "./read.js";
+import { type Sample, type SampleRecord, sampleRecords } from "./sample.js";
 
-const BYTE_ORDER_MARK = Buffer.from([0xef, 0xbb, 0xbf]);
+const SAMPLE_RECORDS = 50;
+/** Excel's way to state the delimiter, which it pads with delimiters when it saves the file again. */
+const SEP_LINE = /^"?sep=([^"])"?[,;\t]*$/i;
 
-function parseDelimiter(text: string): string {
-  const delimiter = text
-    .replace(/\\t|^tab$/gi, "\t")
-    .replace(/\\(?:x|u00|0)(\d\d)/g, (_, code) => String.fromCharCode(code));
-  if (delimiter === "" || /["\r\n]/.test(delimiter))
-    throw badOption("--delimiter", text, "text with no quote or line end");
-  return delimiter;
+const filled = ({ cells }: SampleRecord): number => cells.filter((cell) => cell !== "").length;
+
+/** The columns that `--columns` or else these header cells name. One with no name is called by its place. */
+export function namedColumns(cells: readonly string[], { columns }: ReadOptions): Column[] {
+  const names = (columns === undefined ? cells : nameList(columns)).map(
+    (name, index) => name.trim() || `c${index + 1}`,
+  );
+  return uniqueNames(names).map((name) => ({ name, type: "untyped" }));
 }
 
-/** The first record that is not blank, or undefined if the text holds no whole one. */
-function firstRecord(
+/** Reads only the first record where that leaves no doubt, as in most files, and otherwise tries each delimiter. */
+function takeSample(
+  window: TextWindow,
   start: Pointer,
-  end: Pointer,
-  dialect: Dialect,
-): { cells: string[]; end: Pointer } | Complaint | undefined {
-  const scope = new Scope();
-  try {
-    let grid = scope.own(new Grid(1, dialect));
-    grid.load(start, end);
-    let columns = grid.nextRows(end, 1);
-    if (grid.stop === RowStop.BadQuote) return BAD_QUOTE;
-    if (grid.stop === RowStop.Ragged) {
-      columns = grid.badRowCells;
-      grid = scope.own(new Grid(columns, dialect));
-      grid.load(start, end);
-      grid.nextRows(end, 1);
-    }
-    const arena = scope.own(new Arena());
-    const cell = (index: number): string =>
-      stringAt(grid.column(index, { rows: EVERY_ROW, count: 1 }, arena).spans, 0) ?? "";
-    return columns > 0 ? { cells: range(columns).map(cell), end: grid.unread } : undefined;
-  } finally {
-    scope.dispose();
-  }
+  stated: string | undefined,
+  usual: string,
+  options: ReadOptions,
+  label: string,
+): Sample {
+  const sampleBy = (delimiter: string, count = SAMPLE_RECORDS): Sample =>
+    sampleRecords(start, window.end, { delimiter, quotes: options.quotes !== false }, count);
+  const quick = sampleBy(stated ?? usual, 1);
+  const [first] = quick.records;
+  const isPlain =
+    first && filled(first) > 1 && (stated || !/[,;\t]/.test(first.cells.join(""))) && quick.delimiter !== ";";
+  if (isPlain && options.decimalMark === undefined) return quick;
+  if (stated) return sampleBy(stated);
+  const text = bytesAt(start, window.end - start);
+  const candidates = [usual, ...COMMON_DELIMITERS.filter((other) => other !== usual && text.includes(other))];
+  const width = options.columns === undefined ? undefined : nameList(options.columns).length;
+  return chooseDelimiter(
+    candidates.map((delimiter) => sampleBy(delimiter)),
+    label,
+    width,
+  );
 }
 
-export async function inspectCsv(
+/** A first record with a single cell, above a table, is a title or a comment. Only the user can say so for sure. */
+function titleComplaint(sample: Sample, start: Pointer, skipped: number): Complaint | undefined {
+  const [first] = sample.records;
+  const width = usualWidth(sample);
+  const header = sample.records.find(
+    (record) => record.cells.length === width && filled(record) > Math.max(1, width / 2),
+  );
+  if (!header || filled(first) > 1 || first.cells[0] === "") return undefined;
+  const lines = skipped + countBytes(bytesAt(start, header.start - start), LINE_FEED);
+  return {
+    code: "TITLE_ROW",
+    cause: `${quoted(first.cells[0])} looks like a title, not a header of ${width} columns`,
+    hint: `If the header is on line ${lines + 1}, pass --skip-rows ${lines}. If not, pass --skip-rows 0 and check --delimiter.`,
+  };
+}
+
+export function inspectCsv(
   file: FileInfo,
   options: ReadOptions,
   files: FileSource,
-  defaultDelimiter: string,
+  { text, head }: InspectContext,
+  usualDelimiter: string,
 ): Promise<Inspection<CsvLayout>> {
-  const text = textLayoutOf(file);
-  const dialect = {
-    delimiter: parseDelimiter(options.delimiter ?? defaultDelimiter),
-    quotes: options.quotes !== false,
-  };
-  const refuse = ({ code, cause, hint }: Complaint): never => {
-    throw new InputError(code, `${file.label}:1: ${cause}`, { hint });
-  };
-  const stream = await openText(file, text, files);
-  const window = new TextWindow(stream, 0, 0);
-  try {
-    for (;;) {
-      if (!(await window.slide())) refuse(RECORD_TOO_LARGE);
-      const hasMark = window.end - window.start >= 3 && bytesAt(window.start, 3).equals(BYTE_ORDER_MARK);
-      const start = window.start + (hasMark ? 3 : 0);
-      const first = firstRecord(start, window.end, dialect);
-      if (first && "code" in first) return refuse(first);
-      if (!first && !window.isLast) continue;
-      if (!first && bytesAt(start, window.end - start).includes('"')) refuse(UNCLOSED_QUOTE);
-      if (first && (window.firstInvalidLine(start) ?? first.end) < first.end) refuse(BAD_ENCODING);
-      const hasHeader = options.header !== false && options.columns === undefined;
-      const given =
-        options.columns === undefined
-          ? (first?.cells ?? []).map((cell) => (hasHeader ? cell : ""))
-          : nameList(options.columns);
-      const names = uniqueNames(given.map((name, index) => name.trim() || `c${index + 1}`));
-      return {
-        columns: names.map((name) => ({ name, type: "untyped" })),
-        layout: { ...text, ...dialect, dataStart: window.offsetOf(hasHeader && first ? first.end : start) },
-        splittable: isSeekable(text),
-      };
+  const announced = SEP_LINE.exec(firstLineOf(head))?.[1];
+  const stated = options.delimiter === undefined ? announced : parseDelimiter(options.delimiter);
+  const skipped = Math.max(linesToSkip(options), announced ? 1 : 0);
+  const hasHeader = options.header !== false && options.columns === undefined;
+  return lookAtStart({ ...file, layout: text }, files, skipped, async (window, start) => {
+    let sample = takeSample(window, start, stated, usualDelimiter, options, file.label);
+    while (sample.records.length === 0 && !sample.hasBadQuote && !window.isLast) {
+      start = await window.slide(start);
+      sample = takeSample(window, start, stated, usualDelimiter, options, file.label);
     }
-  } finally {
-    window.dispose();
-    await stream.close();
-  }
+    const { delimiter, records } = sample;
+    const [first] = records;
+    const firstText = bytesAt(start, (first?.end ?? window.end) - start);
+    // Text in UTF-16 is full of zero bytes, and may be valid UTF-8 for all that.
+    const isWide = delimiter !== "\0" && (bytes[start] === 0 || (firstText.length > 1 && bytes[start + 1] === 0));
+    if (isWide || (window.firstInvalidLine(start) ?? window.end) < start + firstText.length) {
+      throw window.errorAt(start, BAD_ENCODING);
+    }
+    if (!first && firstText.includes('"')) throw window.errorAt(start, sample.hasBadQuote ? BAD_QUOTE : UNCLOSED_QUOTE);
+    const title = first && hasHeader && options.skipRows === undefined && titleComplaint(sample, start, skipped);
+    if (title) throw window.errorAt(first.start, title);
+
+    const rows = records.slice(Number(hasHeader)).map((record) => record.cells);
+    return {
+      columns: namedColumns(first?.cells.map((cell) => (hasHeader ? cell : "")) ?? [], options),
+      layout: {
+        ...text,
+        delimiter,
+        quotes: options.quotes !== false,
+        dataStart: window.offsetOf(hasHeader && first ? first.end : start),
+        dateFormat: options.dateFormat,
+        decimalCommas: decimalCommasOf(rows, delimiter, options.decimalMark, file.label),
+      },
+      splittable: isSeekable(text),
+    };
+  });
 }

@@ -1,7 +1,15 @@
 import type { Dialect } from "../../engine/batch/grid.js";
-import type { TextLayout } from "../text/byte-stream.js";
+import type { RecordsLayout } from "../text/preamble.js";
 
-export interface CsvLayout extends TextLayout, Dialect {
-  /** The offset of the first row after any byte-order mark and header. */
-  dataStart: number;
+export interface DecimalCommas {
+  /** Whether `1.234` is a thousand and more, even with no comma after it. */
+  groupsWithPoints: boolean;
+  /** The columns of words, which are left as written. */
+  textColumns: number[];
+}
+
+export interface CsvLayout extends RecordsLayout, Dialect {
+  /** Whether a program wrote each line as a row, so that one of bare separators is a row too. */
+  keepsBlankRows?: boolean;
+  decimalCommas?: DecimalCommas;
 }

@@ -7,16 +7,17 @@
  */
 import { Batch, type RowSource } from "../../engine/batch/batch.js";
 import { Grid } from "../../engine/batch/grid.js";
-import { filePositions } from "../../engine/batch/positions.js";
-import { RowError, SKIP_HINT } from "../../engine/batch/rejects.js";
+import { SKIP_HINT } from "../../engine/batch/rejects.js";
 import { Arena } from "../../kernels/arena.js";
 import type { Pointer } from "../../kernels/heap.js";
 import { RowStop } from "../../kernels/layout.js";
-import { type Complaint, quoted, type RowFault } from "../../model/errors.js";
+import { type Complaint, quoted } from "../../model/errors.js";
 import type { FilePiece } from "../../model/task.js";
+import type { Column } from "../../model/types.js";
 import type { ReadContext } from "../format.js";
-import { isSeekable, openText } from "../text/byte-stream.js";
-import { BAD_ENCODING, RECORD_TOO_LARGE, TextWindow } from "../text/text-window.js";
+import { withDates } from "../text/dates.js";
+import { type OpenPiece, readTextPiece } from "../text/piece.js";
+import { BAD_ENCODING, type TextWindow } from "../text/text-window.js";
 import type { CsvLayout } from "./layout.js";
 
 const QUOTE_HINT = 'Double each " inside a quoted cell. If the file does not use quotes, pass --no-quotes.';
@@ -55,59 +56,56 @@ function guessStart(window: TextWindow, grid: Grid, firstLine: Pointer): Pointer
   return firstLine;
 }
 
-export async function* readCsv(piece: FilePiece<CsvLayout>, context: ReadContext): AsyncIterable<Batch> {
-  const { file, ordinal } = piece;
-  const { layout, names } = file;
-  const { scope, cursor, rejects } = context;
-  const isAligned = piece.isAligned || piece.start <= layout.dataStart;
-  const from = isAligned ? Math.max(piece.start, layout.dataStart) : piece.start - 1;
-  const end = isSeekable(layout) ? piece.end : Number.POSITIVE_INFINITY;
-  const stream = await openText(file, layout, context.files, from);
-  const window = scope.own(new TextWindow(stream, from, end - from));
-  const grid = scope.own(new Grid(names.length, layout));
-  const arena = scope.own(new Arena());
-  const fault = (complaint: Complaint, row: Pointer): RowFault => ({
-    ...complaint,
-    place: { table: context.table, file: ordinal, offset: window.offsetOf(row) },
-  });
-  const source: RowSource = {
-    column: (index, pick, into) => grid.column(index, pick, into),
-    lines: (indexes, pick, into) => grid.lines(indexes, pick, into),
-    positions: (pick, into) => filePositions(ordinal, window.offsetOf(0), grid.rowStarts(pick, into), pick.count, into),
-  };
+/** How a format turns the cells of a grid into values. */
+export type CellReader = Omit<RowSource, "positions">;
 
-  try {
-    await window.slide();
-    let unread = window.start;
-    if (!isAligned) {
-      while (window.nextLine(window.start) === undefined && !window.isLast) await window.slide(window.end);
-      unread = guessStart(window, grid, window.nextLine(window.start) ?? window.end);
-      cursor.guessedStart = Math.min(window.offsetOf(unread), file.size);
-    }
-    while (window.offsetOf(unread) < end) {
-      const invalid = window.firstInvalidLine(unread);
-      const limit = window.pointerAt(end);
-      grid.load(unread, invalid ?? window.end);
-      for (;;) {
-        const rows = grid.nextRows(limit);
-        arena.reset();
-        if (rows > 0) yield Batch.of(source, rows, arena);
-        if (grid.stop === RowStop.BadQuote) throw new RowError(fault(BAD_QUOTE, grid.unread));
-        if (grid.stop === RowStop.None && rows === 0) break;
-        if (grid.stop === RowStop.None) continue;
-        rejects.addUnread(fault(ragged(grid.badRowCells, names), grid.unread));
-        grid.skipBadRow();
-      }
-      unread = grid.unread;
-      cursor.bytesRead = Math.max(0, Math.min(stream.storedOffset, piece.end) - piece.start);
-      if (window.offsetOf(unread) >= end || (window.isLast && unread === window.end)) break;
-      if (invalid !== undefined) throw new RowError(fault(BAD_ENCODING, invalid));
-      if (window.isLast) throw new RowError(fault(UNCLOSED_QUOTE, unread));
-      if (!(await window.slide(unread))) throw new RowError(fault(RECORD_TOO_LARGE, unread));
-      unread = window.start;
-    }
-    cursor.nextOffset = Math.min(window.offsetOf(unread), file.size);
-  } finally {
-    await stream.close();
+async function* readRecords(
+  { layout, names, size }: FilePiece<CsvLayout>["file"],
+  { scope, cursor, columns }: ReadContext,
+  { window, firstLine, isAligned, end, reject, positions }: OpenPiece,
+  cellsOf: (grid: Grid) => CellReader,
+): AsyncIterable<Batch> {
+  const grid = scope.own(new Grid(names.length, layout, layout.keepsBlankRows));
+  const arena = scope.own(new Arena());
+  const asRead: RowSource = {
+    ...cellsOf(grid),
+    positions: (pick, into) => positions(grid.rowStarts(pick, into), pick.count, into),
+  };
+  const source = await withDates(asRead, layout.dateFormat, columns);
+  let unread = firstLine;
+  if (!isAligned && layout.quotes) {
+    unread = guessStart(window, grid, firstLine);
+    cursor.guessedStart = Math.min(window.offsetOf(unread), size);
   }
+  while (window.offsetOf(unread) < end) {
+    const invalid = window.firstInvalidLine(unread);
+    const limit = window.pointerAt(end);
+    grid.load(unread, invalid ?? window.end);
+    for (;;) {
+      const rows = grid.nextRows(limit);
+      arena.reset();
+      if (rows > 0) yield Batch.of(source, rows, arena);
+      if (grid.stop === RowStop.BadQuote) throw window.errorAt(grid.unread, BAD_QUOTE);
+      if (grid.stop === RowStop.None && rows === 0) break;
+      if (grid.stop === RowStop.None) continue;
+      reject(ragged(grid.badRowCells, names), grid.unread);
+      grid.skipBadRow();
+    }
+    unread = grid.unread;
+    if (window.offsetOf(unread) >= end || (window.isLast && unread === window.end)) break;
+    if (invalid !== undefined) throw window.errorAt(invalid, BAD_ENCODING);
+    if (window.isLast) throw window.errorAt(unread, UNCLOSED_QUOTE);
+    unread = await window.slide(unread);
+  }
+  cursor.nextOffset = Math.min(window.offsetOf(unread), size);
+}
+
+export function readDelimited<Layout extends CsvLayout>(
+  piece: FilePiece<Layout>,
+  context: ReadContext,
+  cellsOf: (grid: Grid, layout: Layout, columns: readonly Column[]) => CellReader,
+): AsyncIterable<Batch> {
+  return readTextPiece(piece, context, (open) =>
+    readRecords(piece.file, context, open, (grid) => cellsOf(grid, piece.file.layout, context.columns)),
+  );
 }

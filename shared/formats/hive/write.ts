@@ -1,6 +1,55 @@
-import { InputError } from "../../model/errors.js";
+/** Hive text has no quotes or escapes, so a value that would read back as something else is refused. */
+import { parseNested } from "../../engine/batch/nested.js";
+import {
+  pointerList,
+  readStrings,
+  type Spans,
+  stringAt,
+  totalLength,
+  writeStrings,
+} from "../../engine/batch/vector.js";
+import type { Arena } from "../../kernels/arena.js";
+import { bytesAt, kernels } from "../../kernels/heap.js";
+import { InputError, quoted } from "../../model/errors.js";
+import { type Column, isNested } from "../../model/types.js";
+import { resultCells } from "../output/result.js";
 import type { Encoder } from "../output/writers.js";
+import { type HiveDialect, type HiveOptions, hiveDialect } from "./dialect.js";
+import { joinNested, splitNested } from "./nested.js";
 
-export const encodeHive: Encoder = () => {
-  throw new InputError("BAD_OPTION", "Hive output is not available");
-};
+function unwritable(column: string, value: string): InputError {
+  return new InputError("UNWRITABLE_VALUE", `Hive text cannot hold ${quoted(value)}, in column ${quoted(column)}`, {
+    hint: "It would read back as a separator, a line end or NULL. Change the value, or write csv, jsonl or parquet.",
+  });
+}
+
+function flatten(cells: Spans, { name, type }: Column, rows: number, arena: Arena, dialect: HiveDialect): Spans {
+  const texts = readStrings(cells, rows, arena).map((text) => {
+    if (text === null) return null;
+    const tree = parseNested(text, type);
+    const joined = joinNested(tree, type, dialect);
+    if (JSON.stringify(splitNested(joined, type, dialect)) !== JSON.stringify(tree)) throw unwritable(name, text);
+    return joined;
+  });
+  return writeStrings(texts, arena);
+}
+
+export function hiveEncoder(options: HiveOptions): Encoder {
+  const dialect = hiveDialect(options);
+  const [delimiter, nullText] = [dialect.separators[0], dialect.nullText].map((text) => Buffer.from(text));
+  return async function* (result, settled) {
+    for await (const { rows, columns, arena } of resultCells(result, settled)) {
+      const marks = [arena.copy(delimiter), delimiter.length, arena.copy(nullText), nullText.length] as const;
+      const flat = settled.map((column, index) => {
+        const cells = isNested(column.type) ? flatten(columns[index], column, rows, arena, dialect) : columns[index];
+        const row = kernels.findUnwritable(cells, rows, ...marks);
+        if (row >= 0) throw unwritable(column.name, stringAt(columns[index], row) ?? "");
+        return cells;
+      });
+      const data = arena.take(totalLength(flat, rows) + rows * flat.length * (delimiter.length + nullText.length));
+      yield bytesAt(data, kernels.writeBareLines(pointerList(flat, arena), flat.length, rows, ...marks, data) - data);
+    }
+  };
+}
+
+export const encodeHive = hiveEncoder({});

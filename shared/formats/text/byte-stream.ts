@@ -3,7 +3,11 @@ import type { FileInfo, FileSource } from "../../model/table.js";
 
 /** How a text file's bytes become UTF-8. */
 export interface TextLayout {
-  compression?: "gzip";
+  compression?: "gzip" | "zstd";
+  /** Unless it is UTF-8 already. */
+  encoding?: string;
+  /** Whether lines end in a carriage return alone, which is then read as a line feed. */
+  hasBareReturns?: boolean;
 }
 
 /** A file's text from some offset on. Offsets count the bytes of the decoded text. */
@@ -15,14 +19,25 @@ export interface ByteStream {
   close(): Promise<void>;
 }
 
-export const withoutCompression = (path: string): string => path.replace(/\.gz$/i, "");
-
-export function textLayoutOf(file: FileInfo): TextLayout {
-  return /\.gz$/i.test(file.path) ? { compression: "gzip" } : {};
-}
+export const LINE_FEED = 0x0a;
+export const CARRIAGE_RETURN = 0x0d;
 
 /** Text that has to be decoded can only be read from its start. */
-export const isSeekable = (layout: TextLayout): boolean => layout.compression === undefined;
+export const isSeekable = ({ compression, encoding }: TextLayout): boolean => !compression && !encoding;
+
+function withLineFeeds(stream: ByteStream): ByteStream {
+  return {
+    get storedOffset() {
+      return stream.storedOffset;
+    },
+    async read(into) {
+      const count = await stream.read(into);
+      for (let at = 0; at < count; at++) if (into[at] === CARRIAGE_RETURN) into[at] = LINE_FEED;
+      return count;
+    },
+    close: () => stream.close(),
+  };
+}
 
 export async function openText(file: FileInfo, layout: TextLayout, files: FileSource, offset = 0): Promise<ByteStream> {
   const reader = await files.open(file);
@@ -38,7 +53,14 @@ export async function openText(file: FileInfo, layout: TextLayout, files: FileSo
     },
     close: () => reader.close(),
   };
-  return isSeekable(layout) ? stored : (await import("./decode.js")).decode(stored, file, offset);
+  const text = isSeekable(layout) ? stored : (await import("./decode.js")).decode(stored, file, layout, offset);
+  return layout.hasBareReturns ? withLineFeeds(text) : text;
+}
+
+export function countBytes(text: Buffer, byte: number): number {
+  let count = 0;
+  for (let at = text.indexOf(byte); at >= 0; at = text.indexOf(byte, at + 1)) count++;
+  return count;
 }
 
 /** The number of the line that holds `offset`. */
@@ -53,8 +75,7 @@ export async function countLines(
     let line = 1;
     for (let left = offset, count = 1; left > 0 && count > 0; left -= count) {
       count = await stream.read(buffer.subarray(0, Math.min(left, buffer.length)));
-      const text = buffer.subarray(0, count);
-      for (let at = text.indexOf(10); at >= 0; at = text.indexOf(10, at + 1)) line++;
+      line += countBytes(buffer.subarray(0, count), LINE_FEED);
     }
     return line;
   } finally {

@@ -3,33 +3,70 @@ import { createGunzip } from "node:zlib";
 import { InputError } from "../../model/errors.js";
 import { KIB } from "../../model/limits.js";
 import type { FileInfo } from "../../model/table.js";
-import type { ByteStream } from "./byte-stream.js";
+import type { ByteStream, TextLayout } from "./byte-stream.js";
 
+type Chunks = AsyncGenerator<Uint8Array, void>;
+
+const FIRST_CHUNK_BYTES = 16 * KIB;
 const CHUNK_BYTES = 256 * KIB;
 
-async function* chunksOf(stream: ByteStream): AsyncIterable<Uint8Array> {
-  for (;;) {
-    const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+/** The first chunk is small, since often only the header is wanted. */
+async function* chunksOf(stream: ByteStream): Chunks {
+  for (let size = FIRST_CHUNK_BYTES; ; size = CHUNK_BYTES) {
+    const chunk = Buffer.allocUnsafe(size);
     const count = await stream.read(chunk);
     if (count === 0) return;
     yield chunk.subarray(0, count);
   }
 }
 
-/** The decompressed text of a stream, from `offset` on. */
-export function decode(stored: ByteStream, file: FileInfo, offset: number): ByteStream {
-  const source = Readable.from(chunksOf(stored), { highWaterMark: 1 });
-  const decoded = pipeline(source, createGunzip({ chunkSize: CHUNK_BYTES }), () => {});
-  const chunks: AsyncIterator<Uint8Array> = decoded[Symbol.asyncIterator]();
+function damaged({ label }: FileInfo, reason: string): InputError {
+  return new InputError("BAD_COMPRESSION", `${label} cannot be decompressed: ${reason}`, {
+    hint: "The file is cut short or damaged.",
+  });
+}
+
+async function* gunzip(chunks: Chunks, file: FileInfo): Chunks {
+  const source = Readable.from(chunks, { highWaterMark: 1 });
+  try {
+    yield* pipeline(source, createGunzip({ chunkSize: CHUNK_BYTES }), () => {});
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    throw code?.startsWith("Z_") ? damaged(file, message) : error;
+  } finally {
+    // A read may be under way, and must end before the file is closed.
+    if (!source.closed) await new Promise((resolve) => source.destroy().once("close", resolve));
+  }
+}
+
+async function* unzstd(chunks: Chunks, file: FileInfo): Chunks {
+  const { decompressZstd } = await import("./zstd.js");
+  yield* decompressZstd(chunks, (reason) => damaged(file, reason));
+}
+
+async function* transcode(chunks: Chunks, { label }: FileInfo, encoding: string): Chunks {
+  const decoder = new TextDecoder(encoding, { fatal: true });
+  const toUtf8 = (chunk?: Uint8Array): Uint8Array => {
+    try {
+      return Buffer.from(decoder.decode(chunk, { stream: chunk !== undefined }));
+    } catch (cause) {
+      const hint = "Check --encoding.";
+      throw new InputError("BAD_ENCODING", `${label} is not valid ${encoding}`, { hint, cause });
+    }
+  };
+  for await (const chunk of chunks) yield toUtf8(chunk);
+  yield toUtf8();
+}
+
+/** The text of a stream, decompressed and in UTF-8, from `offset` on. */
+export function decode(stored: ByteStream, file: FileInfo, layout: TextLayout, offset: number): ByteStream {
+  let chunks = chunksOf(stored);
+  if (layout.compression) chunks = (layout.compression === "gzip" ? gunzip : unzstd)(chunks, file);
+  if (layout.encoding) chunks = transcode(chunks, file, layout.encoding);
   let held: Uint8Array = new Uint8Array();
   let unwanted = offset;
   const refill = async (): Promise<boolean> => {
-    const { done, value } = await chunks.next().catch((cause) => {
-      if (!String(cause.code).startsWith("Z_")) throw cause;
-      throw new InputError("BAD_COMPRESSION", `${file.label} cannot be decompressed: ${cause.message}`, {
-        hint: "The file is cut short or damaged, or its extension is wrong.",
-      });
-    });
+    const { done, value } = await chunks.next();
     if (done) return false;
     held = value.subarray(unwanted);
     unwanted -= value.length - held.length;
@@ -50,8 +87,7 @@ export function decode(stored: ByteStream, file: FileInfo, offset: number): Byte
       return filled;
     },
     async close() {
-      decoded.destroy();
-      if (!source.closed) await new Promise((resolve) => source.destroy().once("close", resolve));
+      await chunks.return();
       await stored.close();
     },
   };

@@ -4,11 +4,12 @@ import { bytes, bytesAt, type Pointer } from "../../kernels/heap.js";
 import type { Complaint } from "../../model/errors.js";
 import { KIB, MAX_RECORD_BYTES } from "../../model/limits.js";
 import { showBytes } from "../../model/quantities.js";
-import type { ByteStream } from "./byte-stream.js";
+import { type ByteStream, LINE_FEED } from "./byte-stream.js";
 
-/** With its index and a batch's columns, this fits a core's second-level cache. */
-const WINDOW_BYTES = 192 * KIB;
-const LINE_FEED = 10;
+/** Large enough that the work done once per window is lost in the work done per row. */
+const WINDOW_BYTES = 640 * KIB;
+/** Read past the bytes expected, for the rest of the last record. */
+export const SPARE_BYTES = 4 * KIB;
 
 export const BAD_ENCODING: Complaint = {
   code: "BAD_ENCODING",
@@ -16,11 +17,21 @@ export const BAD_ENCODING: Complaint = {
   hint: "Name the file's encoding, as in --encoding windows-1252 or --encoding utf-16le.",
 };
 
-export const RECORD_TOO_LARGE: Complaint = {
+const RECORD_TOO_LARGE: Complaint = {
   code: "RECORD_TOO_LARGE",
   cause: `the record is longer than the limit of ${showBytes(MAX_RECORD_BYTES)}`,
-  hint: "Look for a quote that is never closed.",
+  hint: "Look for a quote or bracket that is never closed.",
 };
+
+/** A fault that no record after it can be trusted past, so that it cannot be skipped. */
+export class RecordError extends Error {
+  constructor(
+    readonly complaint: Complaint,
+    readonly offset: number,
+  ) {
+    super(complaint.cause);
+  }
+}
 
 /** A stretch of a text file in the heap, which slides forward and grows to hold at least one whole record. */
 export class TextWindow {
@@ -37,7 +48,7 @@ export class TextWindow {
     public offset: number,
     expectedBytes = WINDOW_BYTES,
   ) {
-    this.size = Math.min(Math.max(expectedBytes, 0) + 4 * KIB, WINDOW_BYTES);
+    this.size = Math.min(Math.max(expectedBytes, 0) + SPARE_BYTES, WINDOW_BYTES);
   }
 
   offsetOf(pointer: Pointer): number {
@@ -49,18 +60,27 @@ export class TextWindow {
     return Math.min(this.start + offset - this.offset, this.end);
   }
 
-  /** Drops the text before `unread`, and reads on. Returns false if what is kept exceeds the limit on a record. */
-  async slide(unread = this.start): Promise<boolean> {
+  /** Drops the text before `unread`, and reads on. Returns where that text now starts. */
+  async slide(unread = this.start): Promise<Pointer> {
     const kept = this.end - unread;
-    if (kept > MAX_RECORD_BYTES) return false;
-    if (2 * kept > this.size) this.size = 2 * kept;
+    if (kept > MAX_RECORD_BYTES) throw this.errorAt(unread, RECORD_TOO_LARGE);
+    if (2 * kept > this.size) this.size = Math.min(2 * kept, MAX_RECORD_BYTES + 1);
     this.offset = this.offsetOf(unread);
     bytes.copyWithin(this.start, unread, this.end);
     this.start = this.region.reserve(this.size + 1, kept);
     this.end = this.start + kept + (await this.stream.read(bytesAt(this.start + kept, this.size - kept)));
     this.isLast = this.end < this.start + this.size;
     if (this.isLast && this.end > this.start && bytes[this.end - 1] !== LINE_FEED) bytes[this.end++] = LINE_FEED;
-    return true;
+    return this.start;
+  }
+
+  /** From the next slide on, reads as much at a time as suits a scan of that length. */
+  expect(length: number): void {
+    this.size = Math.max(this.size, Math.min(length, WINDOW_BYTES));
+  }
+
+  errorAt(pointer: Pointer, complaint: Complaint): RecordError {
+    return new RecordError(complaint, this.offsetOf(pointer));
   }
 
   /** Just past the first line feed from `from` on, or undefined if the window has none. */
@@ -69,10 +89,14 @@ export class TextWindow {
     return found < 0 ? undefined : from + found + 1;
   }
 
+  /** Just past the last line feed, or `start` if the window has none. */
+  get linesEnd(): Pointer {
+    return this.start + bytesAt(this.start, this.end - this.start).lastIndexOf(LINE_FEED) + 1;
+  }
+
   /** The start of the first whole line from `from` on that is not UTF-8, if there is one. */
   firstInvalidLine(from: Pointer): Pointer | undefined {
-    const text = bytesAt(from, this.end - from);
-    if (isUtf8(text.subarray(0, text.lastIndexOf(LINE_FEED) + 1))) return undefined;
+    if (isUtf8(bytesAt(from, Math.max(0, this.linesEnd - from)))) return undefined;
     for (let line = from, next = this.nextLine(line); next; line = next, next = this.nextLine(line)) {
       if (!isUtf8(bytesAt(line, next - line))) return line;
     }

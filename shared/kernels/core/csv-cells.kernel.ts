@@ -1,6 +1,6 @@
 /** Turns indexed text into columns, for selected rows only. */
 import { NULL_LENGTH } from "../layout";
-import { byteAt, intAt, laneMask, setInt, setSpan, spanAt } from "./bytes";
+import { byteAt, commonLength, intAt, laneMask, setInt, setSpan, spanAt } from "./bytes";
 import { BACKSLASH, COMMA, CR, Grid, isBlank, NULL_MARK, QUOTE, SPACE } from "./csv-grid";
 
 /**
@@ -52,6 +52,27 @@ function readOddCells(to: usize, escaped: usize, count: i32, quote: i32): i32 {
     setSpan(to, row, start, length);
   }
   return escapedCount;
+}
+
+/** Finds each cell as it stands, but for the CR of a line end. One that equals `mark` is NULL. */
+export function readRawCells(
+  grid: Grid,
+  column: i32,
+  selection: usize,
+  rows: i32,
+  mark: usize,
+  markLength: i32,
+  to: usize,
+): void {
+  const isLast = column == grid.columns - 1;
+  for (let row = 0; row < rows; row++) {
+    const cell = intAt(grid.rowStarts, intAt(selection, row)) + column;
+    const start = usize(intAt(grid.index, cell) + 1);
+    let length = intAt(grid.index, cell + 1) - i32(start);
+    length -= isLast ? i32(length > 0 && byteAt(start + length - 1) == CR) : grid.width - 1;
+    const isNull = length == markLength && commonLength(start, mark, length) >= length;
+    setSpan(to, row, start, isNull ? NULL_LENGTH : length);
+  }
 }
 
 /** Halves the doubled quotes. A cell with a lone one, such as `"a" and "b"`, was never quoted, and stays as written. */

@@ -6,7 +6,7 @@
  */
 import { RowStop } from "../layout";
 import { allocateCleared, byteAt, intAt, setInt } from "./bytes";
-import { Grid, isBlank, LF, QUOTE } from "./csv-grid";
+import { Grid, isBlank, LF, QUOTE, SPACE } from "./csv-grid";
 
 export function createGrid(columns: i32, delimiter: usize, width: i32, quotes: bool, verbatim: bool): Grid {
   const grid = changetype<Grid>(allocateCleared(offsetof<Grid>()));
@@ -56,8 +56,9 @@ function cellStart(at: u64, chunk: usize, separators: u64, written: usize): usiz
   return earlier ? chunk + 64 - usize(clz(earlier)) : load<usize>(written - 4) + 1;
 }
 
+/** Looks from the end, so that many quotes after a long run of spaces do not each go over it. */
 function isAllSpaces(from: usize, to: usize): bool {
-  while (from < to && byteAt(from) == 0x20) from++;
+  while (from < to && byteAt(to - 1) == SPACE) to--;
   return from == to;
 }
 
@@ -167,25 +168,28 @@ function writeFour(to: usize, chunk: usize, bits: u64): u64 {
 }
 
 /**
- * Whether every line has the right number of cells and is too long to be blank. If each of the line feeds is found
+ * Whether every line has the right number of cells and is not blank. If each of the line feeds is found
  * where a row should end, none can be anywhere else.
  */
 function isRegular(grid: Grid, lineFeeds: i32): bool {
   const columns = grid.columns;
   if (i64(lineFeeds) * columns > grid.cells) return false;
-  const longestBlank = grid.isCanonical ? 0 : (columns - 1) * grid.width + 2;
+  const delimiter = byteAt(grid.delimiter);
   const index = grid.index;
   let previous = intAt(index, 0);
   for (let cell = columns; cell <= lineFeeds * columns; cell += columns) {
     const end = intAt(index, cell);
-    if (byteAt(end) != LF || end - previous <= longestBlank) return false;
+    if (byteAt(end) != LF) return false;
+    const lead = byteAt(previous + 1);
+    if ((lead <= SPACE || lead == delimiter) && !grid.isCanonical && isBlankRow(grid, cell - columns, cell))
+      return false;
     previous = end;
   }
   grid.cells = lineFeeds * columns;
   return grid.badQuote > usize(previous);
 }
 
-/** Whether cells `first..end` hold nothing, as in an empty line or a spreadsheet's row of bare separators. */
+/** Whether cells `first..end` hold nothing, as in an empty line or a spreadsheet's row of bare separators. @inline */
 function isBlankRow(grid: Grid, first: i32, end: i32): bool {
   for (let cell = first; cell < end; cell++) {
     const stop = intAt(grid.index, cell + 1) - (cell + 1 < end ? grid.width - 1 : 0);
@@ -215,7 +219,7 @@ export function findRows(grid: Grid, limit: usize, maxRows: i32): i32 {
       let end = first + 1;
       while (end <= cells && byteAt(intAt(index, end)) != LF) end++;
       if (end > cells) break;
-      if (!isBlankRow(grid, first, end)) {
+      if ((grid.isCanonical && end - first == columns) || !isBlankRow(grid, first, end)) {
         if (grid.badQuote < usize(intAt(index, end))) grid.stop = RowStop.BadQuote;
         else if (end - first != columns) grid.stop = RowStop.Ragged;
         grid.stopCells = end - first;
@@ -236,6 +240,11 @@ export function rowStop(grid: Grid): RowStop {
 /** The number of cells in the bad row. */
 export function stopCells(grid: Grid): i32 {
   return grid.stopCells;
+}
+
+/** Makes the bad row a good one, by expecting its number of cells from here on. */
+export function adoptRow(grid: Grid): void {
+  grid.columns = grid.stopCells;
 }
 
 export function skipRow(grid: Grid): void {

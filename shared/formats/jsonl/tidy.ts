@@ -1,0 +1,51 @@
+import { formatNested, parseNested } from "../../engine/batch/nested.js";
+import {
+  gather,
+  readStrings,
+  rowAt,
+  type Spans,
+  setSpan,
+  spanLength,
+  spanStart,
+  writeStrings,
+} from "../../engine/batch/vector.js";
+import type { Arena } from "../../kernels/arena.js";
+import { kernels } from "../../kernels/heap.js";
+import { SPAN_BYTES } from "../../kernels/layout.js";
+import { type DataType, isNested } from "../../model/types.js";
+
+/** The braces and keys of a value of the type, in which each list has one element. */
+function outlineOf(type: DataType): string {
+  if (!isNested(type)) return "";
+  if (type.kind !== "struct") return outlineOf(type.kind === "list" ? type.element : type.value);
+  return `{${type.fields.map((field) => JSON.stringify(field.name) + outlineOf(field.type)).join("")}}`;
+}
+
+function respell(text: string, type: DataType): string {
+  try {
+    return formatNested(parseNested(text, type), type);
+  } catch {
+    return text; // A string in a column that was declared nested. Payload is not type-checked.
+  }
+}
+
+/** Gives nested values the engine's one spelling, so that equal values are equal bytes. */
+export function compileTidy(type: DataType): (cells: Spans, rows: number, arena: Arena) => Spans {
+  const outline = Buffer.from(outlineOf(type));
+  return (cells, rows, arena) => {
+    const spans = arena.take(rows * SPAN_BYTES);
+    const data = arena.take(kernels.totalLength(cells, rows));
+    const hard = { rows: arena.take(4 * rows), count: 0 };
+    hard.count = kernels.tidyJson(cells, rows, arena.copy(outline), outline.length, data, spans, hard.rows);
+    if (hard.count === 0) return spans;
+    const texts = readStrings(gather(cells, SPAN_BYTES, hard, arena), hard.count, arena);
+    const respelled = writeStrings(
+      texts.map((text) => text && respell(text, type)),
+      arena,
+    );
+    for (let item = 0; item < hard.count; item++) {
+      setSpan(spans, rowAt(hard, item), spanStart(respelled, item), spanLength(respelled, item));
+    }
+    return spans;
+  };
+}

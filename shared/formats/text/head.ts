@@ -1,0 +1,85 @@
+/** The first bytes of a file, read once, for all that wants to look at them. */
+import { KIB } from "../../model/limits.js";
+import { badOption } from "../../model/quantities.js";
+import type { FileInfo, FileReader, FileSource } from "../../model/table.js";
+import { CARRIAGE_RETURN, isSeekable, LINE_FEED, openText, type TextLayout } from "./byte-stream.js";
+
+export const HEAD_BYTES = 16 * KIB;
+
+export interface Head {
+  /** Decompressed, in UTF-8 and with line feeds. */
+  decoded: Buffer;
+  text: TextLayout;
+  /** Opens the file again only to read past those bytes. */
+  files: FileSource;
+}
+
+export const startsWith = (bytes: Buffer, magic: string): boolean =>
+  bytes.toString("latin1", 0, magic.length) === magic;
+
+/** No UTF-8 text starts like these. The second of Zstandard's is a skippable frame, which `pzstd` puts first. */
+function compressionOf(stored: Buffer): TextLayout["compression"] {
+  if (startsWith(stored, "\x1f\x8b")) return "gzip";
+  return startsWith(stored, "\x28\xb5\x2f\xfd") || startsWith(stored, "\x50\x2a\x4d\x18") ? "zstd" : undefined;
+}
+
+/** The standard name of an encoding, or undefined for UTF-8. */
+export function encodingNamed(name = "utf-8"): string | undefined {
+  try {
+    const { encoding } = new TextDecoder(name);
+    return encoding === "utf-8" ? undefined : encoding;
+  } catch {
+    throw badOption("--encoding", name, "an encoding such as windows-1252, utf-16le or shift_jis");
+  }
+}
+
+async function readStart(file: FileInfo, text: TextLayout, files: FileSource): Promise<Buffer> {
+  const stream = await openText(file, text, files);
+  try {
+    const start = Buffer.allocUnsafe(isSeekable(text) ? Math.min(file.size, HEAD_BYTES) : HEAD_BYTES);
+    return start.subarray(0, await stream.read(start));
+  } finally {
+    await stream.close();
+  }
+}
+
+function remembering(stored: Buffer, files: FileSource): FileSource {
+  return {
+    list: (input) => files.list(input),
+    async open(file) {
+      let reader: Promise<FileReader> | undefined;
+      return {
+        async read(into, offset) {
+          if (offset + into.length <= stored.length) return stored.copy(into, 0, offset, offset + into.length);
+          reader ??= files.open(file);
+          return (await reader).read(into, offset);
+        },
+        close: async () => (await reader)?.close(),
+      };
+    },
+  };
+}
+
+/** Whether the first line ends in a return alone. One inside quotes is data. */
+function endsLinesWithReturns(text: Buffer): boolean {
+  if (!text.includes(CARRIAGE_RETURN)) return false;
+  const unquoted = text.toString("latin1").replace(/"[^"]*("|$)/g, '"');
+  return (text.length < HEAD_BYTES ? /^[^\r\n]*\r+(?![\r\n])/ : /^[^\r\n]*\r+[^\r\n]/).test(unquoted);
+}
+
+/** `textOf` tells from the stored bytes how the file is encoded, or that it is not text. */
+export async function readHead(
+  file: FileInfo,
+  source: FileSource,
+  textOf: (stored: Buffer) => TextLayout | undefined,
+): Promise<Head> {
+  const stored = await readStart(file, {}, source);
+  const files = remembering(stored, source);
+  const encoded = textOf(stored);
+  if (!encoded) return { decoded: stored, text: {}, files };
+  const text = { ...encoded, compression: compressionOf(stored) };
+  const decoded = isSeekable(text) ? stored : await readStart(file, text, files);
+  if (!endsLinesWithReturns(decoded)) return { decoded, text, files };
+  const lines = Buffer.from(decoded.map((byte) => (byte === CARRIAGE_RETURN ? LINE_FEED : byte)));
+  return { decoded: lines, text: { ...text, hasBareReturns: true }, files };
+}

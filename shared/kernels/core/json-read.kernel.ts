@@ -1,0 +1,295 @@
+/**
+ * Reads JSON objects as rows: checks their syntax in full, notes each value's kind at its path, and points a span at
+ * each field of the row.
+ *
+ * Programs write every row alike, so the bytes between two values are predicted from the last row (`Lead`), and one
+ * comparison passes over the comma, the key and the colon. Only after a miss is a key read and looked up.
+ *
+ * A row that holds a new path or kind is read twice, and teaches the tree only the second time. So a bad row, which
+ * may be skipped, leaves no trace in the columns.
+ */
+import { NULL_LENGTH, SPAN_BYTES } from "../layout";
+import { allocateCleared, byteAt, setInt, setSpan } from "./bytes";
+import { COMMA, LF, QUOTE } from "./csv-grid";
+import { JsonFraming, JsonKind, JsonStop, PathRole } from "./json-constants";
+import { addPath, Lead, Path, PathTree } from "./json-paths.kernel";
+import {
+  atomKind,
+  CLOSE_BRACE,
+  CLOSE_BRACKET,
+  COLON,
+  DIGIT_ZERO,
+  digitCount,
+  fail,
+  failedAt,
+  failure,
+  JSON_VECTORS,
+  NULL_WORD,
+  OPEN_BRACE,
+  OPEN_BRACKET,
+  plainEnd,
+  readAtom,
+  readString,
+  SAFE_DIGITS,
+  skipSpace,
+  unescapedEnd,
+} from "./json-scalars";
+
+/** What may come next in a file that is one array. */
+enum Expecting {
+  Opening,
+  FirstRow,
+  Row,
+  Comma,
+  Nothing,
+}
+
+@unmanaged
+export class JsonReader {
+  tree: PathTree;
+  framing: JsonFraming;
+  maxDepth: i32;
+  maxPaths: i32;
+  expecting: Expecting;
+  /** Whether the row has shown something that the tree lacks. */
+  isNovel: bool;
+  isLearning: bool;
+  /** Free space for strings without their escapes. */
+  scratch: usize;
+}
+
+export function createJsonReader(tree: PathTree, framing: JsonFraming, maxDepth: i32, maxPaths: i32): JsonReader {
+  const reader = changetype<JsonReader>(allocateCleared(offsetof<JsonReader>()));
+  reader.tree = tree;
+  reader.framing = framing;
+  reader.maxDepth = maxDepth;
+  reader.maxPaths = maxPaths;
+  return reader;
+}
+
+/** @inline */
+function skip(reader: JsonReader, at: usize): usize {
+  return skipSpace(at, reader.framing != JsonFraming.Lines);
+}
+
+/** @inline */
+function note(reader: JsonReader, path: Path, kind: i32): void {
+  if (kind & ~path.kinds) {
+    if (reader.isLearning) path.kinds |= kind;
+    else reader.isNovel = true;
+  }
+}
+
+/** Reads from an opening brace, or from the end of a value, up to the next value or past the closing brace. */
+function readLead(reader: JsonReader, object: Path, lead: Lead, start: usize): usize {
+  const isFirst = lead == object.opening;
+  let at = skip(reader, start + usize(isFirst));
+  if (byteAt(at) == CLOSE_BRACE) {
+    lead.set(start, at + 1, null, true);
+    return at + 1;
+  }
+  if (!isFirst) {
+    if (byteAt(at) != COMMA) return fail(at, JsonStop.Syntax);
+    at = skip(reader, at + 1);
+  }
+  if (byteAt(at) != QUOTE) return fail(at, JsonStop.Syntax);
+  at = readString(at, reader.scratch);
+  if (!at) return 0;
+  at = skip(reader, at);
+  if (byteAt(at) != COLON) return fail(at, JsonStop.Syntax);
+  at = skip(reader, at + 1);
+
+  const tree = reader.tree;
+  const length = i32(unescapedEnd - reader.scratch);
+  let field = tree.find(object, reader.scratch, length);
+  if (!field && reader.isLearning) {
+    if (tree.count >= reader.maxPaths) return fail(start, JsonStop.TooManyPaths);
+    field = tree.addKey(object, reader.scratch, length);
+  }
+  if (!field) reader.isNovel = true;
+  lead.set(start, at, field ? field : tree.anything, !reader.isNovel);
+  return at;
+}
+
+function readList(reader: JsonReader, list: Path, at: usize, depth: i32): usize {
+  at = skip(reader, at + 1);
+  if (byteAt(at) == CLOSE_BRACKET) return at + 1;
+  if (!list.element && reader.isLearning) addPath(reader.tree, list, PathRole.Element, 0, 0, 0);
+  if (!list.element) reader.isNovel = true;
+  const element = list.element ? changetype<Path>(list.element) : reader.tree.anything;
+  while (true) {
+    at = readValue(reader, element, at, depth);
+    if (!at) return 0;
+    at = skip(reader, at);
+    if (byteAt(at) != COMMA) break;
+    at = skip(reader, at + 1);
+  }
+  return byteAt(at) == CLOSE_BRACKET ? at + 1 : fail(at, JsonStop.Syntax);
+}
+
+/** Reads any value that lies inside `depth` containers, not counting the row. */
+function readValue(reader: JsonReader, path: Path, at: usize, depth: i32): usize {
+  const first = byteAt(at);
+  if (first == QUOTE) {
+    note(reader, path, JsonKind.Text);
+    return readString(at, reader.scratch);
+  }
+  if (first != OPEN_BRACE && first != OPEN_BRACKET) {
+    at = readAtom(at);
+    note(reader, path, atomKind);
+    return at;
+  }
+  if (depth >= reader.maxDepth) return fail(at, JsonStop.TooDeep);
+  note(reader, path, first == OPEN_BRACE ? JsonKind.Record : JsonKind.List);
+  return first == OPEN_BRACE ? readObject(reader, path, at, depth + 1, 0) : readList(reader, path, at, depth + 1);
+}
+
+/** Reads a field's value the general way. If it is one of the row's own, at depth 0, its column gets it. */
+function readField(reader: JsonReader, field: Path, at: usize, depth: i32, row: i32): usize {
+  const start = skip(reader, at);
+  const end = readValue(reader, field, start, depth);
+  if (!end || depth > 0) return end;
+  if (byteAt(start) == QUOTE) {
+    setSpan(field.cells, row, reader.scratch, i32(unescapedEnd - reader.scratch));
+    reader.scratch = unescapedEnd;
+  } else {
+    setSpan(field.cells, row, start, load<u32>(start) == NULL_WORD ? NULL_LENGTH : i32(end - start));
+  }
+  return end;
+}
+
+/** Plain strings and small integers, at paths that have held them before, take no call. */
+function readObject(reader: JsonReader, object: Path, at: usize, depth: i32, row: i32): usize {
+  let lead = object.opening;
+  while (true) {
+    at = lead.isAt(at) ? at + lead.length : readLead(reader, object, lead, at);
+    const field = lead.field;
+    if (!at || !field) break;
+    lead = field.following;
+    const first = byteAt(at);
+    if (first == QUOTE) {
+      const end = plainEnd(at + 1, v128.load(JSON_VECTORS), v128.load(JSON_VECTORS, 16), v128.load(JSON_VECTORS, 32));
+      if (byteAt(end) == QUOTE && field.kinds & JsonKind.Text) {
+        setSpan(field.cells, row, at + 1, i32(end - at) - 1);
+        at = end + 1;
+        continue;
+      }
+    } else if (field.kinds & JsonKind.Integer) {
+      const digits = digitCount(at, v128.load(JSON_VECTORS, 48), v128.load(JSON_VECTORS, 64));
+      const after = byteAt(at + digits);
+      const isPlain = u32(digits - 1) < u32(first == DIGIT_ZERO ? 1 : SAFE_DIGITS);
+      if (isPlain && (after == COMMA || after == CLOSE_BRACE)) {
+        setSpan(field.cells, row, at, digits);
+        at += digits;
+        continue;
+      }
+    }
+    at = readField(reader, field, at, depth, row);
+    if (!at) break;
+  }
+  return at;
+}
+
+/** Reads one row, and in a file of lines also its line end. @inline */
+function readRow(reader: JsonReader, at: usize, row: i32): usize {
+  let end = readObject(reader, reader.tree.root, at, 0, row);
+  if (!end || reader.framing != JsonFraming.Lines) return end;
+  end = skipSpace(end, false);
+  return byteAt(end) == LF ? end + 1 : fail(end, JsonStop.Syntax);
+}
+
+function learnRow(reader: JsonReader, at: usize, row: i32): usize {
+  reader.isNovel = false;
+  reader.isLearning = true;
+  const end = readRow(reader, at, row);
+  reader.isLearning = false;
+  return end;
+}
+
+/** Whether a byte is the bracket or comma that the array needs next, which is then taken as read. */
+function takePunctuation(reader: JsonReader, byte: i32): bool {
+  const now = reader.expecting;
+  if (now == Expecting.Opening && byte == OPEN_BRACKET) reader.expecting = Expecting.FirstRow;
+  if (now == Expecting.Comma && byte == COMMA) reader.expecting = Expecting.Row;
+  if ((now == Expecting.Comma || now == Expecting.FirstRow) && byte == CLOSE_BRACKET) {
+    reader.expecting = Expecting.Nothing;
+  }
+  return reader.expecting != now;
+}
+
+/** Whether the file may end here. */
+export function isJsonComplete(reader: JsonReader): bool {
+  return reader.framing != JsonFraming.Array || reader.expecting == Expecting.Nothing;
+}
+
+/** How a call of `readJsonRows` ended. */
+@unmanaged
+export class JsonProgress {
+  /** The start of the first row that was not read. */
+  unread: usize;
+  stop: JsonStop;
+  failedAt: usize;
+  /** The rows that added to the tree. */
+  lessons: i32;
+}
+
+/**
+ * Reads the rows that start in `at..limit`, and returns their count. The text must end in a line feed, or if rows may
+ * span lines in a zero byte. `scratch` needs room for twice the text. A field that a row lacks is left untouched.
+ */
+export function readJsonRows(
+  reader: JsonReader,
+  at: usize,
+  limit: usize,
+  maxRows: i32,
+  scratch: usize,
+  rowStarts: usize,
+  progress: JsonProgress,
+): i32 {
+  const isArray = reader.framing == JsonFraming.Array;
+  let rows = 0;
+  reader.scratch = scratch;
+  progress.lessons = 0;
+  fail(0, JsonStop.None);
+  while (at < limit && rows < maxRows) {
+    let first = at;
+    if (byteAt(at) != OPEN_BRACE || isArray) {
+      first = skip(reader, at);
+      const byte = byteAt(first);
+      if (byte == LF || (isArray && takePunctuation(reader, byte))) {
+        at = first + 1;
+        continue;
+      }
+      if (reader.framing != JsonFraming.Lines) at = first;
+      if (at >= limit) break;
+      const isDue = !isArray || reader.expecting == Expecting.FirstRow || reader.expecting == Expecting.Row;
+      if (byte != OPEN_BRACE || !isDue) {
+        fail(first, isDue ? JsonStop.NotAnObject : JsonStop.Syntax);
+        break;
+      }
+    }
+    reader.isNovel = false;
+    let end = readRow(reader, first, rows);
+    if (end && reader.isNovel) {
+      end = learnRow(reader, first, rows);
+      progress.lessons++;
+    }
+    if (!end) break;
+    reader.expecting = Expecting.Comma;
+    setInt(rowStarts, rows++, i32(at));
+    at = end;
+  }
+  progress.unread = at;
+  progress.stop = failure;
+  progress.failedAt = failedAt;
+  return rows;
+}
+
+/** Sets the first rows of each column to NULL, two at a time. `capacity` is even. */
+export function clearJsonCells(cells: usize, columns: i32, capacity: i32, rows: i32): void {
+  const nulls = i32x4(i32(cells), NULL_LENGTH, i32(cells), NULL_LENGTH);
+  for (let column = 0; column < columns; column++) {
+    const spans = cells + column * capacity * SPAN_BYTES;
+    for (let row = 0; row < rows; row += 2) v128.store(spans + row * SPAN_BYTES, nulls);
+  }
+}
