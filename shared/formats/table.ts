@@ -42,6 +42,10 @@ export function columnFinder(names: readonly string[]): (name: string, likelyInd
   };
 }
 
+/** Where a table's column is among a file's, or -1. */
+export const columnInFile = (names: readonly string[], name: string): number =>
+  columnFinder(names)(name, names.indexOf(name));
+
 async function inspectFile(
   file: FileInfo,
   options: ReadOptions,

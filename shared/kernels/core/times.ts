@@ -26,6 +26,16 @@ function twoDigits(at: usize): i32 {
   return (byteAt(at) & 15) * 10 + (byteAt(at + 1) & 15);
 }
 
+/** A bit for each digit among 16 bytes. @inline */
+function digitBits(at: usize): i32 {
+  return i8x16.bitmask(i8x16.le_u(i8x16.sub(v128.load(at), i8x16.splat(0x30)), i8x16.splat(9)));
+}
+
+const NAME_WIDTH = 10;
+const MONTHS =
+  "january   february  march     april     may       june      july      august    september october   november  december  ";
+const WEEKDAYS = "monday    tuesday   wednesday thursday  friday    saturday  sunday    ";
+
 let cursor: usize = 0;
 
 /** Reads one or two digits at the cursor, or gives a number too large for any field. @inline */
@@ -56,21 +66,17 @@ function readZone(end: usize): i32 {
   return sign * (hours * 3600 + minutes * 60);
 }
 
-/** Seconds since 1970 for a date that starts with its year (`2024-03-09`, `2024/3/9`), with any time and zone. */
-export function parseTime(start: usize, length: i32): i64 {
-  const end = start + length;
-  const digits = i8x16.bitmask(i8x16.le_u(i8x16.sub(v128.load(start), i8x16.splat(0x30)), i8x16.splat(9)));
-  const mark = byteAt(start + 4);
-  if (length < 8 || (digits & 15) != 15 || (mark != 0x2d && mark != 0x2f)) return NOT_A_TIME;
-  const year = twoDigits(start) * 100 + twoDigits(start + 2);
-  let month = twoDigits(start + 5);
-  let day = twoDigits(start + 8);
-  cursor = start + 10;
-  if ((digits & laneMask(min(length, 10))) != 0b1101101111 || byteAt(start + 7) != mark) {
-    cursor = start + 5;
-    month = readField(end);
-    day = accept(mark, end) ? readField(end) : 0;
-  }
+/** The seconds that `AM` or `PM` at the cursor adds to an hour. */
+function readHalfDay(hour: i32, end: usize): i32 {
+  const at = cursor + usize(byteAt(cursor) == 0x20);
+  const isAfternoon = spells(at, 2, 0x6d70);
+  if (at + 2 > end || hour > 12 || !(isAfternoon || spells(at, 2, 0x6d61))) return 0;
+  cursor = at + 2;
+  return (i32(isAfternoon) - i32(hour == 12)) * 43_200;
+}
+
+/** Seconds since 1970, given the date before the cursor, and any time of day and zone from there to `end`. @inline */
+function finishTime(year: i32, month: i32, day: i32, end: usize): i64 {
   if (u32(month - 1) > 11 || day < 1 || (day > 28 && day > daysInMonth(year, month))) return NOT_A_TIME;
   const midnight = i64(daysSinceEpoch(year, month, day)) * SECONDS_PER_DAY;
   parsedNanoseconds = 0;
@@ -84,13 +90,87 @@ export function parseTime(start: usize, length: i32): i64 {
   if (hour > 23 || minute > 59 || second > 59) return NOT_A_TIME;
   const local = midnight + hour * 3600 + minute * 60 + second;
   if (cursor == end) return local;
-  if (accept(0x2e, end)) {
+  if (accept(0x2e, end) || accept(0x2c, end)) {
     for (let unit: u32 = 100_000_000; cursor < end && isDigit(byteAt(cursor)); unit /= 10) {
       parsedNanoseconds += unit * (byteAt(cursor++) & 15);
     }
   }
+  const half = readHalfDay(hour, end);
   const zone = readZone(end);
-  return cursor == end ? local - zone : NOT_A_TIME;
+  return cursor == end ? local + half - zone : NOT_A_TIME;
+}
+
+/** Reads the English name of a month or a weekday, in full or cut short, and gives its number from 1, or 0. */
+function readName(names: string, end: usize): i32 {
+  let length = 0;
+  while (cursor + length < end && u32((byteAt(cursor + length) | 0x20) - 0x61) < 26) length++;
+  if (length < 3) return 0;
+  for (let at = 0; at < names.length; at += NAME_WIDTH) {
+    let same = 0;
+    while (same < length && names.charCodeAt(at + same) == (byteAt(cursor + same) | 0x20)) same++;
+    if (same < length) continue;
+    cursor += length;
+    return at / NAME_WIDTH + 1;
+  }
+  return 0;
+}
+
+/** Whether the first 32 bytes hold four digits in a row, which spares most words any closer look. @inline */
+function hasYearDigits(start: usize, length: i32): bool {
+  const digits =
+    (digitBits(start) & laneMask(length)) | ((digitBits(start + 16) & laneMask(max(length - 16, 0))) << 16);
+  const pairs = digits & (digits >>> 1);
+  return (pairs & (pairs >>> 2)) != 0;
+}
+
+/** Passes over what may stand between the parts of a date with a month's name. */
+function skipGap(end: usize): void {
+  if (!accept(0x2d, end) && !accept(0x2f, end)) accept(0x2e, end);
+  accept(0x2c, end);
+  while (accept(0x20, end));
+}
+
+/** `9 Mar 2024`, `March 9, 2024` or `09-Mar-2024`, after any weekday. With a name, no order of the parts is in doubt. */
+function parseNamedDate(start: usize, end: usize): i64 {
+  cursor = start;
+  if (readName(WEEKDAYS, end)) skipGap(end);
+  let month = readName(MONTHS, end);
+  if (month) skipGap(end);
+  const day = readField(end);
+  if (day > 31) return NOT_A_TIME;
+  skipGap(end);
+  if (!month) {
+    month = readName(MONTHS, end);
+    skipGap(end);
+  }
+  const first = cursor;
+  const year = readField(end) * 100 + readField(end);
+  if (cursor != first + 4) return NOT_A_TIME;
+  if (cursor + 1 < end && byteAt(cursor + 1) == 0x20) accept(0x2c, end);
+  return finishTime(year, month, day, end);
+}
+
+/** Seconds since 1970 for a date that starts with its year (`2024-03-09`, `2024/3/9`) or names its month. */
+export function parseTime(start: usize, length: i32): i64 {
+  const end = start + length;
+  const digits = digitBits(start);
+  const mark = byteAt(start + 4);
+  if (length < 8) return NOT_A_TIME;
+  if ((digits & 15) != 15)
+    return length >= 10 && length <= 64 && hasYearDigits(start, length) ? parseNamedDate(start, end) : NOT_A_TIME;
+  if (u32(mark - 0x2d) > 2) return NOT_A_TIME;
+  const year = twoDigits(start) * 100 + twoDigits(start + 2);
+  let month = twoDigits(start + 5);
+  let day = twoDigits(start + 8);
+  cursor = start + 10;
+  if ((digits & laneMask(min(length, 10))) != 0b1101101111 || byteAt(start + 7) != mark) {
+    // `2024.1.3` is more likely a version.
+    if (mark == 0x2e) return NOT_A_TIME;
+    cursor = start + 5;
+    month = readField(end);
+    day = accept(mark, end) ? readField(end) : 0;
+  }
+  return finishTime(year, month, day, end);
 }
 
 function writeTwo(to: usize, value: u32, after: u32): usize {
