@@ -1,1 +1,53 @@
-export {};
+import type { ClusterStatus, JobDetail, JobStateName, JobSummary } from "../../shared/cluster/views.js";
+import type { Input, OutputOptions, Row, RunOptions } from "../../shared/model/options.js";
+import type { JobResult } from "../library/job.js";
+import { type SimilarOptions, similar } from "../library/similar.js";
+import { top } from "../library/top.js";
+import type { Watching } from "./remote-job.js";
+
+export type { AttemptView, ClusterStatus, JobDetail, JobSummary, WorkerView } from "../../shared/cluster/views.js";
+
+export type ConnectOptions = Pick<RunOptions, "token" | "onNotice">;
+
+/** The jobs that a cluster knows, whoever started them. */
+export interface Jobs {
+  /** Newest first. */
+  list(options?: { limit?: number; state?: JobStateName }): Promise<JobSummary[]>;
+  show(id: string): Promise<JobDetail>;
+  /** Rejects unless the job succeeds. Aborting stops the waiting, not the job. */
+  wait(id: string, options?: Watching): Promise<JobSummary>;
+  /** Waits for the job, and gives its rows or writes them to `output`. */
+  result<R = Row>(id: string, options?: Watching & OutputOptions): Promise<JobResult<R>>;
+  cancel(id: string): Promise<JobSummary>;
+}
+
+/** The library's commands, run on one cluster. It holds nothing that needs closing. */
+export interface Cluster {
+  top: typeof top;
+  similar: typeof similar;
+  jobs: Jobs;
+  status(): Promise<ClusterStatus>;
+}
+
+/** `url` is a coordinator's, or several with commas between them. Nothing is sent until the first call. */
+export function connect(url: string, options: ConnectOptions = {}): Cluster {
+  const defaults = { ...options, cluster: url };
+  const client = async () => new (await import("./jobs-client.js")).JobsClient(defaults);
+  return {
+    top: (input, own) => top(input, { ...defaults, ...own }),
+    similar(queries: Input, second?: Input | SimilarOptions, third?: SimilarOptions) {
+      const hasItems =
+        second === undefined || Symbol.iterator in Object(second) || Symbol.asyncIterator in Object(second);
+      if (hasItems) return similar(queries, second as Input | undefined, { ...defaults, ...third });
+      return similar(queries, { ...defaults, ...(second as SimilarOptions) });
+    },
+    jobs: {
+      list: async (filter) => (await client()).list(filter),
+      show: async (id) => (await client()).show(id),
+      wait: async (id, watching) => (await client()).wait(id, watching),
+      result: async (id, own) => (await client()).result(id, own),
+      cancel: async (id) => (await client()).cancel(id),
+    },
+    status: async () => (await client()).status(),
+  };
+}

@@ -1,13 +1,86 @@
-import { InputError } from "../../shared/model/errors.js";
+/** Runs plans on a cluster. */
+import { randomUUID } from "node:crypto";
+import { resolve } from "node:path";
+import { type JobNews, jobIdOf, MAX_ATTACHED_BYTES, type Submission } from "../../shared/cluster/protocol.js";
+import type { JobSummary } from "../../shared/cluster/views.js";
+import { describeFault } from "../../shared/formats/scan.js";
+import { sum } from "../../shared/model/collections.js";
 import type { JobOptions } from "../../shared/model/options.js";
 import type { Plan } from "../../shared/model/plan.js";
 import type { Outcome } from "../../shared/model/runner.js";
+import type { FileInfo } from "../../shared/model/table.js";
+import { isUrl, storage } from "../../shared/runtime/storage/storage.js";
+import type { Feeder } from "./feeder.js";
+import { Api } from "./http.js";
+import { RemoteJob } from "./remote-job.js";
 
-export async function runOnCluster(_plan: Plan, _options: JobOptions): Promise<Outcome> {
-  throw new InputError("BAD_OPTION", "--cluster is not available");
+/** A copy of stdin, a pipe or rows. It goes when the client does, so the cluster must not read it in place. */
+const isSpooled = ({ path, label }: FileInfo): boolean => !isUrl(path) && resolve(label) !== path;
+
+/** Submits the job and serves it until it ends, or if `detached`, until it needs the client no more. */
+async function follow(
+  submission: Submission,
+  options: JobOptions,
+  feeding: "attached" | "detached",
+): Promise<[RemoteJob, JobNews]> {
+  const { plan } = submission;
+  const { name, timeout, signal } = options;
+  const streamed = plan.tables.flatMap(({ files }, table) => (files.some(isSpooled) ? [table] : []));
+  const api = new Api(options);
+  const key = randomUUID();
+  const job = new RemoteJob(api, jobIdOf(key), options, true);
+  let feeder: Feeder | undefined;
+  let news: JobNews | undefined;
+  let isSubmitted = false;
+  try {
+    const body = { ...submission, name, timeout, streamed, canStream: true };
+    job.report(
+      await api.json<JobSummary>("jobs", { method: "POST", body, headers: { "idempotency-key": key }, signal }),
+    );
+    isSubmitted = true;
+    while (!news || (news.job.state === "running" && (news.needsClient || feeding === "attached"))) {
+      news = await job.news(feeding);
+      if (!news.input) continue;
+      feeder ??= new (await import("./feeder.js")).Feeder(job, plan);
+      await feeder.send(news.input);
+    }
+  } catch (error) {
+    if (isSubmitted || signal?.aborted) await job.abandon();
+    throw error;
+  }
+  if (news.job.state === "failed" && news.fault) throw await describeFault(news.fault, plan.tables, storage);
+  return [job, news];
 }
 
-/** Leaves a job with the cluster, and returns its id. */
-export async function detachOnCluster(_plan: Plan, _options: JobOptions): Promise<string> {
-  throw new InputError("BAD_OPTION", "--detach is not available");
+export async function runOnCluster(plan: Plan, options: JobOptions): Promise<Outcome> {
+  const [job, news] = await follow({ plan }, options, "attached");
+  const outcome = job.outcome(job.succeeded(news));
+  if (news.fault) outcome.report.firstSkipped = (await describeFault(news.fault, plan.tables, storage)).message;
+  return outcome;
+}
+
+async function attach(files: readonly FileInfo[]): Promise<Record<string, string>> {
+  const attached: Record<string, string> = {};
+  for (const file of files) {
+    const content = Buffer.alloc(file.size);
+    const reader = await storage.open(file);
+    await reader.read(content, 0).finally(() => reader.close());
+    attached[file.path] = content.toString("base64");
+  }
+  return attached;
+}
+
+function absolute(path: string | undefined): string | undefined {
+  if (path === undefined || path === "-") return undefined;
+  return isUrl(path) ? path : resolve(path) + (path.endsWith("/") ? "/" : "");
+}
+
+/** Leaves a job with the cluster, which writes its `output` and `report`, and returns its id. */
+export async function detachOnCluster(plan: Plan, options: JobOptions): Promise<string> {
+  const files = plan.tables.flatMap((table) => table.files);
+  const attached = sum(files, (file) => file.size) <= MAX_ATTACHED_BYTES ? await attach(files) : undefined;
+  const delivery = { output: absolute(options.output), report: absolute(options.report), format: options.format };
+  const [job, news] = await follow({ ...delivery, plan, attached }, options, "detached");
+  if (news.job.state !== "running") job.succeeded(news);
+  return job.id;
 }

@@ -9,7 +9,7 @@ export const JOB_STATES = ["running", "succeeded", "failed", "cancelled"] as con
 export type JobStateName = (typeof JOB_STATES)[number];
 
 /** Why a task is attempted again. */
-export type RetryCause = "error" | "stalled" | "straggler" | "lost_run";
+export type RetryCause = "error" | "stalled" | "deadline" | "straggler" | "lost_run";
 
 export interface JobSummary {
   id: string;
@@ -67,4 +67,6 @@ export interface ClusterStatus {
   /** Bytes of runs, streamed batches and unread results in Redis, and the most that they may take. */
   shuffleBytes: number;
   shuffleBudgetBytes: number;
+  /** Committed work of all jobs so far. */
+  totals: { rowsRead: number; bytesRead: number; shuffleBytes: number };
 }

@@ -1,4 +1,4 @@
-import type { RowFault } from "./errors.js";
+import type { ErrorData, RowFault } from "./errors.js";
 import type { HotKey } from "./report.js";
 import type { Run } from "./run.js";
 import type { TableFile } from "./table.js";
@@ -19,6 +19,8 @@ export interface RunPiece {
   run: string;
   start: number;
   end: number;
+  /** For streamed rows: the columns that their file cannot give, with the error for a job that depends on one. */
+  refusals?: Record<number, ErrorData>;
 }
 
 export type Piece = FilePiece | RunPiece;
@@ -30,6 +32,8 @@ export type OrderKind = "number" | "time" | "text";
 export interface Tally {
   /** The order that the task used, if it met any value. */
   used?: OrderKind;
+  /** Whether parts of a streamed task used different orders, so that `used` cannot be right for all. */
+  isMixed?: boolean;
   counts: Record<OrderKind, number>;
   /** The first cell that did not fit `used`. */
   stray?: RowFault;
@@ -108,6 +112,14 @@ export interface TaskCounts {
   rowsPruned: number;
   pairsScored: number;
 }
+
+export const noCounts = (): TaskCounts => ({
+  rowsRead: 0,
+  bytesRead: 0,
+  rowsSkipped: 0,
+  rowsPruned: 0,
+  pairsScored: 0,
+});
 
 /** What a task reports. Bad input is a result too, since only the job can tell whether it counts. */
 export interface TaskResult {

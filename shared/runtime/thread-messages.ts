@@ -1,10 +1,11 @@
 import type { ErrorData } from "../model/errors.js";
-import type { Block } from "../model/run.js";
+import { type Block, ownsBuffer } from "../model/run.js";
 import type { TaskCounts, TaskResult } from "../model/task.js";
 import type { TaskOrder } from "../tasks/order.js";
+import type { FileAccess } from "./data-roots.js";
 
 export type ToThread =
-  | { type: "run"; order: TaskOrder; functions?: string }
+  | { type: "run"; order: TaskOrder; functions?: string; access?: FileAccess }
   | { type: "reply"; call: number; block?: Block; error?: ErrorData };
 
 export type FromThread =
@@ -14,11 +15,10 @@ export type FromThread =
   | { type: "done"; result: TaskResult }
   | { type: "failed"; error: ErrorData };
 
-/** Moves a block's buffer to the other thread if the block is all of it. Otherwise the block travels as a copy. */
+/** Moves a block's buffer to the other thread if it has one of its own. Otherwise the block travels as a copy. */
 export function movable(block: Block): { block: Block; transfer: ArrayBuffer[] } {
   const { rows, keys, lines } = block;
-  const isWhole = keys.buffer === lines.buffer && keys.length + lines.length === lines.buffer.byteLength;
-  if (isWhole) return { block, transfer: [lines.buffer as ArrayBuffer] };
+  if (ownsBuffer(block)) return { block, transfer: [lines.buffer as ArrayBuffer] };
   const copy = { rows, keys: new Uint8Array(keys), lines: new Uint8Array(lines) };
   return { block: copy, transfer: [copy.keys.buffer, copy.lines.buffer] };
 }

@@ -85,7 +85,7 @@ async function answer(
 async function attemptOn(
   worker: Worker,
   order: TaskOrder,
-  { blocks, signal, onProgress, functions }: AttemptPorts,
+  { blocks, signal, onProgress, functions, access }: AttemptPorts,
 ): Promise<TaskResult> {
   let resolve: (result: TaskResult) => void;
   let reject: (error: unknown) => void;
@@ -103,7 +103,7 @@ async function attemptOn(
   const onAbort = (): void => reject(signal?.reason);
   worker.on("message", onMessage).on("error", onError).on("exit", onExit);
   signal?.addEventListener("abort", onAbort);
-  worker.postMessage({ type: "run", order, functions } satisfies ToThread);
+  worker.postMessage({ type: "run", order, functions, access } satisfies ToThread);
   try {
     return await ended;
   } finally {

@@ -27,8 +27,8 @@ const blocks: BlockStore = {
 
 port.on("message", (message: ToThread) => {
   if (message.type === "run") {
-    const { order, functions } = message;
-    attemptHere(order, { blocks, functions, onProgress: (counts) => send({ type: "progress", counts }) }).then(
+    const { order, functions, access } = message;
+    attemptHere(order, { blocks, functions, access, onProgress: (counts) => send({ type: "progress", counts }) }).then(
       (result) => send({ type: "done", result }),
       (error) => send({ type: "failed", error: toErrorData(error) }),
     );

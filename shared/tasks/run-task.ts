@@ -3,7 +3,7 @@ import type { TaskContext } from "../engine/operator.js";
 import { RunOutput } from "../engine/shuffle/run-output.js";
 import { dropCachedExcept, stageKey } from "../engine/thread-cache.js";
 import { Scope } from "../kernels/arena.js";
-import type { TaskCounts, TaskResult } from "../model/task.js";
+import { noCounts, type TaskResult } from "../model/task.js";
 import { runMap } from "./map.js";
 import { loadOperator } from "./operators.js";
 import type { TaskOrder, TaskPorts } from "./order.js";
@@ -15,7 +15,7 @@ export async function runTask(order: TaskOrder, ports: TaskPorts): Promise<TaskR
   const { task, stage } = order;
   const startedMs = Date.now();
   const scope = new Scope();
-  const counts: TaskCounts = { rowsRead: 0, bytesRead: 0, rowsSkipped: 0, rowsPruned: 0, pairsScored: 0 };
+  const counts = noCounts();
   let lastBreathMs = startedMs;
   dropCachedExcept(stageKey(order.job, task.stage));
   const output = scope.own(new RunOutput(ports.blocks, order.attempt, order.keepsKeys));

@@ -1,12 +1,14 @@
 import type { Batch } from "../engine/batch/batch.js";
 import { decodeFilePosition } from "../engine/batch/positions.js";
-import { concatenate, repeatText } from "../engine/batch/vector.js";
+import { concatenate, repeatText, type Vector } from "../engine/batch/vector.js";
 import type { TaskContext } from "../engine/operator.js";
 import { blockBatches } from "../engine/shuffle/heap-block.js";
 import { readBlocks } from "../engine/shuffle/merge.js";
 import type { Cursor } from "../formats/format.js";
 import { scanPiece } from "../formats/scan.js";
 import { Scope } from "../kernels/arena.js";
+import { range } from "../model/collections.js";
+import { fromErrorData } from "../model/errors.js";
 import type { Stage } from "../model/plan.js";
 import { type Block, blockBytes } from "../model/run.js";
 import type { FileSource } from "../model/table.js";
@@ -21,10 +23,12 @@ export interface Reading {
   cursor: Cursor;
 }
 
+type ReaderContext = Pick<TaskContext, "blocks" | "rejects">;
+
 async function* runBatches(
   piece: RunPiece,
   columns: number,
-  context: TaskContext,
+  context: ReaderContext,
   cursor: Cursor,
 ): AsyncIterable<Batch> {
   async function* counted(): AsyncIterable<Block> {
@@ -33,13 +37,22 @@ async function* runBatches(
       yield block;
     }
   }
-  for await (const { batch } of blockBatches(counted(), columns)) yield batch;
+  const { refusals } = piece;
+  const sources = range(columns).map((index) => {
+    const refusal = refusals?.[index];
+    if (!refusal) return index;
+    return (batch: Batch): Vector => {
+      if (context.rejects.isIgnoring) return batch.column(index);
+      throw fromErrorData(refusal);
+    };
+  });
+  for await (const { batch } of blockBatches(counted(), columns)) yield refusals ? batch.project(sources) : batch;
 }
 
 /** The batches of one piece, before the input's steps. With several inputs, each position starts with the input's number. */
 export async function* readPiece(
   { stage, input, piece, files, cursor }: Reading,
-  context: TaskContext,
+  context: ReaderContext,
 ): AsyncIterable<Batch> {
   const { source, columns, steps } = stage.inputs[input];
   const { rejects } = context;

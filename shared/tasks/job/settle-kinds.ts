@@ -22,7 +22,7 @@ export function correctedKinds(done: readonly Done[]): Record<string, OrderKind>
   const kinds = Object.fromEntries(
     [...totals].map(([slot, total]) => [slot, likeliestKind(total.counts, total.allowsText)]),
   );
-  return tallies.some(([slot, { used }]) => used && used !== kinds[slot]) ? kinds : undefined;
+  return tallies.some(([slot, { used, isMixed }]) => isMixed || (used && used !== kinds[slot])) ? kinds : undefined;
 }
 
 /** The first cell that does not fit its column's order. */

@@ -1,0 +1,46 @@
+import { CHUNK_TYPE, encodeChunk } from "../../shared/cluster/chunk-codec.js";
+import type { InputRequest } from "../../shared/cluster/protocol.js";
+import type { JobSummary } from "../../shared/cluster/views.js";
+import type { ShardrankError } from "../../shared/model/errors.js";
+import type { Plan } from "../../shared/model/plan.js";
+import { storage } from "../../shared/runtime/storage/storage.js";
+import { ChunkReader } from "../../shared/tasks/stream/read-chunks.js";
+import type { RemoteJob } from "./remote-job.js";
+
+/** The client's half of streamed input. Every input is a file by now, so whatever the cluster loses can be sent again. */
+export class Feeder {
+  private readonly reader: ChunkReader;
+
+  constructor(
+    private readonly job: RemoteJob,
+    plan: Plan,
+  ) {
+    this.reader = new ChunkReader(plan, storage);
+  }
+
+  /** Reads each chunk while the one before it is on its way. Returns early if the job's news has changed. */
+  async send({ generation, task, inputs, next, chunkBytes }: InputRequest): Promise<void> {
+    let sending = Promise.resolve(true);
+    let sequence = 0;
+    for await (const chunk of this.reader.chunks(task, inputs, chunkBytes)) {
+      if (!(await sending)) return;
+      if (sequence >= next) sending = this.put(`${generation}/${task.id}/${sequence}`, encodeChunk(chunk));
+      sending.catch(() => {}); // It is awaited in its turn.
+      sequence++;
+      await new Promise(setImmediate);
+    }
+    await sending;
+  }
+
+  private async put(place: string, body: Buffer): Promise<boolean> {
+    const { api, path, watching } = this.job;
+    const call = { method: "PUT", body, headers: { "content-type": CHUNK_TYPE }, signal: watching.signal } as const;
+    try {
+      this.job.report(await api.json<JobSummary>(`${path}/input/${place}`, call));
+      return true;
+    } catch (error) {
+      if (["STALE_ATTEMPT", "NO_SUCH_JOB"].includes((error as ShardrankError).code)) return false;
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,131 @@
+/** Calls to a coordinator. Every call of the API is safe to repeat, so each is tried until the cluster answers. */
+import { type IncomingMessage, request as plainRequest } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type ErrorData, fromErrorData, InputError, ShardrankError } from "../../shared/model/errors.js";
+import type { RunOptions } from "../../shared/model/options.js";
+
+/** A cluster that has never answered is probably misspelt. One that has is probably restarting. */
+const FIRST_CONTACT_MS = 2000;
+const OUTAGE_MS = 5 * 60_000;
+const NOTICE_MS = 2000;
+/** Longer than any call is held open, so that only a dead link reaches it. */
+const SILENCE_MS = 20_000;
+const SLOW_DOWN = 429;
+const UNAVAILABLE = new Set([502, 503, 504]);
+
+export interface Call {
+  method?: "GET" | "POST" | "PUT" | "DELETE";
+  /** Sent as JSON unless it is bytes. */
+  body?: object;
+  headers?: Record<string, string>;
+  signal?: AbortSignal;
+}
+
+interface Answer {
+  status: number;
+  body: Buffer;
+}
+
+/** The error never repeats the URL, which may hold a password. */
+function parseUrl(text: string): URL {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url && /^https?:$/.test(url.protocol)) return new URL(url.origin + url.pathname.replace(/\/?$/, "/"));
+  throw new InputError("BAD_OPTION", "--cluster must be a coordinator's URL, such as http://127.0.0.1:7070");
+}
+
+function errorIn({ status, body }: Answer): ShardrankError {
+  try {
+    const { error } = JSON.parse(body.toString()) as { error: ErrorData };
+    if (typeof error.code === "string") return fromErrorData(error);
+  } catch {
+    // A proxy, or some other server.
+  }
+  return new ShardrankError("BAD_ANSWER", `The answer, of status ${status}, is not a coordinator's`);
+}
+
+function unreachable({ origin }: URL, { message, code }: NodeJS.ErrnoException): ShardrankError {
+  return new ShardrankError("CLUSTER_UNREACHABLE", `Cannot reach the cluster at ${origin}: ${message || code}`, {
+    hint: "Check --cluster, or start one with `shardrank cluster up`.",
+  });
+}
+
+/** It answered, but not in HTTP. */
+const isWrongServer = ({ code }: NodeJS.ErrnoException): boolean => code?.startsWith("HPE_") ?? false;
+
+export class Api {
+  /** With several coordinators, the first is the one in use. */
+  private readonly urls: URL[];
+  private readonly token: string | undefined;
+  private readonly onNotice: RunOptions["onNotice"];
+  private hasConnected = false;
+
+  constructor({ cluster = "", token, onNotice }: Pick<RunOptions, "cluster" | "token" | "onNotice">) {
+    this.urls = cluster.split(",").map(parseUrl);
+    this.token = token ?? process.env.SHARDRANK_TOKEN;
+    this.onNotice = onNotice;
+    if (/[^ -~]/.test(this.token ?? "")) throw new InputError("BAD_OPTION", "The token must be printable ASCII");
+  }
+
+  async json<T>(path: string, call?: Call): Promise<T> {
+    const body = await this.bytes(path, call);
+    try {
+      return JSON.parse(body.toString());
+    } catch {
+      throw errorIn({ status: 200, body });
+    }
+  }
+
+  async bytes(path: string, call: Call = {}): Promise<Buffer> {
+    const { signal } = call;
+    let failingSince: number | undefined;
+    let hasNoticed = false;
+    for (let tries = 1; ; tries++) {
+      signal?.throwIfAborted();
+      const [url] = this.urls;
+      const answer = await this.send(new URL(`v1/${path}`, url), call).catch((error: Error) => error);
+      signal?.throwIfAborted();
+      if (answer instanceof Error && isWrongServer(answer)) throw unreachable(url, answer);
+      if (answer instanceof Error || UNAVAILABLE.has(answer.status)) {
+        const error = unreachable(url, answer instanceof Error ? answer : errorIn(answer));
+        failingSince ??= Date.now();
+        const waitedMs = Date.now() - failingSince;
+        if (waitedMs >= (this.hasConnected ? OUTAGE_MS : FIRST_CONTACT_MS)) throw error;
+        if (waitedMs >= NOTICE_MS && !hasNoticed) this.onNotice?.(`${error.message}. Still trying.`);
+        hasNoticed = waitedMs >= NOTICE_MS;
+        if (this.urls[0] === url) this.urls.push(this.urls.shift() as URL);
+      } else if (answer.status < 300) return answer.body;
+      else if (answer.status === SLOW_DOWN) failingSince = undefined;
+      else throw errorIn(answer);
+      await sleep(Math.min(25 * tries, 500), undefined, { signal }).catch(() => {});
+    }
+  }
+
+  private async send(url: URL, { method = "GET", body, headers: given, signal }: Call): Promise<Answer> {
+    const request = url.protocol === "https:" ? (await import("node:https")).request : plainRequest;
+    const isJson = body !== undefined && !(body instanceof Uint8Array);
+    const headers = {
+      ...(isJson && { "content-type": "application/json" }),
+      ...(this.token && { authorization: `Bearer ${this.token}` }),
+      ...given,
+    };
+    // A signal for each call keeps the caller's from collecting a listener for every block in flight.
+    const outgoing = request(url, {
+      method,
+      headers,
+      timeout: SILENCE_MS,
+      signal: signal && AbortSignal.any([signal]),
+    });
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      outgoing.on("response", resolve).on("error", reject);
+      outgoing.on("timeout", () => outgoing.destroy(new Error("it does not answer")));
+      // From here on the cluster may have acted on the call, so giving up early could leave a job behind.
+      outgoing.on("finish", () => {
+        this.hasConnected = true;
+      });
+      outgoing.end(isJson ? JSON.stringify(body) : body);
+    });
+    const chunks: Buffer[] = [];
+    for await (const chunk of response) chunks.push(chunk);
+    return { status: response.statusCode ?? 0, body: Buffer.concat(chunks) };
+  }
+}

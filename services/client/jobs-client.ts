@@ -1,0 +1,62 @@
+import type { ClusterStatus, JobDetail, JobSummary } from "../../shared/cluster/views.js";
+import type { OutputOptions, Row, RunOptions } from "../../shared/model/options.js";
+import type { Outcome } from "../../shared/model/runner.js";
+import { storage } from "../../shared/runtime/storage/storage.js";
+import { writeResult } from "../../shared/runtime/write-result.js";
+import { type JobResult, readOutcome } from "../library/job.js";
+import type { Jobs } from "./connect.js";
+import { Api } from "./http.js";
+import { jobPath, RemoteJob, type Watching } from "./remote-job.js";
+
+/** What `shardrank jobs` and `connect().jobs` do. */
+export class JobsClient implements Jobs {
+  private readonly api: Api;
+
+  constructor(private readonly options: Pick<RunOptions, "cluster" | "token" | "onNotice">) {
+    this.api = new Api(options);
+  }
+
+  async list({ limit, state }: Parameters<Jobs["list"]>[0] = {}): Promise<JobSummary[]> {
+    const query = new URLSearchParams({ ...(limit !== undefined && { limit: `${limit}` }), ...(state && { state }) });
+    return (await this.api.json<{ jobs: JobSummary[] }>(`jobs?${query}`)).jobs;
+  }
+
+  async show(id: string): Promise<JobDetail> {
+    return this.api.json(jobPath(id));
+  }
+
+  async wait(id: string, watching?: Watching): Promise<JobSummary> {
+    return (await this.job(id, watching).wait()).job;
+  }
+
+  async cancel(id: string): Promise<JobSummary> {
+    return this.api.json(`${jobPath(id)}/cancel`, { method: "POST" });
+  }
+
+  status(): Promise<ClusterStatus> {
+    return this.api.json("cluster");
+  }
+
+  /** Waits for a job, and writes the files that `options` name. The rows stay on the cluster until they expire. */
+  async outcome(id: string, options: Watching & OutputOptions): Promise<Outcome> {
+    const { output, report } = options;
+    const job = this.job(id, options);
+    const outcome = job.outcome(await job.wait());
+    if (output) await writeResult(outcome, { ...options, output }, storage);
+    if (report) await storage.writeFile(report, [Buffer.from(`${JSON.stringify(outcome.report, null, 2)}\n`)]);
+    return outcome;
+  }
+
+  async result<R = Row>(id: string, options: Watching & OutputOptions = {}): Promise<JobResult<R>> {
+    const outcome = await this.outcome(id, options);
+    const result: JobResult<R> = { id, rows: [], columns: outcome.columns, report: outcome.report };
+    if (options.output) return result;
+    const { columns, batches } = await readOutcome(outcome);
+    for await (const rows of batches) for (const row of rows) result.rows.push(row as R);
+    return { ...result, columns };
+  }
+
+  private job(id: string, watching?: Watching): RemoteJob {
+    return new RemoteJob(this.api, id, { onNotice: this.options.onNotice, ...watching });
+  }
+}

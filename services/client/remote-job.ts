@@ -1,0 +1,108 @@
+import type { JobNews } from "../../shared/cluster/protocol.js";
+import type { JobSummary } from "../../shared/cluster/views.js";
+import { fromErrorData, InputError, ShardrankError } from "../../shared/model/errors.js";
+import type { RunOptions } from "../../shared/model/options.js";
+import type { Block } from "../../shared/model/run.js";
+import type { Outcome } from "../../shared/model/runner.js";
+import type { Api } from "./http.js";
+
+const POLL_MS = 2000;
+const PROGRESS_POLL_MS = 200;
+/** Tidying up must not keep a user waiting: whatever is missed expires. */
+const TIDY_MS = 1500;
+
+export type Watching = Pick<RunOptions, "signal" | "onProgress" | "onNotice">;
+
+export function jobPath(id: string): string {
+  if (/^[\w-]{1,64}$/.test(id)) return `jobs/${id}`;
+  throw new InputError("NO_SUCH_JOB", "That is not a job's id", { hint: "`jobs list` shows them." });
+}
+
+/** One job on a cluster, as its client sees it. */
+export class RemoteJob {
+  readonly path: string;
+  private waitingFor: string | undefined;
+
+  constructor(
+    readonly api: Api,
+    readonly id: string,
+    readonly watching: Watching,
+    /** Whether the cluster is known to have had the job. */
+    private isKnown = false,
+  ) {
+    this.path = jobPath(id);
+  }
+
+  async news(feeding?: "attached" | "detached"): Promise<JobNews> {
+    const { signal, onProgress } = this.watching;
+    const query = `waitMs=${onProgress ? PROGRESS_POLL_MS : POLL_MS}${feeding ? `&feeding=${feeding}` : ""}`;
+    try {
+      const news = await this.api.json<JobNews>(`${this.path}/news?${query}`, { signal });
+      this.isKnown = true;
+      this.report(news.job);
+      return news;
+    } catch (error) {
+      if (!this.isKnown || (error as ShardrankError).code !== "NO_SUCH_JOB") throw error;
+      throw new ShardrankError(
+        "JOB_LOST",
+        `The cluster lost job ${this.id}: Redis was flushed, or restarted without its data`,
+        {
+          hint: "Run the job again. With `appendonly yes`, jobs survive a restart of Redis.",
+        },
+      );
+    }
+  }
+
+  report({ progress, waitingFor }: JobSummary): void {
+    const { onProgress, onNotice } = this.watching;
+    onProgress?.(waitingFor ? { ...progress, phase: `waiting for ${waitingFor}` } : progress);
+    if (waitingFor && waitingFor !== this.waitingFor) onNotice?.(`Job ${this.id} is waiting for ${waitingFor}`);
+    this.waitingFor = waitingFor;
+  }
+
+  /** Throws unless the job succeeds. */
+  async wait(): Promise<JobNews> {
+    for (;;) {
+      const news = await this.news();
+      if (news.job.state !== "running") return this.succeeded(news);
+    }
+  }
+
+  succeeded(news: JobNews): JobNews {
+    const { state, error } = news.job;
+    if (state === "succeeded") return news;
+    throw error ? fromErrorData(error) : new ShardrankError("CANCELLED", `Job ${this.id} was cancelled`);
+  }
+
+  /** `release` frees the rows on the cluster. */
+  outcome({ result, report }: JobNews): Outcome {
+    if (!result || !report) {
+      throw new InputError("NO_RESULT", `Job ${this.id} has no rows left to give`, {
+        hint: "They were written to its output, read by the client that ran it, or kept past --result-ttl.",
+      });
+    }
+    const get = async (name: string): Promise<Block> => {
+      const [encoded, { decodeBlock }] = await Promise.all([
+        this.api.bytes(`${this.path}/blocks/${name}`, { signal: this.watching.signal }),
+        import("../../shared/formats/block-codec.js"),
+      ]);
+      return decodeBlock(encoded, name);
+    };
+    let released: Promise<void> | undefined;
+    const release = (): Promise<void> => {
+      released ??= this.tidy("DELETE", "result");
+      return released;
+    };
+    return { ...result, report, blocks: { get }, release };
+  }
+
+  /** For a job whose client is giving up on it. */
+  async abandon(): Promise<void> {
+    await this.tidy("POST", "cancel");
+    await this.tidy("DELETE", "result");
+  }
+
+  private async tidy(method: "POST" | "DELETE", what: string): Promise<void> {
+    await this.api.bytes(`${this.path}/${what}`, { method, signal: AbortSignal.timeout(TIDY_MS) }).catch(() => {});
+  }
+}

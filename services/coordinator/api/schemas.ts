@@ -1,0 +1,154 @@
+/** What the API takes and gives. Requests are checked against these, and the OpenAPI description is made from them. */
+import { z } from "zod";
+import { PROTOCOL } from "../../../shared/cluster/protocol.js";
+import { JOB_STATES, ROLES } from "../../../shared/cluster/views.js";
+import { InputError } from "../../../shared/model/errors.js";
+import { OUTPUT_FORMATS, TIES } from "../../../shared/model/options.js";
+import { columns, count, path, planSchema } from "./plan-schema.js";
+
+export const MAX_WAIT_MS = 30_000;
+
+export function parse<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
+  const { data, error } = schema.safeParse(value);
+  if (!error) return data as z.output<Schema>;
+  const [{ path: place, message }] = error.issues;
+  throw new InputError("BAD_REQUEST", `${place.join(".") || "The request"}: ${message}`.slice(0, 1000), {
+    hint: "/v1/openapi.json describes the API.",
+  });
+}
+
+const list = z.union([z.string(), z.array(z.string())]);
+const quantity = z.union([z.string(), z.number()]);
+const paths = z.union([path, z.array(path).min(1)]).describe("Under a data root: absolute, or relative to the first.");
+const format = z.enum(OUTPUT_FORMATS);
+const optional = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();
+
+const commandOptions = {
+  inputFormat: z.string(),
+  delimiter: z.string(),
+  quotes: z.boolean(),
+  header: z.boolean(),
+  columns: list,
+  skipRows: count,
+  types: z.union([z.string(), z.record(z.string(), z.string())]),
+  dateFormat: z.string(),
+  encoding: z.string(),
+  onBadRow: z.enum(["fail", "skip"]),
+  splitSize: quantity,
+  reducers: count,
+  k: z.number().int(),
+  select: list,
+};
+
+const top = optional({
+  ...commandOptions,
+  by: list,
+  score: z.string(),
+  order: list,
+  all: z.boolean(),
+  ties: z.enum(TIES),
+  where: z.string(),
+  per: list,
+  as: z.enum(["rows", "list", "map"]),
+}).extend({ input: paths });
+
+export const submission = optional({
+  top: top.describe("A `top` job, with the library's option names."),
+  plan: planSchema.describe("A job as the command line and the library plan it."),
+  name: z.string().max(256),
+  timeout: quantity.describe("Seconds, or text such as 10m."),
+  output: path.describe("A file, or a folder ending in /, under a data root."),
+  format,
+  report: path.describe("A file under a data root, for the JSON report."),
+  canStream: z.boolean().describe("Whether the client will send the tables that the cluster cannot read."),
+  streamed: z.array(count).describe("Tables to send in any case."),
+  attached: z.record(path, z.base64()).describe("Small input files, by path."),
+});
+
+export type Request = z.output<typeof submission>;
+
+const error = z.object({ code: z.string(), message: z.string(), hint: z.string().optional(), isInput: z.boolean() });
+
+const fault = z.looseObject({
+  code: z.string(),
+  cause: z.string(),
+  hint: z.string(),
+  place: z.looseObject({ table: count, file: count, offset: count }).optional(),
+});
+
+export const chunkHeader = z.object({
+  protocol: z.literal(PROTOCOL),
+  counts: z.object({
+    rowsRead: count,
+    bytesRead: z.number(),
+    rowsSkipped: count,
+    rowsPruned: count,
+    pairsScored: count,
+  }),
+  isLast: z.boolean(),
+  fault: fault.optional(),
+  skipped: fault.optional(),
+  pieces: z.array(z.object({ piece: count, refusals: z.record(z.string(), error).optional() })),
+});
+
+const numeral = z.coerce.number().int().nonnegative();
+const id = z.string().regex(/^[\w-]{1,64}$/);
+
+export const params = {
+  job: z.object({ id }),
+  block: z.object({ id, run: z.string().regex(/^[\w-]+$/), index: numeral }),
+  chunk: z.object({ id, generation: numeral, task: z.string(), sequence: numeral }),
+};
+
+export const queries = {
+  list: z.strictObject({ limit: numeral.min(1).max(1000).default(100), state: z.enum(JOB_STATES).optional() }),
+  news: z.strictObject({
+    waitMs: numeral.max(MAX_WAIT_MS).default(0),
+    feeding: z.enum(["attached", "detached"]).optional().describe("Set by the client that streams the job's input."),
+  }),
+  result: z.strictObject({ format: format.default("csv") }),
+};
+
+const summary = z.object({
+  id,
+  name: z.string(),
+  state: z.enum(JOB_STATES),
+  createdMs: count,
+  finishedMs: count.optional(),
+  progress: z.object({ phase: z.string(), fraction: z.number(), rowsRead: count, bytesRead: z.number() }),
+  waitingFor: z.string().optional(),
+  retries: count,
+  error: error.optional(),
+});
+
+const role = z.enum(ROLES);
+const report = z.looseObject({ rowsRead: count, rowsWritten: count, shuffleRows: count, shuffleBytes: count });
+const attempt = z.looseObject({
+  task: z.string(),
+  stage: count,
+  role,
+  worker: z.string(),
+  state: z.string(),
+  startedMs: count,
+});
+const stage = z.looseObject({ name: z.string(), skewRatio: z.number(), hottestKeys: z.array(z.looseObject({})) });
+
+export const responses = {
+  error: z.object({ error }),
+  summary,
+  list: z.object({ jobs: z.array(summary) }),
+  detail: summary.extend({ attempts: z.array(attempt), stages: z.array(stage), report: report.optional() }),
+  news: z.looseObject({
+    job: summary,
+    needsClient: z.boolean(),
+    report: report.optional(),
+    result: z.looseObject({ columns }).optional(),
+  }),
+  status: z.looseObject({
+    workers: z.array(z.object({ id: z.string(), role, threads: count, running: count, protocol: z.string() })),
+    queues: z.record(role, z.object({ waiting: count, active: count })),
+    runningJobs: count,
+    shuffleBytes: count,
+    shuffleBudgetBytes: count,
+  }),
+};

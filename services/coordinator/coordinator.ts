@@ -1,0 +1,93 @@
+import { PROTOCOL } from "../../shared/cluster/protocol.js";
+import { type Memory, memoryOf, redisFull } from "../../shared/cluster/redis.js";
+import { answered } from "../../shared/cluster/store/keyspace.js";
+import type { ClusterStatus } from "../../shared/cluster/views.js";
+import { GIB } from "../../shared/model/limits.js";
+import { JobDriver, type Surroundings } from "./driver.js";
+
+/** Above maxmemory workers cannot take tasks. If that lasts this long, running jobs fail, which frees their runs. */
+const FULL_MS = 10_000;
+
+/** A driver for every running job. It holds nothing that a restart would lose. */
+export class Coordinator {
+  private readonly drivers = new Map<string, JobDriver>();
+  private memory: Memory | undefined;
+  private roomAt = performance.now();
+
+  constructor(
+    readonly around: Surroundings,
+    private readonly statedBudgetBytes: number | undefined,
+  ) {}
+
+  /** The other half of maxmemory is for the allocator's slack, buffers, queues and records. */
+  get budgetBytes(): number {
+    const { maxBytes = 0, systemBytes = 0 } = this.memory ?? {};
+    return this.statedBudgetBytes ?? Math.floor(maxBytes / 2 || systemBytes / 4 || GIB);
+  }
+
+  /** Undefined if the job is not running, or is for a coordinator of another version. */
+  async driverOf(id: string): Promise<JobDriver | undefined> {
+    if (this.drivers.get(id)?.isOver) this.drivers.delete(id);
+    if (!this.drivers.has(id)) {
+      const spec = await this.around.store.spec(id);
+      if (!spec) return undefined;
+      if (!this.drivers.has(id)) this.drivers.set(id, new JobDriver(id, spec, this.around));
+    }
+    const driver = this.drivers.get(id) as JobDriver;
+    if (!driver.hasPassed) await driver.advance();
+    return driver;
+  }
+
+  async wake(id: string): Promise<void> {
+    await this.drivers.get(id)?.advance();
+  }
+
+  async measure(): Promise<Memory> {
+    this.memory = await answered(memoryOf(this.around.store.keys.redis));
+    return this.memory;
+  }
+
+  /** One round of everything that has to happen even if every event is lost. */
+  async tick(): Promise<void> {
+    const { store } = this.around;
+    const { usedBytes, maxBytes } = await this.measure();
+    if (maxBytes === 0 || usedBytes < maxBytes) this.roomAt = performance.now();
+    const isFull = performance.now() - this.roomAt > FULL_MS;
+    const ids = new Set([...this.drivers.keys(), ...(await store.running())]);
+    const checks = [...ids].map(async (id) => {
+      const driver = this.drivers.get(id) ?? (await this.driverOf(id));
+      await (isFull ? driver?.fail(redisFull()) : driver?.check());
+      if (this.drivers.get(id)?.isOver) this.drivers.delete(id);
+    });
+    const failed = (await Promise.allSettled([...checks, store.expire()])).find(({ status }) => status === "rejected");
+    if (failed) throw (failed as PromiseRejectedResult).reason;
+  }
+
+  async status(): Promise<ClusterStatus> {
+    const { store, queues } = this.around;
+    const [workers, running, { heldBytes, ...totals }] = await Promise.all([
+      store.workers(),
+      store.running(),
+      store.totals(),
+    ]);
+    const idleMs = running.map((id) => performance.now() - (this.drivers.get(id)?.activeAt ?? performance.now()));
+    return {
+      workers,
+      queues: await queues.depths(),
+      runningJobs: running.length,
+      longestIdleMs: Math.round(idleMs.reduce((longest, each) => Math.max(longest, each), 0)),
+      shuffleBytes: heldBytes,
+      shuffleBudgetBytes: this.budgetBytes,
+      totals,
+    };
+  }
+
+  /** Threads that could take a new job's tasks. */
+  async slots(): Promise<{ mapper: number; reducer: number }> {
+    const slots = { mapper: 0, reducer: 0 };
+    for (const { role, threads, protocol } of await this.around.store.workers()) {
+      if (protocol === PROTOCOL) slots[role] += threads;
+    }
+    return slots;
+  }
+}

@@ -1,0 +1,66 @@
+/** Turns the way that a job ended into what is stored of it. */
+import type { JobSpec } from "../../shared/cluster/protocol.js";
+import type { Ending, JobRecord } from "../../shared/cluster/store/job-store.js";
+import { describeFault } from "../../shared/formats/scan.js";
+import { type ErrorData, type RowFault, toErrorData } from "../../shared/model/errors.js";
+import type { FileSource } from "../../shared/model/table.js";
+import { confinedFiles } from "../../shared/runtime/data-roots.js";
+import type { FinishedStage } from "../../shared/tasks/job/ledger.js";
+import { firstSkipped, jobReport } from "../../shared/tasks/job/report.js";
+
+/** Counting lines reads a file up to the bad row, and must not hold up other jobs meanwhile. */
+function politely(files: FileSource): FileSource {
+  return {
+    ...files,
+    async open(file) {
+      const reader = await files.open(file);
+      const read: typeof reader.read = (into, offset) =>
+        new Promise(setImmediate).then(() => reader.read(into, offset));
+      return { read, close: () => reader.close() };
+    },
+  };
+}
+
+/** For a streamed file only the client can count lines, so the fault itself is kept for it. */
+async function explain(
+  fault: RowFault,
+  spec: JobSpec,
+  roots: string[],
+): Promise<{ error: ErrorData; fault?: RowFault }> {
+  const { place, code, cause, hint } = fault;
+  if (place && spec.streamed.includes(place.table)) {
+    const { label } = spec.tables[place.table].files[place.file];
+    return { fault, error: { code, hint, message: `${label}, at offset ${place.offset}: ${cause}`, isInput: true } };
+  }
+  const files = politely(confinedFiles({ roots, attached: spec.attached }));
+  return { error: toErrorData(await describeFault(fault, spec.tables, files).catch((error) => error)) };
+}
+
+export async function faultEnding(fault: RowFault, spec: JobSpec, roots: string[]): Promise<Ending> {
+  return { state: "failed", ...(await explain(fault, spec, roots)) };
+}
+
+export async function successEnding(
+  finished: readonly FinishedStage[],
+  spec: JobSpec,
+  roots: string[],
+  { retries, spillBytes, milliseconds }: Pick<JobRecord, "retries" | "spillBytes"> & { milliseconds: number },
+): Promise<Ending & Required<Pick<Ending, "report" | "result">>> {
+  const { plan } = spec;
+  const skipped = firstSkipped(finished);
+  const explained = skipped && (await explain(skipped, spec, roots));
+  const report = jobReport(plan, finished, {
+    retries,
+    spillBytes,
+    milliseconds,
+    firstSkipped: explained?.error.message,
+  });
+  const last = plan.stages.length - 1;
+  return {
+    state: "succeeded",
+    report,
+    result: { ...finished[last].output, columns: plan.stages[last].columns },
+    fault: explained?.fault,
+    progress: { phase: "succeeded", fraction: 1, rowsRead: report.rowsRead, bytesRead: report.bytesRead },
+  };
+}

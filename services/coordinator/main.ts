@@ -1,0 +1,73 @@
+import { once } from "node:events";
+import { CoordinatorMetrics } from "../../shared/cluster/metrics.js";
+import { TaskQueues } from "../../shared/cluster/queues.js";
+import { Connections } from "../../shared/cluster/redis.js";
+import { repeat } from "../../shared/cluster/repeat.js";
+import { announceReady, createServer, listen } from "../../shared/cluster/server.js";
+import { type ServiceFlags, settingsFor } from "../../shared/cluster/settings.js";
+import { JobStore } from "../../shared/cluster/store/job-store.js";
+import { Keyspace } from "../../shared/cluster/store/keyspace.js";
+import { MIB } from "../../shared/model/limits.js";
+import { badOption, parseBytes, parseMilliseconds, showBytes } from "../../shared/model/quantities.js";
+import { registerApi } from "./api/routes.js";
+import { Coordinator } from "./coordinator.js";
+import { DASHBOARD_PATHS, registerDashboard } from "./dashboard/routes.js";
+
+export interface CoordinatorFlags extends ServiceFlags {
+  shuffleBudget?: string;
+  jobTtl: string;
+  resultTtl: string;
+}
+
+const TICK_MS = 1000;
+/** Redis needs the rest for its queues, its buffers and the allocator's slack. */
+const MAX_BUDGET_SHARE = 0.7;
+
+/** Runs a coordinator until `stop` aborts. It has nothing to drain: another, or its successor, carries on from Redis. */
+export async function serve(flags: CoordinatorFlags, stop: AbortSignal): Promise<void> {
+  const settings = settingsFor("coordinator", flags);
+  const { log, prefix, roots, spill } = settings;
+  const budgetBytes = flags.shuffleBudget ? parseBytes("--shuffle-budget", flags.shuffleBudget, MIB) : undefined;
+  const retention = {
+    jobTtlMs: parseMilliseconds("--job-ttl", flags.jobTtl),
+    resultTtlMs: parseMilliseconds("--result-ttl", flags.resultTtl),
+  };
+  const connections = new Connections(settings.redis, log);
+  const onError = (error: Error): void => connections.complain(error);
+  const redis = connections.open("prompt");
+  const store = new JobStore(new Keyspace(redis, prefix), spill);
+  const queues = new TaskQueues(connections.open("patient"), prefix, onError);
+  const metrics: CoordinatorMetrics = new CoordinatorMetrics(async () => {
+    const { workers, longestIdleMs, shuffleBytes, ...status } = await coordinator.status();
+    const count = (role: string): number => workers.filter((worker) => worker.role === role).length;
+    const live = { mapper: count("mapper"), reducer: count("reducer") };
+    return { ...status, workers: live, longestStallMs: longestIdleMs, shuffleUsedBytes: shuffleBytes };
+  });
+  const coordinator = new Coordinator({ store, queues, metrics, log, roots, retention }, budgetBytes);
+
+  let isServing = false;
+  const isReady = (): boolean => isServing && redis.status === "ready";
+  const app = createServer(settings, { metrics, isReady, openPaths: DASHBOARD_PATHS });
+  registerApi(app, coordinator, () => isServing);
+  registerDashboard(app);
+  const url = await listen(app, settings);
+  if (!(await connections.verify(redis, stop))) return;
+  const { maxBytes } = await coordinator.measure();
+  if (maxBytes > 0 && coordinator.budgetBytes > MAX_BUDGET_SHARE * maxBytes) {
+    const wanted = `at most ${showBytes(MAX_BUDGET_SHARE * maxBytes)}, to stay clear of Redis's maxmemory`;
+    throw badOption("--shuffle-budget", flags.shuffleBudget, wanted);
+  }
+
+  const subscriber = connections.open("patient");
+  subscriber.on("message", (_, id: string) => coordinator.wake(id).catch(onError));
+  await subscriber.subscribe(store.keys.channel);
+  isServing = true;
+  announceReady(settings, url, { roots, shuffleBudgetBytes: coordinator.budgetBytes });
+  void coordinator.tick().catch(onError);
+  void repeat(TICK_MS, stop, () => coordinator.tick(), onError);
+
+  if (!stop.aborted) await once(stop, "abort");
+  await app.close();
+  connections.close();
+  log.info("stopped");
+}

@@ -1,0 +1,100 @@
+/** `nextStep`, with what a cluster adds to it: failures, lost runs and streamed input. Pure, like `nextStep`. */
+import { sum } from "../../model/collections.js";
+import type { ErrorData, RowFault } from "../../model/errors.js";
+import type { Run } from "../../model/run.js";
+import type { Task } from "../../model/task.js";
+import type { FinishedStage, JobState } from "../../tasks/job/ledger.js";
+import { nextStep } from "../../tasks/job/next-step.js";
+import type { Entry, InputRequest, JobSpec, TaskAssignment } from "../protocol.js";
+import type { History } from "./history.js";
+import { chunkBytesOf, isFed, streamedInputs, windowBytesOf } from "./streaming.js";
+
+/** Losses that keep coming are not found one at a time: from here on, each starts the job again. */
+const MAX_NARROW_RESETS = 3;
+const MAX_GENERATIONS = 8;
+
+export interface Work {
+  state: JobState;
+  stages: (FinishedStage | undefined)[];
+  /** As `nextStep` names them. */
+  tasks: Task[];
+  /** What workers can do now. */
+  assignments: TaskAssignment[];
+  /** What the client should send next. */
+  input?: InputRequest;
+  /** Whether the workers have kept up with what it sent. */
+  hasRoom: boolean;
+  needsClient: boolean;
+}
+
+export type Decision =
+  | { work: Work }
+  | { finish: FinishedStage[] }
+  | { fail: ErrorData }
+  | { fault: RowFault }
+  | { reset: { entries: Entry[]; runs: Run[] } };
+
+const stageOf = (id: string): number => Number.parseInt(id.slice(1), 10);
+
+/**
+ * The entries that stay after a block is lost. A mapper's run in a stage under way is simply made again. Anything else
+ * was made from runs that have since been freed, so the job starts over.
+ */
+function survivors(history: History, lost: string, { stages }: Pick<Work, "stages">): Entry[] {
+  const results = history.entries.filter((entry) => entry.type === "result");
+  const maker = results.find(({ result }) => result.runs.some((run) => lost.startsWith(`${run.name}/`)));
+  if (!maker || history.feeds.size > 0 || history.generation >= MAX_NARROW_RESETS) return [];
+  const stage = stageOf(maker.id);
+  if (stages[stage]) return [];
+  // A map task that runs again may choose another order for an untyped column, so the stage's reducers run again too.
+  const isKept = (id: string): boolean => stageOf(id) !== stage || !/-reduce\d/.test(id);
+  return results.filter(({ id }) => id !== maker.id && isKept(id));
+}
+
+function workOf(spec: JobSpec, history: History, state: JobState, tasks: Task[], stages: Work["stages"]): Work {
+  const { folds, generation } = history;
+  const assignments: TaskAssignment[] = [];
+  let input: InputRequest | undefined;
+  for (const task of tasks) {
+    if (!isFed(task, spec)) {
+      assignments.push({ id: task.id, task });
+      continue;
+    }
+    const feed = history.feeds.get(task.id);
+    assignments.push(...(feed?.assignments(task) ?? []));
+    if (input || feed?.wantsRows === false) continue;
+    const inputs = streamedInputs(spec, task.stage);
+    input = { generation, task, inputs, next: feed?.chunks ?? 0, chunkBytes: chunkBytesOf(spec) };
+  }
+  const waitingBytes = sum(assignments, ({ consumes = [] }) => sum(consumes, (run) => run.bytes));
+  const reducing = new Set(tasks.filter((task) => task.kind === "reduce").map((task) => task.stage));
+  return {
+    state,
+    stages,
+    tasks,
+    assignments: [...folds, ...assignments],
+    input,
+    hasRoom: folds.length === 0 && waitingBytes < windowBytesOf(spec),
+    needsClient: spec.plan.stages.some(
+      (_, stage) => !stages[stage] && !reducing.has(stage) && streamedInputs(spec, stage).length > 0,
+    ),
+  };
+}
+
+export function decide(spec: JobSpec, history: History): Decision {
+  if (history.failure) return { fail: history.failure };
+  const state = { plan: spec.plan, shape: spec.shape, results: history.results };
+  const step = nextStep(state);
+  if ("fail" in step) return { fault: step.fail };
+  if (history.lost === undefined) {
+    return "finish" in step ? step : { work: workOf(spec, history, state, step.run, step.stages) };
+  }
+  if (history.generation >= MAX_GENERATIONS) {
+    const message = `Runs keep getting lost or damaged, most recently ${history.lost}`;
+    const hint =
+      "Check that every service sees the same storage at --spill, and that nothing else deletes keys in Redis.";
+    return { fail: { code: "LOST_RUN", message, hint, isInput: false } };
+  }
+  const entries = survivors(history, history.lost, { stages: "finish" in step ? step.finish : step.stages });
+  return { reset: { entries, runs: entries.flatMap((entry) => (entry.type === "result" ? entry.result.runs : [])) } };
+}

@@ -1,0 +1,48 @@
+/** Which of a job's tasks the client feeds, and how fast. */
+import { range } from "../../model/collections.js";
+import { KIB, MIB } from "../../model/limits.js";
+import type { Task } from "../../model/task.js";
+import { isDivisible } from "../../tasks/stream/columns.js";
+import type { ChunkEntry, JobSpec } from "../protocol.js";
+import type { FedTask } from "./feed.js";
+
+export const MAX_CHUNK_BYTES = 8 * MIB;
+/** Chunks that may wait for mappers before the client has to. */
+const WINDOW_CHUNKS = 4;
+
+export const chunkBytesOf = ({ budgetBytes }: JobSpec): number =>
+  Math.floor(Math.min(MAX_CHUNK_BYTES, Math.max(64 * KIB, budgetBytes / 32)));
+
+export const windowBytesOf = (spec: JobSpec): number => WINDOW_CHUNKS * chunkBytesOf(spec);
+
+export function streamedInputs({ plan, streamed }: JobSpec, stage: number): number[] {
+  const { inputs } = plan.stages[stage];
+  return range(inputs.length).filter((input) => {
+    const { source } = inputs[input];
+    return "table" in source && streamed.includes(source.table);
+  });
+}
+
+export function isFed(task: Task, spec: JobSpec): task is FedTask {
+  const inputs = spec.streamed.length === 0 ? [] : streamedInputs(spec, task.stage);
+  if (task.kind === "sample") return task.probes.some(({ input }) => inputs.includes(input));
+  return task.kind === "map" && inputs.includes(task.input) && task.pieces.length > 0;
+}
+
+/** What becomes of a task's chunks. */
+export function handlingOf(task: FedTask, spec: JobSpec): Pick<ChunkEntry, "isWhole" | "streamedInputs" | "pool"> {
+  const { stage, partitions, kinds } = task;
+  const { operator, partitioning, inputs } = spec.plan.stages[stage];
+  const streamed = streamedInputs(spec, stage);
+  // Runs that rest on a guessed split start may yet be thrown out, so they must not be folded into others.
+  const canFold =
+    operator.kind === "rank" &&
+    operator.limit !== undefined &&
+    partitioning.kind === "hash" &&
+    streamed.length === inputs.length;
+  return {
+    isWhole: task.kind === "sample" || !isDivisible(operator),
+    streamedInputs: streamed,
+    pool: canFold ? { name: `s${stage}${kinds ? "-settled" : ""}`, stage, partitions } : undefined,
+  };
+}

@@ -1,0 +1,43 @@
+import type { Redis } from "ioredis";
+import { ShardrankError } from "../../model/errors.js";
+import { isOutOfMemory, redisFull } from "../redis.js";
+import { CLUSTER_KEYS, JOB_KEYS, SCRIPTS, type ScriptName } from "./scripts.js";
+
+type Argument = string | number | Buffer;
+
+/** Gives a failed command one of two codes, which tell a caller whether waiting can help. */
+export function answered<T>(command: Promise<T>): Promise<T> {
+  return command.catch((error: Error) => {
+    if (isOutOfMemory(error)) throw redisFull();
+    throw new ShardrankError("REDIS_UNAVAILABLE", `Redis does not answer: ${error.message}`);
+  });
+}
+
+/** One cluster's keys in Redis, and the scripts that change them. */
+export class Keyspace {
+  /** Carries the id of a job that has changed. A message only wakes a coordinator, and may be lost. */
+  readonly channel: string;
+
+  constructor(
+    readonly redis: Redis,
+    readonly prefix: string,
+  ) {
+    this.channel = `${prefix}:changed`;
+    const numberOfKeys = JOB_KEYS.length + CLUSTER_KEYS.length;
+    for (const { name, lua } of SCRIPTS) redis.defineCommand(`shardrank_${name}`, { lua, numberOfKeys });
+  }
+
+  jobKey(job: string, name: (typeof JOB_KEYS)[number]): string {
+    return `${this.prefix}:job:${job}:${name}`;
+  }
+
+  key(name: (typeof CLUSTER_KEYS)[number]): string {
+    return `${this.prefix}:${name}`;
+  }
+
+  run<T>(script: ScriptName, job: string, args: readonly Argument[] = []): Promise<T> {
+    const keys = [...JOB_KEYS.map((name) => this.jobKey(job, name)), ...CLUSTER_KEYS.map((name) => this.key(name))];
+    const commands = this.redis as unknown as Record<string, (args: Argument[]) => Promise<T>>;
+    return answered(commands[`shardrank_${script}`]([...keys, this.channel, job, ...args]));
+  }
+}

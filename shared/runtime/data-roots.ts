@@ -1,0 +1,86 @@
+/** Keeps a service's reads and writes under its `--data-root`s, whatever `..` and links a path holds. */
+import { realpathSync, statSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
+import { InputError, quoted } from "../model/errors.js";
+import type { FileReader, FileSource } from "../model/table.js";
+import { isGlob } from "./storage/names.js";
+import { isUrl, storage } from "./storage/storage.js";
+
+/** What a job may read. */
+export interface FileAccess {
+  /** From `resolveRoots`. */
+  roots: string[];
+  /** Small files that came with the job, in base64, by path. */
+  attached?: Record<string, string>;
+}
+
+/** Where a path leads once its links are followed. The end of it need not exist yet. */
+function realPath(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
+  }
+}
+
+const withSlash = (path: string, slash: string): string => (path.endsWith(slash) ? path : path + slash);
+
+/** Each root as a real path that ends in a separator, so that `/data` does not admit `/data-private`. */
+export function resolveRoots(roots: readonly string[]): string[] {
+  return roots.map((root) => {
+    if (isUrl(root)) return withSlash(root, "/");
+    if (statSync(root, { throwIfNoEntry: false })?.isDirectory()) return withSlash(realPath(resolve(root)), sep);
+    throw new InputError("BAD_OPTION", `--data-root ${root} is not a folder`);
+  });
+}
+
+/** A path as a request gives it: absolute, or relative to the first root. */
+export const fromFirstRoot = (path: string, [root = sep]: readonly string[]): string =>
+  isUrl(path) || isAbsolute(path) ? path : root + path;
+
+/** The real path, if that is a root or lies in one. `..` is refused outright: after a link or a glob it could lead anywhere. */
+export function withinRoots(path: string, roots: readonly string[]): string | undefined {
+  if (path.includes("\0") || path.split(/[/\\]/).includes("..") || !(isUrl(path) || isAbsolute(path))) return undefined;
+  const real = isUrl(path) ? path : realPath(path);
+  return roots.some((root) => withSlash(real, isUrl(root) ? "/" : sep).startsWith(root)) ? real : undefined;
+}
+
+export function outsideRoots(label: string): InputError {
+  return new InputError("OUTSIDE_DATA_ROOT", `${quoted(label)} is not under a data root of the cluster`, {
+    hint: "Start the coordinator and every worker with a --data-root that holds it.",
+  });
+}
+
+/** Where to write `path`. A root itself cannot be replaced, since its draft would lie outside. */
+export function outputWithinRoots(path: string, roots: readonly string[]): string {
+  const real = withinRoots(path, roots);
+  if (real === undefined || roots.includes(withSlash(real, "/"))) throw outsideRoots(path);
+  return path.endsWith("/") ? withSlash(real, "/") : real;
+}
+
+function memoryReader(content: Buffer): FileReader {
+  return {
+    read: async (into, offset) => content.copy(into, 0, Math.min(offset, content.length)),
+    close: async () => {},
+  };
+}
+
+export function confinedFiles({ roots, attached = {} }: FileAccess): FileSource {
+  return {
+    async list(input) {
+      const parts = input.split("/");
+      const fixed = isGlob(input) ? parts.slice(0, parts.findIndex(isGlob)).join("/") : input;
+      // A brace can spell `..` in pieces, so the files that come back are checked as well.
+      const files =
+        withinRoots(fixed, roots) && !input.slice(fixed.length).includes("..") ? await storage.list(input) : undefined;
+      if (!files?.every((file) => withinRoots(file.path, roots))) throw outsideRoots(input);
+      return files;
+    },
+    async open(file) {
+      if (Object.hasOwn(attached, file.path)) return memoryReader(Buffer.from(attached[file.path], "base64"));
+      const path = withinRoots(file.path, roots);
+      if (path === undefined) throw outsideRoots(file.label);
+      return storage.open({ ...file, path });
+    },
+  };
+}

@@ -1,0 +1,116 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { top } from "../../services/index.js";
+import { cli } from "../support/cli.js";
+import { sharedCluster, waitFor } from "../support/cluster.js";
+import { clicks } from "../support/cluster-data.js";
+import { fileWith, folderWith } from "../support/files.js";
+import { written } from "../support/results.js";
+
+const input = fileWith(clicks(60_000));
+const byPage = { by: "page", score: "clicks" };
+
+const JOBS = {
+  "a top-k": { ...byPage, k: 5 },
+  "small splits and three reducers": { ...byPage, k: -3, splitSize: "64KB", reducers: 3 },
+  "ties by rank": { ...byPage, k: 2, ties: "rank", select: "user" },
+  "one global group": { score: "clicks", k: 20, splitSize: "200KB" },
+  "every row, by range": { ...byPage, all: true, ties: "dense_rank", reducers: 3, splitSize: "300KB" },
+  "a text order": { by: "page", order: "user desc, note", k: 3 },
+};
+
+describe.each([
+  ["under a data root", {}],
+  // With this budget the input is several chunks, each dealt into several batches.
+  ["streamed", { dataRoots: [], flags: { coordinator: ["--shuffle-budget", "20MB"] } }],
+])("input %s", (_, options) => {
+  const running = sharedCluster(options);
+  const both = (run) => Promise.all([run({ cluster: running().url }), run({})]);
+  const failure = (job) =>
+    job.then(expect.unreachable, ({ name, code, message, hint }) => ({ name, code, message, hint }));
+
+  test.each(Object.entries(JOBS))("%s gives the local runner's bytes", async (_, job) => {
+    const [remote, local] = await both((where) => written(top, input, { ...job, ...where }));
+    expect(local.split("\n").length).toBeGreaterThan(20);
+    expect(remote).toBe(local);
+  });
+
+  test("a folder of files gives the same file for each reducer", async () => {
+    const logs = folderWith(Object.fromEntries([1, 2, 3].map((seed) => [`${seed}.csv`, clicks(3000, { seed })])));
+    const [remote, local] = await both(async (where) => {
+      const output = join(folderWith(), "out/");
+      await top(logs, { ...byPage, output, ...where });
+      return readdirSync(output).map((name) => [name, readFileSync(join(output, name), "utf8")]);
+    });
+    expect(local).toHaveLength(5);
+    expect(remote).toEqual(local);
+  });
+
+  test("a stage runs again when an order column's first rows mislead", async () => {
+    const cells = Array.from({ length: 150_000 }, (_, row) => `g${row % 7},${row < 60_000 ? row : `word${row}`}\n`);
+    const mixed = fileWith(`g,title\n${cells.join("")}`);
+    const [remote, local] = await both((where) => top(mixed, { by: "g", order: "title", k: 3, ...where }));
+    expect(remote.rows).toEqual(local.rows);
+    expect(remote.report.stages[0].notes.join()).toContain("ran again");
+  });
+
+  test.each([
+    ["a bad cell", "p1,u1,lots,x\n"],
+    ["a ragged row", "p1,u1\n"],
+    ["a bad cell before a ragged row", `p1,u1,lots,x\n${"p1,u1,1,x\n".repeat(20_000)}p1\n`, "clicks=int"],
+  ])("%s is reported with its line, as it is locally", async (_, bad, types = undefined) => {
+    const broken = fileWith(clicks(40_000) + bad + "p2,u2,5,x\n".repeat(20_000));
+    const [remote, local] = await both((where) => failure(top(broken, { ...byPage, types, ...where })));
+    expect(local.message).toMatch(/input\.csv:4\d{4}: /);
+    expect(remote).toEqual(local);
+  });
+
+  test("skipped rows are counted and placed as they are locally", async () => {
+    const broken = fileWith(`${clicks(40_000)}p1,u1\np1,u1,lots,x\n`);
+    const [remote, local] = await both((where) => top(broken, { ...byPage, onBadRow: "skip", ...where }));
+    const { rowsRead, firstSkipped } = local.report;
+    expect(remote.rows).toEqual(local.rows);
+    expect(remote.report).toMatchObject({ rowsSkipped: 2, rowsRead, firstSkipped });
+  });
+
+  test("a column that one file lacks is NULL as payload, and an error as a key", async () => {
+    const logs = folderWith({ "a.csv": "page,clicks,user\np1,1,u1\n", "b.csv": "page,clicks\np1,2\n" });
+    const [remote, local] = await both((where) => top(logs, { ...byPage, ...where }));
+    expect(remote.rows).toEqual(local.rows);
+    const errors = await both((where) => failure(top(logs, { by: "user", score: "clicks", ...where })));
+    expect(errors[0]).toEqual({ ...errors[1], code: "MISSING_COLUMN" });
+  });
+
+  test.each([
+    ["rows", clicks(500)],
+    ["a header alone", "page,user,clicks,note\n"],
+  ])("stdin with %s", async (_, stdin) => {
+    const args = ["top", "-", "--by", "page", "--score", "clicks"];
+    const [remote, local] = await both(({ cluster }) =>
+      cli(cluster ? [...args, "--cluster", cluster] : args, { stdin }),
+    );
+    expect(remote).toEqual({ ...local, status: 0 });
+  });
+
+  test("the counters grow by what the report says", async () => {
+    const series = ["rows_read", "shuffle_rows", "shuffle_bytes"].map((name) => `shardrank_${name}_total`);
+    const read = () => Promise.all(series.map((name) => running().metric(name)));
+    const before = await read();
+    const { report } = await top(fileWith(clicks(2000)), { ...byPage, cluster: running().url });
+    expect((await read()).map((value, index) => value - before[index])).toEqual([
+      2000,
+      report.shuffleRows,
+      report.shuffleBytes,
+    ]);
+  });
+
+  test("nothing is left in Redis but the records", async () => {
+    const { redis } = running();
+    expect(await redis.blockKeys()).toEqual([]);
+    expect(await redis.client.hget("shardrank:totals", "heldBytes")).toBe("0");
+    await waitFor("the queues to empty", async () => (await redis.client.keys("shardrank:queue:*-g0-*")).length === 0);
+    const kinds = new Set((await redis.client.keys("shardrank:job:*")).map((key) => key.split(":").at(-1)));
+    expect([...kinds].sort()).toEqual(["attempts", "record"]);
+  });
+});

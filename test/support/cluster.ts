@@ -1,0 +1,26 @@
+import { tmpdir } from "node:os";
+import { fileURLToPath } from "node:url";
+import { afterAll, beforeAll, onTestFinished } from "vitest";
+import { type Cluster, startCluster } from "../../loadtest/harness/cluster.js";
+
+export { waitFor } from "../../loadtest/harness/cluster.js";
+
+/** The repository and every test's own files. Pass `dataRoots: []` to have all input streamed. */
+const dataRoots = [fileURLToPath(new URL("../..", import.meta.url)), tmpdir()];
+
+/** A cluster for the whole file or `describe`, of 2 mappers and 2 reducers unless said. Call the result inside a test. */
+export function sharedCluster(options = {}) {
+  let cluster: Cluster;
+  beforeAll(async () => {
+    cluster = await startCluster({ mappers: 2, reducers: 2, dataRoots, ...options });
+  });
+  afterAll(() => cluster?.stop());
+  return () => cluster;
+}
+
+/** A cluster that this test may damage, of one mapper and one reducer unless said. */
+export async function ownCluster(options = {}) {
+  const cluster = await startCluster({ dataRoots, ...options });
+  onTestFinished(() => cluster.stop());
+  return cluster;
+}
