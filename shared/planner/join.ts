@@ -44,12 +44,16 @@ function comparable(pair: [Expression, Expression]): Expression[] {
   return pair.map((key) => (basis !== "string" && needsCast(key) ? cast(key, basis) : key));
 }
 
+export interface Joining extends Pick<JoinSpec, "type" | "keys"> {
+  maxBroadcastBytes?: number;
+}
+
 /** The left columns, then the right. A row's position is its left row's, then its right row's. */
 export function join(
   builder: PlanBuilder,
   left: Relation,
   allRight: Relation,
-  { type, keys: written }: Pick<JoinSpec, "type" | "keys">,
+  { type, keys: written, maxBroadcastBytes }: Joining,
 ): Relation {
   const pairs = written[0].map((key, index) => comparable([key, written[1][index]]));
   const keys: JoinSpec["keys"] = [pairs.map((pair) => pair[0]), pairs.map((pair) => pair[1])];
@@ -57,7 +61,8 @@ export function join(
   const quantities = keys[1].filter((key) => isNumeric(key.type) || isTemporal(key.type));
   const right = quantities.reduce((rows, key) => filter(rows, call("=", [key, key])), allRight);
   const columns = [...left.columns, ...right.columns];
-  if (estimateBytes(builder, right.inputs) <= (pairs.length > 0 ? MAX_BROADCAST_BYTES : MAX_KEYLESS_BROADCAST_BYTES)) {
+  const most = maxBroadcastBytes ?? (pairs.length > 0 ? MAX_BROADCAST_BYTES : MAX_KEYLESS_BROADCAST_BYTES);
+  if (estimateBytes(builder, right.inputs) <= most) {
     const lookup = { stage: builder.materialize(right), width: left.columns.length, columns: right.columns };
     return withStep(left, { kind: "lookup", type, keys, ...lookup }, columns);
   }

@@ -2,6 +2,7 @@ import type { Arena } from "../../kernels/arena.js";
 import { EVERY_ROW, type Pointer } from "../../kernels/heap.js";
 import type { AggregateCall } from "../../model/relational.js";
 import type { Spans } from "../batch/vector.js";
+import type { CodedKeys } from "../keys/group-table.js";
 import type { TaskContext } from "../operator.js";
 import { type BucketOptions, Buckets } from "./buckets.js";
 import { GroupStates, type Records } from "./group-states.js";
@@ -33,13 +34,14 @@ export class Combiner {
   }
 
   /** `feed` adds the rows to the accumulators, given the id of each row's group. */
-  async add(identities: Spans, rows: number, arena: Arena, feed?: (ids: Pointer) => void): Promise<void> {
+  async add(identities: Spans | CodedKeys, rows: number, arena: Arena, feed?: (ids: Pointer) => void): Promise<void> {
     const { states, trial } = this;
     if (this.uncombinedRows > 0) {
       this.uncombinedRows -= rows;
       states.grow(rows);
       feed?.(EVERY_ROW);
-      await this.buckets.add(states.records(identities, { first: 0, rows, arena }));
+      const spans = typeof identities === "number" ? identities : identities.keysOf({ rows: EVERY_ROW, count: rows });
+      await this.buckets.add(states.records(spans, { first: 0, rows, arena }));
       return states.clear();
     }
     const ids = states.find(identities, rows, arena);

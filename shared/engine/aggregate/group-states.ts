@@ -3,7 +3,7 @@ import type { Pointer } from "../../kernels/heap.js";
 import type { AggregateCall } from "../../model/relational.js";
 import { batchRowsFor } from "../batch/frames.js";
 import type { Spans } from "../batch/vector.js";
-import { GroupTable } from "../keys/group-table.js";
+import { type CodedKeys, GroupTable } from "../keys/group-table.js";
 import type { TaskContext } from "../operator.js";
 import type { Accumulator, GroupRange } from "./accumulator.js";
 import { Count } from "./count.js";
@@ -43,8 +43,8 @@ export class GroupStates {
   }
 
   /** Each identity's group id. A new group starts empty. */
-  find(identities: Spans, rows: number, arena: Arena): Pointer {
-    const ids = this.table.find(identities, rows, arena);
+  find(identities: Spans | CodedKeys, rows: number, arena: Arena): Pointer {
+    const ids = this.table.add(identities, rows, arena);
     this.grow(this.size);
     return ids;
   }

@@ -22,7 +22,7 @@ export interface Lanes {
 }
 
 const sameArguments = (a: readonly Expression[], b: readonly Expression[]): boolean =>
-  a.length === b.length && a.every((arg, index) => sameExpression(arg, b[index]));
+  a.length === b.length && a.every((arg, index) => arg.type === b[index].type && sameExpression(arg, b[index]));
 
 export function lanesOf(calls: readonly AggregateCall[]): Lanes {
   const plainCalls = calls.filter((call): boolean => !isDistinctCall(call));

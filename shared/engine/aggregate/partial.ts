@@ -49,22 +49,22 @@ export class PartialAggregate implements PartialOperator {
   async consume(batch: Batch): Promise<void> {
     const { arena } = batch;
     const strays = new Set<number>();
-    const allGroups = this.group.identities(batch);
+    const allGroups = this.distinct.length > 0 ? this.group.identities(batch) : this.group.codedIdentities(batch);
     const adders = this.plain?.states.accumulators.map((accumulator) => accumulator.read(batch, strays)) ?? [];
     const values = this.distinct.map((lane) => lane.values.identities(batch));
     const pick = this.goodRows(batch, strays);
     if (pick.count === 0) return;
     const good = (spans: Spans): Spans => (pick.rows === EVERY_ROW ? spans : gather(spans, SPAN_BYTES, pick, arena));
-    const groups = good(allGroups);
+    const groups = (): Spans => (typeof allGroups === "number" ? good(allGroups) : allGroups.keysOf(pick));
     this.rowsSeen += pick.count;
     this.hotKeys.observe(batch.take(pick));
-    await this.plain?.add(groups, pick.count, arena, (ids) => {
+    await this.plain?.add(pick.rows === EVERY_ROW ? allGroups : groups(), pick.count, arena, (ids) => {
       const placed = placeIds(ids, pick, batch);
       for (const add of adders) add(placed, pick);
     });
     // A pair whose value is NULL counts for nothing, but goes along, since it may be all that there is of its group.
     for (const [index, { pairs }] of this.distinct.entries()) {
-      await pairs.add(frame([groups, good(values[index])], pick.count, arena), pick.count, arena);
+      await pairs.add(frame([groups(), good(values[index])], pick.count, arena), pick.count, arena);
     }
   }
 

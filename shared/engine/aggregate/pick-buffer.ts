@@ -105,7 +105,8 @@ export class PickBuffer {
 
   clear(): void {
     this.cutoffs.clear();
-    this.groups = this.buffer.count = this.buffer.bytes = 0;
+    this.buffer.clear();
+    this.groups = 0;
     this.trimAtBytes = FIRST_TRIM_BYTES;
     this.isSettled = false;
   }
@@ -130,7 +131,7 @@ export class PickBuffer {
     const { buffer, groups } = this;
     const records = this.records.reserve(4 * buffer.count);
     const starts = this.starts.reserve(4 * (groups + 1));
-    this.largestBytes = kernels.listPicks(buffer["entries"].start, buffer.count, groups, records, starts);
+    this.largestBytes = kernels.listPicks(buffer.sortedEntries, buffer.count, groups, records, starts);
     return this.startsOf(groups, 0)[0];
   }
 

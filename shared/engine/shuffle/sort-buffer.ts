@@ -43,6 +43,15 @@ export class SortBuffer {
     return this.bytes >= this.capacityBytes;
   }
 
+  /** After `cut`, and until the rows next change: an entry for each row, in key order. */
+  get sortedEntries(): Pointer {
+    return this.entries.start;
+  }
+
+  clear(): void {
+    this.count = this.bytes = 0;
+  }
+
   append({ rows, groups, orders, positions, lines, watched }: KeyedRows): void {
     const added = totalLength([groups, orders, positions, lines], rows) + rows * kernels.recordOverhead();
     const end = this.records.reserve(this.bytes + added, this.bytes) + this.bytes;
@@ -90,7 +99,7 @@ export class SortBuffer {
       const first = hashEnds[partition - 1] ?? 0;
       return kernels.countGroup(entries + ENTRY_BYTES * first, hashEnds[partition] - first, key, group.length);
     });
-    this.count = this.bytes = 0;
+    this.clear();
   }
 
   dispose(): void {

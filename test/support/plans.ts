@@ -1,0 +1,31 @@
+import { Job } from "../../services/library/job.js";
+import { aggregate, aggregateScope, Grouping } from "../../shared/planner/aggregation.js";
+import { parseSelect } from "../../shared/planner/clauses.js";
+import { columnScope } from "../../shared/planner/expression/scope.js";
+import { PlanBuilder, project } from "../../shared/planner/plan-builder.js";
+
+/** A command like `top`, whose plan `build` makes from the builder and a relation for each input. */
+export const planned = (build) => (inputs, options) =>
+  new Job(async function* (session) {
+    const builder = new PlanBuilder();
+    const relations = [];
+    for (const input of [inputs].flat()) relations.push(builder.scan(await session.table(input)));
+    yield builder.finish(await build(builder, ...relations), options);
+  }, options);
+
+/** `SELECT select FROM relation GROUP BY by`. */
+export async function groupBy(builder, relation, by, select) {
+  const { columns } = relation;
+  const grouping = new Grouping(await parseSelect(by, columns));
+  const items = await parseSelect(select, columns, aggregateScope(columnScope(columns)));
+  const lifted = items.map(({ name, expression }) => ({ name, expression: grouping.lift(expression) }));
+  return project(aggregate(builder, relation, grouping.group, grouping.calls), lifted);
+}
+
+export const grouped = (by, select) => planned((builder, relation) => groupBy(builder, relation, by, select));
+
+/** Rows of text and NULL as a CSV file's content. */
+export const csvOf = (rows) =>
+  rows
+    .map((row) => `${row.map((cell) => (cell === null ? "\\N" : `"${String(cell).replaceAll('"', '""')}"`))}\n`)
+    .join("");
