@@ -11,7 +11,8 @@ const HOST = "127.0.0.1";
 const BUCKET = "shardrank-test";
 const CREDENTIALS = { accessKeyId: "test-access-key", secretAccessKey: "test-secret-key" };
 const START_TIMEOUT_MS = 90_000;
-const PORT_FLAGS = ["s3", "master", "volume", "filer"].flatMap((part) => [`-${part}.port`, `-${part}.port.grpc`]);
+const PARTS = ["s3", "master", "volume", "filer"];
+const PORT_FLAGS = PARTS.flatMap((part) => [`-${part}.port`, `-${part}.port.grpc`]);
 
 /** Variables that point a client at a loopback port with static credentials, so that it looks nowhere else. */
 export const s3Variables = (port) => ({
@@ -38,6 +39,7 @@ async function freePorts(count) {
 /**
  * Starts SeaweedFS (`weed` on PATH, or SHARDRANK_WEED) on loopback, with one bucket at `url`. Give `env` to the
  * processes that use it; for this one, assign it to `process.env` before the first job starts its threads.
+ * A new server holds up the first writes for about 20 s.
  */
 export async function startS3() {
   const folder = mkdtempSync(join(tmpdir(), "shardrank-s3-"));
@@ -82,6 +84,9 @@ export async function startS3() {
     kill();
     await exited;
     rmSync(folder, { recursive: true, force: true });
+    // The server puts a socket for each of its parts in /tmp, whatever it is told.
+    for (const [index, part] of PARTS.entries())
+      rmSync(`/tmp/seaweedfs-${part}-grpc-${ports[2 * index + 1]}.sock`, { force: true });
   }
 
   for (const deadline = Date.now() + START_TIMEOUT_MS; ; await sleep(200)) {

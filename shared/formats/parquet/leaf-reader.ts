@@ -74,7 +74,7 @@ export class LeafReader {
     this.decoded = undefined;
     queue.dropUpTo(this.start);
     this.end = this.leaf.repetition > 0 ? await this.findEnd(rows) : this.start + rows;
-    while (queue.entries < this.end) await queue.fetch();
+    await queue.fetchUpTo(this.end);
   }
 
   get entries(): Entries {
@@ -87,7 +87,7 @@ export class LeafReader {
     const { queue, leaf } = this;
     let wanted = rows;
     for (let index = 0; ; index++) {
-      while (index === queue.pages.length && !queue.isExhausted) await queue.fetch();
+      if (index === queue.pages.length && !queue.isExhausted) await queue.fetchUpTo(queue.entries + 1);
       const page = queue.pages[index];
       if (!page && wanted === 0) return queue.entries;
       if (!page) throw damaged(leaf.where, "a chunk has fewer rows than the footer says");

@@ -26,7 +26,7 @@ export class PageQueue {
 
   constructor(
     private readonly leaf: Leaf,
-    private readonly chunk: Chunk,
+    readonly chunk: Chunk,
     private readonly reader: FileReader,
     private readonly windowBytes: number,
   ) {
@@ -37,8 +37,18 @@ export class PageQueue {
     return this.entries === this.chunk.entries;
   }
 
+  /** About what an entry takes once it is a value. An id stands for a value of the dictionary's mean size. */
+  get entryBytes(): number {
+    const { uncompressedBytes = 0, entries = 0 } = this.dictionaryPage?.header ?? {};
+    return Math.max(this.chunk.uncompressedBytes / this.chunk.entries, uncompressedBytes / Math.max(entries, 1));
+  }
+
+  async fetchUpTo(entry: number): Promise<void> {
+    while (this.entries < entry) await this.fetch();
+  }
+
   /** Reads one window, which adds any number of pages, or none if the next page turns out to be larger. */
-  async fetch(): Promise<void> {
+  private async fetch(): Promise<void> {
     const { chunk, leaf, pages } = this;
     const left = chunk.end - this.offset;
     if (this.leastBytes > left) throw damaged(leaf.where, "a chunk ends before its last value");

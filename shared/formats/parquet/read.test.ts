@@ -158,6 +158,17 @@ test("fetches only the columns that are used", async () => {
   expect([rows.length, fetched < data.length / 10]).toEqual([30_000, true]);
 });
 
+test("a batch is small in bytes, even where a dictionary makes its rows small in the file", async () => {
+  const data = Array.from({ length: 3000 }).fill("x".repeat(100_000));
+  const file = parquetWriteBuffer({
+    columnData: [{ name: "a", type: "STRING", encoding: "RLE_DICTIONARY", data }],
+    rowGroupSize: 3000,
+  });
+  const sizes = [];
+  await scanParquet(Buffer.from(file), { choose: (batch) => void sizes.push(batch.rows) });
+  expect([sizes.reduce((a, b) => a + b), Math.max(...sizes) < 300]).toEqual([3000, true]);
+});
+
 test("a chunk larger than its window is read in parts", async () => {
   const columnData = Array.from({ length: 260 }, (_, index) => ({
     name: `c${index}`,

@@ -29,17 +29,19 @@ import { leafVector } from "./vectors.js";
 /** Stored bytes that are fetched at a time, for all columns together, and the least for each. */
 const WINDOW_BYTES = 16 * MIB;
 const MIN_WINDOW_BYTES = 64 * KIB;
-const BATCH_BYTES = 8 * MIB;
-/** About what decoding takes for each entry, beyond its stored bytes. */
+const BATCH_BYTES = 24 * MIB;
+/** About what decoding takes for each entry, beyond its own bytes. */
 const ENTRY_BYTES = 48;
 
 /** Fewer rows make a batch where they are large, such as embeddings or documents. */
-function batchRowsFor({ rows, chunks }: RowGroup, leaves: readonly Leaf[]): number {
-  const total = sum(
-    leaves,
-    ({ index }) => Math.max(chunks[index].uncompressedBytes, 0) + ENTRY_BYTES * chunks[index].entries,
-  );
+function batchRowsFor(rows: number, queues: readonly PageQueue[]): number {
+  const total = sum(queues, (queue) => queue.chunk.entries * (queue.entryBytes + ENTRY_BYTES));
   return Math.max(1, Math.min(MAX_BATCH_ROWS, Math.floor((BATCH_BYTES * rows) / total)));
+}
+
+/** Throws only when all have settled, since a read that is still under way would write into freed memory. */
+async function settle(reads: Promise<void>[]): Promise<void> {
+  for (const outcome of await Promise.allSettled(reads)) if (outcome.status === "rejected") throw outcome.reason;
 }
 
 /** `type` is the table's, which another file or `--types` may have made different from the field's. */
@@ -78,10 +80,12 @@ async function* readGroup(
   const scope = new Scope();
   const leaves = used.flatMap((field) => field.leaves);
   const windowBytes = Math.max(MIN_WINDOW_BYTES, Math.floor(WINDOW_BYTES / leaves.length));
+  const queues: PageQueue[] = [];
   const readers = new Map<Leaf, LeafReader>();
   for (const field of used) {
     for (const leaf of field.leaves) {
       const queue = scope.own(new PageQueue(leaf, group.chunks[leaf.index], reader, windowBytes));
+      queues.push(queue);
       readers.set(leaf, new LeafReader(leaf, queue, arena, leaf !== field));
     }
   }
@@ -96,12 +100,11 @@ async function* readGroup(
     positions: (pick, into) => filePositions(ordinal, group.firstRow + first, pick.rows, pick.count, into),
   };
   try {
-    for (const batchRows = batchRowsFor(group, leaves); first < group.rows; first += batchRows) {
+    await settle(queues.map((queue) => queue.fetchUpTo(1)));
+    for (const batchRows = batchRowsFor(group.rows, queues); first < group.rows; first += batchRows) {
       const rows = Math.min(batchRows, group.rows - first);
       arena.reset();
-      // All must settle before any failure is thrown: a read still under way would write into freed memory.
-      const outcomes = await Promise.allSettled([...readers.values()].map((leafReader) => leafReader.advance(rows)));
-      for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+      await settle([...readers.values()].map((leafReader) => leafReader.advance(rows)));
       yield Batch.of(source, rows, arena);
     }
   } finally {
@@ -111,12 +114,11 @@ async function* readGroup(
 
 export async function* readParquet(piece: FilePiece<ParquetLayout>, context: ReadContext): AsyncIterable<Batch> {
   const { file, ordinal, start, end } = piece;
-  const { columns, filter, cursor } = context;
+  const { columns, filter, cursor, usedColumns } = context;
   const reader = await context.files.open(file);
   try {
     const { schema, groups } = await readFooter(reader, file, file.layout);
     const { fields } = schema;
-    const { usedColumns } = context as { usedColumns?: ReadonlySet<string> };
     const names = usedColumns && new Set([...usedColumns].map(foldName));
     const used = fields.filter((_, index) => names?.has(foldName(columns[index]?.name ?? "")) ?? true);
     const scan = { reader, ordinal, fields, used, arena: context.scope.own(new Arena()), context };
