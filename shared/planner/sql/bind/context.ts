@@ -1,0 +1,64 @@
+import { type Expression, isVolatile, type NamedExpression, subexpressions } from "../../../model/expression.js";
+import type { Table } from "../../../model/table.js";
+import type { Column } from "../../../model/types.js";
+import { located, type Node } from "../../expression/ast.js";
+import { type Bound, type Definition, type Field, inTermsOf, type Logical } from "../logical.js";
+import type { QuerySyntax } from "./syntax.js";
+
+/** Past this, an expression is computed where it is written and not copied to each use, which could double it each time. */
+const MAX_INLINED_NODES = 48;
+
+export interface NamedTable {
+  table: Table;
+  /** The names of its partition columns. */
+  partitionedBy: string[];
+}
+
+/** What a query needs from the script around it. */
+export interface Catalog {
+  /** Fails with an InputError if there is no such table. */
+  table(name: string): Promise<NamedTable>;
+  isUserFunction(name: string): boolean;
+  isStrict: boolean;
+}
+
+export interface Context {
+  catalog: Catalog;
+  /** The WITH query of this folded name, if one is in reach. Each use binds one afresh, and so gets fields of its own. */
+  named(name: string): Promise<Bound> | undefined;
+  bindQuery(query: QuerySyntax, context: Context): Promise<Bound>;
+  field(column: Column): Field;
+  /** Called for each table, subquery and row of VALUES, to bound the size of the whole. */
+  countSource(at: Node): void;
+}
+
+export const define = (context: Context, { name, expression }: NamedExpression): Definition => ({
+  field: context.field({ name, type: expression.type }),
+  expression,
+});
+
+/** `rand` depends on where it is computed. */
+export const cannotInline = (expression: Expression): boolean =>
+  isVolatile(expression) || subexpressions(expression).length > MAX_INLINED_NODES;
+
+/** Computes the chosen columns on top of the node. `refer` rewrites an expression to use their fields. */
+export function pin(
+  context: Context,
+  { node, columns }: Bound,
+  isChosen: (expression: Expression) => boolean,
+): Bound & { refer(expression: Expression): Expression } {
+  const made = columns.map((column) => (isChosen(column.expression) ? define(context, column) : undefined));
+  const definitions = made.filter((definition) => definition !== undefined);
+  const pinned: Logical = definitions.length === 0 ? node : { kind: "compute", input: node, definitions };
+  return {
+    node: pinned,
+    columns: columns.map(({ name, expression }, index) => ({ name, expression: made[index]?.field ?? expression })),
+    refer: (expression) => inTermsOf(expression, definitions),
+  };
+}
+
+/** `located` for an error in hand. */
+export const failAt = (at: Node, error: unknown): never =>
+  located(at, () => {
+    throw error;
+  });

@@ -1,0 +1,159 @@
+/** One SELECT, in the order of its meaning: FROM, WHERE, GROUP BY, HAVING, windows, QUALIFY, the list, DISTINCT, order. */
+import { InputError, quoted } from "../../../model/errors.js";
+import {
+  conjuncts,
+  type Expression,
+  type NamedExpression,
+  showExpression,
+  subexpressions,
+} from "../../../model/expression.js";
+import { aggregateScope, hasAggregate } from "../../aggregation.js";
+import { errorAt, located, type Node, refuseRest, unsupported, variantOf } from "../../expression/ast.js";
+import { lowerCondition } from "../../expression/lower.js";
+import type { NameScope } from "../../expression/scope.js";
+import {
+  type Bound,
+  type Definition,
+  expressionsOf,
+  fieldsIn,
+  filtered,
+  inTermsOf,
+  isAmong,
+  type Logical,
+  within,
+  withoutRepeats,
+} from "../logical.js";
+import { type Context, cannotInline, define, pin } from "./context.js";
+import { bindFrom } from "./from.js";
+import { bindGenerator } from "./generators.js";
+import { type SourceColumn, scopeOf } from "./names.js";
+import { bindOrdering, lowerKey, type OrderingSyntax, orderingNodes, type Tail } from "./ordering.js";
+import { bindSelectList, type Item } from "./select-list.js";
+import type { SelectSyntax } from "./syntax.js";
+import { extractWindows, hasWindow, windowScope } from "./windows.js";
+
+const CLAUSES = [
+  ...["flavor", "distinct", "projection", "from", "lateral_views", "selection", "group_by", "having"],
+  ...["named_window", "window_before_qualify", "qualify", "cluster_by", "distribute_by", "sort_by"],
+];
+
+/** The expressions that are computed after GROUP BY. Each later clause rewrites them all in terms of its own output. */
+type Pending = Pick<Item, "expression" | "at">[];
+
+function referAll(pending: Pending, refer: (expression: Expression) => Expression): void {
+  for (const item of pending) item.expression = located(item.at, () => refer(item.expression));
+}
+
+const conditionsOf = (pending: Pending): Expression[] => expressionsOf(pending).flatMap(conjuncts);
+
+function refuseIn(
+  clause: string,
+  pending: Pending,
+  isRefused: (expression: Expression) => boolean,
+  what: string,
+): void {
+  const at = pending.find(({ expression }) => isRefused(expression))?.at;
+  const hint = "Compute it in a subquery, or use HAVING for an aggregate and QUALIFY for a rank.";
+  if (at) throw errorAt(at, "MISPLACED_FUNCTION", `${clause} cannot hold ${what}`, hint);
+}
+
+function groupKeyNodes(syntax: SelectSyntax): Node[] {
+  const [tag, body] = variantOf<Node>(syntax.group_by);
+  if (tag !== "Expressions") throw unsupported("GROUP BY ALL", syntax);
+  const [keys, modifiers] = body as [Node[], Node[]];
+  if (modifiers.length > 0) throw unsupported("GROUP BY with ROLLUP, CUBE or GROUPING SETS", keys);
+  return keys;
+}
+
+/** Aggregates do not nest, so a call is one itself if none of its arguments holds one. */
+const isAggregate = (part: Expression): boolean =>
+  part.kind === "call" && hasAggregate(part) && !part.args.some(hasAggregate);
+
+function aggregated(input: Logical, keys: readonly Expression[], pending: Pending, context: Context): Logical {
+  const defineAll = (expressions: readonly Expression[]): Definition[] =>
+    withoutRepeats(expressions).map((expression) => define(context, { name: showExpression(expression), expression }));
+  const group = defineAll(keys);
+  const calls = defineAll(
+    expressionsOf(pending)
+      .flatMap((expression) => subexpressions(expression))
+      .filter(isAggregate),
+  );
+  const made = new Set([...group, ...calls].map(({ field }) => field.index));
+  referAll(pending, (expression) => {
+    const lifted = inTermsOf(expression, [...group, ...calls]);
+    const stray = fieldsIn([lifted]).find((field) => !made.has(field.index));
+    if (!stray) return lifted;
+    const hint = "Add it to GROUP BY, or put it in an aggregate such as min or max_by.";
+    throw new InputError("NOT_GROUPED", `${quoted(stray.name)} is neither in GROUP BY nor in an aggregate`, { hint });
+  });
+  return { kind: "aggregate", input, group, calls, notes: [] };
+}
+
+/** Removes repeated rows. The keys, which order what is left, can then depend only on its columns. */
+export function distinct({ node, columns }: Bound, context: Context, keys: Pending = []): Bound {
+  const group = columns.map((column) => define(context, column));
+  referAll(keys, (key) => inTermsOf(key, group));
+  const isSelected = within(group.map(({ field }) => field));
+  const stray = keys.find(({ expression }) => !isSelected(expression));
+  if (stray) throw errorAt(stray.at, "NOT_GROUPED", "With DISTINCT, a key to order by must be in the SELECT list");
+  return {
+    node: { kind: "aggregate", input: node, group, calls: [], notes: [] },
+    columns: columns.map(({ name }, index) => ({ name, expression: group[index].field })),
+  };
+}
+
+/** Orders rows by their own columns. */
+export function ordered({ node, columns }: Bound, syntax: OrderingSyntax, context: Context): Bound {
+  const keyOf = (key: Node): Expression => lowerKey(key, scopeOf(context, columns), columns);
+  return { node: bindOrdering(node, syntax, keyOf, context), columns };
+}
+
+export async function bindSelect(syntax: SelectSyntax, tail: Tail, context: Context): Promise<Bound> {
+  refuseRest(syntax, CLAUSES);
+  const quantifier = syntax.distinct ?? "All";
+  if (quantifier !== "All" && quantifier !== "Distinct") throw unsupported("DISTINCT ON", syntax);
+  const source = await bindFrom(syntax, context);
+  const inputs = aggregateScope(scopeOf(context, source.columns));
+  /** Names come from these groups of columns in turn, but inside an aggregate or a window only from the source. */
+  const scope = (...groups: SourceColumn[][]): NameScope =>
+    windowScope(
+      { ...scopeOf(context, source.columns, groups), intercept: inputs.intercept },
+      inputs,
+      syntax.named_window,
+    );
+  const condition = (at: Node, names: NameScope): Pending =>
+    at ? [{ expression: lowerCondition(at, names), at }] : [];
+
+  const where = condition(syntax.selection, scope(source.columns));
+  const { items, generator } = bindSelectList(syntax.projection, source.columns, scope(source.columns));
+  const selected: NamedExpression[] = generator ? [] : items;
+  const keysOf = (nodes: Node[], names: NameScope): Pending =>
+    nodes.map((at) => ({ expression: lowerKey(at, names, selected), at }));
+  const group = keysOf(groupKeyNodes(syntax), scope(source.columns, selected));
+  const grouped = source.columns.filter(({ expression }) => isAmong(expression, expressionsOf(group)));
+  const having = condition(syntax.having, scope(grouped, selected, source.columns));
+  const qualify = condition(syntax.qualify, scope(source.columns, selected));
+  const ordering = { ...syntax, ...tail };
+  const keys = generator ? [] : keysOf(orderingNodes(ordering), scope(selected, source.columns));
+  refuseIn("WHERE or GROUP BY", [...where, ...group], hasAggregate, "an aggregate");
+  refuseIn("WHERE, GROUP BY or HAVING", [...where, ...group, ...having], hasWindow, "a ranking function");
+
+  const pending = [...items, ...having, ...qualify, ...keys];
+  let node = filtered(source.node, conditionsOf(where));
+  if (group.length + having.length > 0 || expressionsOf(pending).some(hasAggregate)) {
+    node = filtered(aggregated(node, expressionsOf(group), pending, context), conditionsOf(having));
+  }
+  const windows = extractWindows(node, expressionsOf(pending), context);
+  referAll(pending, windows.refer);
+  node = filtered(windows.node, conditionsOf(qualify));
+
+  if (generator) {
+    const rows = bindGenerator(node, { ...generator, args: expressionsOf(items) }, context);
+    return ordered(quantifier === "Distinct" ? distinct(rows, context) : rows, ordering, context);
+  }
+  const pinned = pin(context, { node, columns: items }, cannotInline);
+  referAll(keys, pinned.refer);
+  const rows = quantifier === "Distinct" ? distinct(pinned, context, keys) : pinned;
+  const keyOf = (at: Node): Expression => (keys.find((key) => key.at === at) as Item).expression;
+  return { node: bindOrdering(rows.node, ordering, keyOf, context), columns: rows.columns };
+}

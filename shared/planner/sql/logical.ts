@@ -1,0 +1,232 @@
+/**
+ * A query between its text and its stages.
+ *
+ * A column here is a field: a column reference whose index is unique in the whole query, so a condition or a key can
+ * move about the tree unchanged. There is no projection node. A SELECT list is only expressions over the fields beneath
+ * it, which an outer query uses in place of the names, so rules see through subqueries with no work of their own.
+ */
+import {
+  type ColumnReference,
+  type Expression,
+  isVolatile,
+  type NamedExpression,
+  rewrite,
+  type SortKey,
+  sameExpression,
+  subexpressions,
+} from "../../model/expression.js";
+import type { Ties } from "../../model/options.js";
+import type { Measure, VectorForm } from "../../model/similar.js";
+import type { Table } from "../../model/table.js";
+import { aggregateExpression } from "../aggregation.js";
+import type { Node } from "../expression/ast.js";
+
+export type Field = ColumnReference;
+
+export interface Definition {
+  field: Field;
+  expression: Expression;
+}
+
+export interface Scan {
+  kind: "scan";
+  table: Table;
+  name: string;
+  fields: Field[];
+  partitionFields: Field[];
+  at: Node;
+}
+
+export interface Rank {
+  kind: "rank";
+  input: Logical;
+  group: Expression[];
+  order: SortKey[];
+  ties: Ties;
+  k?: number;
+  /** The rank, if the rows get one. */
+  field?: Field;
+  notes: string[];
+}
+
+export interface Join {
+  kind: "join";
+  type: "inner" | "left";
+  left: Logical;
+  right: Logical;
+  keys: [left: Expression, right: Expression][];
+  notes: string[];
+  at: Node;
+}
+
+export interface Aggregate {
+  kind: "aggregate";
+  input: Logical;
+  group: Definition[];
+  calls: Definition[];
+  notes: string[];
+}
+
+/** DISTRIBUTE BY and SORT BY. With no keys, rows are spread evenly. */
+export interface Distribute {
+  kind: "distribute";
+  input: Logical;
+  keys: Expression[];
+  order: SortKey[];
+}
+
+export interface Union {
+  kind: "union";
+  branches: { input: Logical; values: Expression[] }[];
+  fields: Field[];
+}
+
+export interface SearchSide {
+  input: Logical;
+  vector: Expression;
+  /** Only rows that are equal in these are compared. */
+  block: Expression[];
+  /** Rows that are equal in this are not. */
+  id?: Expression;
+}
+
+/** For each query row, the `k` items with the highest score, or if `k` is negative the lowest. */
+export interface Search {
+  kind: "search";
+  queries: SearchSide;
+  items: SearchSide;
+  form: VectorForm;
+  measure: Measure;
+  k: number;
+  score: Field;
+  notes: string[];
+}
+
+export type Logical =
+  | Scan
+  | Rank
+  | Join
+  | Aggregate
+  | Distribute
+  | Union
+  | Search
+  /** One row with no fields. */
+  | { kind: "unit" }
+  | { kind: "filter"; input: Logical; conditions: Expression[] }
+  /** Adds fields whose values must be computed at this very point. */
+  | { kind: "compute"; input: Logical; definitions: Definition[] }
+  | { kind: "explode"; input: Logical; collection: Expression; outer: boolean; numbered: boolean; fields: Field[] };
+
+/** A query's rows, and its columns as expressions over their fields. */
+export interface Bound {
+  node: Logical;
+  columns: NamedExpression[];
+}
+
+export const COUNT_ROWS = aggregateExpression({ name: "count", args: [], isDistinct: false });
+
+export function filtered(input: Logical, conditions: Expression[]): Logical {
+  return conditions.length === 0 ? input : { kind: "filter", input, conditions };
+}
+
+export function ranked(input: Logical, ranking: Partial<Rank>): Rank {
+  return { kind: "rank", input, group: [], order: [], ties: "row_number", notes: [], ...ranking };
+}
+
+export function fieldsOf(node: Logical): Field[] {
+  switch (node.kind) {
+    case "unit":
+      return [];
+    case "scan":
+    case "union":
+      return node.fields;
+    case "filter":
+    case "distribute":
+      return fieldsOf(node.input);
+    case "compute":
+      return [...fieldsOf(node.input), ...node.definitions.map(({ field }) => field)];
+    case "explode":
+      return [...fieldsOf(node.input), ...node.fields];
+    case "rank":
+      return [...fieldsOf(node.input), ...(node.field ? [node.field] : [])];
+    case "aggregate":
+      return [...node.group, ...node.calls].map(({ field }) => field);
+    case "join":
+      return [...fieldsOf(node.left), ...fieldsOf(node.right)];
+    case "search":
+      return [node.score, ...fieldsOf(node.queries.input), ...fieldsOf(node.items.input)];
+  }
+}
+
+/** The same node over changed inputs. */
+export function mapInputs(node: Logical, change: (input: Logical) => Logical): Logical {
+  if ("input" in node) return { ...node, input: change(node.input) };
+  if (node.kind === "join") return { ...node, left: change(node.left), right: change(node.right) };
+  const inPart = <Part extends { input: Logical }>(part: Part): Part => ({ ...part, input: change(part.input) });
+  if (node.kind === "search") return { ...node, queries: inPart(node.queries), items: inPart(node.items) };
+  return node.kind === "union" ? { ...node, branches: node.branches.map(inPart) } : node;
+}
+
+/** The fields that the expressions read, each once, in the order in which they were made. */
+export function fieldsIn(expressions: readonly Expression[]): Field[] {
+  const fields = expressions
+    .flatMap((expression) => subexpressions(expression))
+    .filter((part) => part.kind === "column");
+  return [...new Map(fields.map((field) => [field.index, field])).values()].sort((a, b) => a.index - b.index);
+}
+
+/** Tells whether an expression reads no fields but these. */
+export function within(fields: readonly Field[]): (expression: Expression) => boolean {
+  const known = new Set(fields.map((field) => field.index));
+  return (expression) => fieldsIn([expression]).every((field) => known.has(field.index));
+}
+
+export const reads = (expression: Expression, fields: readonly Field[]): boolean =>
+  fieldsIn([expression]).some((read) => fields.some((field) => field.index === read.index));
+
+export const isAmong = (expression: Expression, others: readonly Expression[]): boolean =>
+  others.some((other) => sameExpression(other, expression));
+
+export const withoutRepeats = <E extends Expression>(expressions: readonly E[]): E[] =>
+  expressions.filter((one, index) => expressions.findIndex((other) => sameExpression(one, other)) === index);
+
+/** Puts each field in the place of its definition. Constants stay, since some functions need them as such. */
+export function inTermsOf(expression: Expression, definitions: readonly Definition[]): Expression {
+  return rewrite(expression, (part) =>
+    part.kind === "literal" ? part : definitions.find((known) => sameExpression(known.expression, part))?.field,
+  );
+}
+
+/** Puts each definition in the place of its field. */
+export function expanded(expression: Expression, definitions: readonly Definition[]): Expression {
+  return rewrite(expression, (part) =>
+    part.kind === "column"
+      ? (definitions.find(({ field }) => field.index === part.index)?.expression ?? part)
+      : undefined,
+  );
+}
+
+export const mapOrder = (order: readonly SortKey[], change: (expression: Expression) => Expression): SortKey[] =>
+  order.map((key) => ({ ...key, expression: change(key.expression) }));
+
+export const expressionsOf = (items: readonly { expression: Expression }[]): Expression[] =>
+  items.map((item) => item.expression);
+
+/** The two sides of a comparison between a join's left and right rows, left first. */
+export function keyPairOf(
+  condition: Expression,
+  { left, right }: Pick<Join, "left" | "right">,
+  operator = "=",
+): Join["keys"][number] | undefined {
+  if (condition.kind !== "call" || condition.name !== operator || isVolatile(condition)) return undefined;
+  const [isLeft, isRight] = [within(fieldsOf(left)), within(fieldsOf(right))];
+  const [first, second] = condition.args;
+  if (isLeft(first) && isRight(second)) return [first, second];
+  return isLeft(second) && isRight(first) ? [second, first] : undefined;
+}
+
+/** The value of an integer constant. Past 2^53 it is more than any count of rows. */
+export function wholeNumberOf(expression: Expression): number | undefined {
+  if (expression.kind !== "literal" || expression.type !== "bigint" || expression.text === null) return undefined;
+  return Math.max(Number.MIN_SAFE_INTEGER, Math.min(Number(expression.text), Number.MAX_SAFE_INTEGER));
+}

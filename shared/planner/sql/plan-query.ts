@@ -1,0 +1,38 @@
+/** A query's way to a plan: bind its names, apply the rules, build its stages. */
+import type { JobOptions } from "../../model/options.js";
+import type { Plan } from "../../model/plan.js";
+import { isAggregateName } from "../aggregation.js";
+import type { Node } from "../expression/ast.js";
+import { isFunction } from "../expression/build.js";
+import { VISIBLE_REDUCERS } from "../plan-builder.js";
+import type { Catalog } from "./bind/context.js";
+import { GENERATORS } from "./bind/generators.js";
+import { bind } from "./bind/query.js";
+import { RANKINGS } from "./bind/windows.js";
+import type { Bound } from "./logical.js";
+import { QueryBuilder } from "./query-builder.js";
+import { dropSorts } from "./rules/drop-sorts.js";
+import { pushFilters } from "./rules/push-filters.js";
+import { checkStrictly } from "./rules/strict-mode.js";
+import { tileSimilarity } from "./rules/tile-similarity.js";
+import { StageMaker } from "./stages.js";
+
+export const isBuiltIn = (name: string): boolean =>
+  isFunction(name) || isAggregateName(name) || GENERATORS.includes(name) || RANKINGS.includes(name);
+
+/** `adapt` lets a statement reshape the query's rows, such as to the columns of the table that they go into. */
+export async function planQuery(
+  query: Node,
+  catalog: Catalog,
+  options: JobOptions,
+  adapt = (rows: Bound): Bound => rows,
+): Promise<Plan> {
+  const { context, ...rows } = await bind(query, catalog);
+  const { node: written, columns } = adapt(rows);
+  const filtered = pushFilters(written);
+  if (catalog.isStrict) checkStrictly(filtered);
+  const { node, scores } = tileSimilarity(dropSorts(filtered), context);
+  const builder = new QueryBuilder();
+  const result = new StageMaker(builder, scores, options.reducers ?? VISIBLE_REDUCERS).result({ node, columns });
+  return builder.finish(result, options);
+}

@@ -1,0 +1,38 @@
+import type { JobOptions } from "../../model/options.js";
+import type { Plan, Stage, StageInput } from "../../model/plan.js";
+import { PlanBuilder, type Relation } from "../plan-builder.js";
+
+/** A builder in which equal stages are one, so that a WITH query that is read twice in the same way runs once. */
+export class QueryBuilder extends PlanBuilder {
+  private readonly added = new Map<string, Relation>();
+  private readonly readerNotes = new Map<StageInput["source"], string[]>();
+
+  override add(stage: Stage): Relation {
+    const key = JSON.stringify(stage);
+    const output = this.added.get(key) ?? super.add(stage);
+    this.added.set(key, output);
+    return output;
+  }
+
+  /** For `--explain`: on the stage that made the relation or, if that is still to come, on the one that will read it. */
+  noted(relation: Relation, notes: readonly string[]): Relation {
+    const [{ source, steps }] = relation.inputs;
+    if ("stage" in source && steps.length === 0) this.addNotes(source.stage, notes);
+    else this.readerNotes.set(source, [...(this.readerNotes.get(source) ?? []), ...notes]);
+    return relation;
+  }
+
+  override finish(relation: Relation, options: JobOptions): Plan {
+    const source = { stage: this.materialize(relation) };
+    for (const [index, { inputs }] of this.stages.entries()) {
+      for (const input of inputs) this.addNotes(index, this.readerNotes.get(input.source) ?? []);
+    }
+    const { columns } = relation;
+    return super.finish({ inputs: [{ source, columns, steps: [] }], columns }, options);
+  }
+
+  private addNotes(index: number, notes: readonly string[]): void {
+    const stage = this.stages[index];
+    if (notes.length > 0) this.stages[index] = { ...stage, notes: [...new Set([...(stage.notes ?? []), ...notes])] };
+  }
+}

@@ -1,0 +1,49 @@
+/**
+ * Hive scripts distribute and sort a subquery so that the function above it sees each group's rows together. Ranking
+ * and aggregating do that themselves, so all that is left of such a subquery is how it orders rows within a group.
+ */
+import { isVolatile, type SortKey } from "../../../model/expression.js";
+import { type Aggregate, expressionsOf, type Logical, mapInputs, type Rank, ranked } from "../logical.js";
+import { drawsNumbers, followsFrom } from "./push-filters.js";
+
+const ORDER_FREE_AGGREGATE = /^(count|sum|avg|min|max)(_distinct)?$/;
+
+const NOTE = "Rule redundant-sort: the subquery's DISTRIBUTE BY, SORT BY, CLUSTER BY or ORDER BY needs no stage";
+
+/** The node without the sorts at its top, and the order that they gave. Undefined if there are none. */
+function unsorted(node: Logical): { input: Logical; order: SortKey[] } | undefined {
+  if ((node.kind === "filter" || node.kind === "compute") && !drawsNumbers(node)) {
+    const inner = unsorted(node.input);
+    return inner && { ...inner, input: { ...node, input: inner.input } };
+  }
+  const isSort = node.kind === "distribute" || (node.kind === "rank" && !node.field && node.k === undefined);
+  if (!isSort) return undefined;
+  const { input, order } = unsorted(node.input) ?? { input: node.input, order: [] };
+  return { input, order: [...node.order, ...order] };
+}
+
+function beneathRank(node: Rank): Logical {
+  const keys = [...node.group, ...expressionsOf(node.order)];
+  const inner = keys.some(isVolatile) ? undefined : unsorted(node.input);
+  if (!inner) return node;
+  const order = inner.order.filter(({ expression }) => !followsFrom(expression, keys));
+  // Under the other tie rules, a further key would change the ranks, and so it can only sort the input.
+  if (order.length > 0 && node.ties !== "row_number") return { ...node, input: ranked(inner.input, { order }) };
+  return { ...node, input: inner.input, order: [...node.order, ...order], notes: [...node.notes, NOTE] };
+}
+
+function beneathAggregate(node: Aggregate): Logical {
+  const inner = drawsNumbers(node) ? undefined : unsorted(node.input);
+  if (!inner) return node;
+  const order = inner.order.filter(({ expression }) => !followsFrom(expression, expressionsOf(node.group)));
+  const seesOrder = expressionsOf(node.calls).some(
+    (one) => one.kind === "call" && !ORDER_FREE_AGGREGATE.test(one.name),
+  );
+  if (order.length > 0 && seesOrder) return { ...node, input: ranked(inner.input, { order }) };
+  return { ...node, input: inner.input, notes: [...node.notes, NOTE] };
+}
+
+export function dropSorts(node: Logical): Logical {
+  if (node.kind === "rank") return mapInputs(beneathRank(node), dropSorts);
+  return mapInputs(node.kind === "aggregate" ? beneathAggregate(node) : node, dropSorts);
+}

@@ -1,0 +1,109 @@
+/** Moves each condition as near to the tables as its meaning allows, keeping the order in which they are tested. */
+import { conjuncts, type Expression, isVolatile, showExpression } from "../../../model/expression.js";
+import {
+  expanded,
+  expressionsOf,
+  fieldsOf,
+  filtered,
+  isAmong,
+  type Join,
+  keyPairOf,
+  type Logical,
+  mapInputs,
+  type Rank,
+  within,
+} from "../logical.js";
+import { rankBound } from "./rank-bound.js";
+
+function partition<T>(items: readonly T[], test: (item: T) => boolean): [passed: T[], failed: T[]] {
+  return [items.filter(test), items.filter((item) => !test(item))];
+}
+
+const withNotes = ({ notes }: { notes: string[] }, moved: readonly Expression[], what: string): string[] => [
+  ...notes,
+  ...moved.map((condition) => `Rule push-filter: ${showExpression(condition)} is tested before the ${what}`),
+];
+
+/** Whether the value follows from the keys, and so is the same for all rows of a group. */
+export function followsFrom(expression: Expression, keys: readonly Expression[]): boolean {
+  if (expression.kind === "literal") return true;
+  if (isVolatile(expression)) return false;
+  if (isAmong(expression, keys)) return true;
+  return expression.kind === "call" && expression.args.every((arg) => followsFrom(arg, keys));
+}
+
+function intoJoin(join: Join, conditions: readonly Expression[]): Logical {
+  const isInner = join.type === "inner";
+  const [onLeft, notLeft] = partition(conditions, within(fieldsOf(join.left)));
+  const [onRight, onBoth] = partition(notLeft, isInner ? within(fieldsOf(join.right)) : () => false);
+  const pairs = onBoth.map((condition) => (isInner ? keyPairOf(condition, join) : undefined));
+  const keys = [...join.keys, ...pairs.filter((pair) => pair !== undefined)];
+  const notes = withNotes(join, [...onLeft, ...onRight], "join");
+  return filtered(
+    { ...join, keys, notes, left: pushFilters(join.left, onLeft), right: pushFilters(join.right, onRight) },
+    onBoth.filter((_, index) => !pairs[index]),
+  );
+}
+
+/** A bound on the rank becomes the node's k, which lets the mappers drop the rows that cannot reach it. */
+function intoRank(given: Rank, conditions: readonly Expression[]): Logical {
+  const node = { ...given };
+  const rest = conditions.filter((condition) => {
+    const bound = node.field && node.ties !== "each_top_k" ? rankBound(condition, node.field) : undefined;
+    if (!bound) return true;
+    node.k = Math.min(node.k ?? bound.k, bound.k);
+    node.notes = [...node.notes, `Rule rank-filter: ${showExpression(condition)} became a map-side top-${bound.k}`];
+    return !bound.isExact;
+  });
+  // Dropping whole groups changes no other row's rank, and a plain sort has no ranks to change.
+  const isSort = !node.field && node.k === undefined;
+  const [below, above] = partition(rest, (condition) => isSort || followsFrom(condition, node.group));
+  return filtered({ ...node, input: pushFilters(node.input, below), notes: withNotes(node, below, "shuffle") }, above);
+}
+
+/** Whether the node's own work calls `rand`, whose values would change if a partition beneath it were pruned. */
+export function drawsNumbers(node: Logical): boolean {
+  if (node.kind === "filter") return node.conditions.some(isVolatile);
+  if (node.kind === "compute") return expressionsOf(node.definitions).some(isVolatile);
+  if (node.kind === "aggregate") return expressionsOf(node.group).some(isVolatile);
+  return false;
+}
+
+export function pushFilters(node: Logical, conditions: readonly Expression[] = []): Logical {
+  if (conditions.length > 0 && drawsNumbers(node)) return filtered(pushFilters(node), [...conditions]);
+  switch (node.kind) {
+    case "filter": {
+      const [fixed, movable] = partition([...node.conditions, ...conditions], isVolatile);
+      return filtered(pushFilters(node.input, movable), fixed);
+    }
+    case "compute":
+    case "explode":
+    case "distribute": {
+      const [below, above] = partition(conditions, within(fieldsOf(node.input)));
+      return filtered({ ...node, input: pushFilters(node.input, below) }, above);
+    }
+    case "aggregate": {
+      const isOnGroup = node.group.length > 0 ? within(node.group.map(({ field }) => field)) : () => false;
+      const [below, above] = partition(conditions, isOnGroup);
+      const onInput = below.map((condition) => expanded(condition, node.group));
+      return filtered(
+        { ...node, input: pushFilters(node.input, onInput), notes: withNotes(node, below, "aggregate") },
+        above,
+      );
+    }
+    case "union": {
+      const branches = node.branches.map(({ input, values }) => {
+        const definitions = node.fields.map((field, index) => ({ field, expression: values[index] }));
+        const own = conditions.flatMap((condition) => conjuncts(expanded(condition, definitions)));
+        return { input: pushFilters(filtered(input, own)), values };
+      });
+      return { ...node, branches };
+    }
+    case "join":
+      return intoJoin(node, conditions);
+    case "rank":
+      return intoRank(node, conditions);
+    default:
+      return filtered(mapInputs(node, pushFilters), [...conditions]);
+  }
+}

@@ -1,0 +1,117 @@
+/** CREATE TABLE. The SQL parser takes only some of Hive's clauses, and not in Hive's order, so they are read here. */
+import { quoted } from "../../../model/errors.js";
+import { foldName } from "../../../model/names.js";
+import type { Cursor } from "./cursor.js";
+import { parseQuery } from "./query.js";
+import type { CreateTable, Delimiters, Name, Storage } from "./statement.js";
+import { blankOut } from "./tokens.js";
+
+const DELIMITERS: [phrase: string, keyof Delimiters][] = [
+  ["FIELDS TERMINATED BY", "delimiter"],
+  ["COLLECTION ITEMS TERMINATED BY", "collectionDelimiter"],
+  ["MAP KEYS TERMINATED BY", "mapKeyDelimiter"],
+];
+
+const BIND_HINT = "For CSV with quotes, or JSON Lines, use --table NAME=PATH.";
+
+function readDelimiter(cursor: Cursor): string {
+  const { blame } = cursor;
+  const text = cursor.string();
+  // Hive reads a number as a byte's code.
+  const character = /^\d{1,3}$/.test(text) ? String.fromCharCode(Number(text)) : text;
+  if (/^[^\n\r\u0080-\uffff]$/.test(character)) return character;
+  throw blame("BAD_DELIMITER", `A delimiter must be one ASCII character other than a line end, not ${quoted(text)}`);
+}
+
+function readRowFormat(cursor: Cursor): Delimiters {
+  if (cursor.sees("SERDE")) throw cursor.unsupported("ROW FORMAT SERDE", BIND_HINT);
+  cursor.expect("DELIMITED");
+  const delimiters: Delimiters = {};
+  for (const [phrase, key] of DELIMITERS) {
+    if (cursor.accept(phrase)) delimiters[key] = readDelimiter(cursor);
+    cursor.refuse({ "ESCAPED BY": BIND_HINT });
+  }
+  if (cursor.accept("LINES TERMINATED BY")) {
+    const refusal = cursor.unsupported("LINES TERMINATED BY anything but '\\n'");
+    if (!["\n", "10"].includes(cursor.string())) throw refusal;
+  }
+  if (cursor.accept("NULL DEFINED AS")) delimiters.nullText = cursor.string();
+  return delimiters;
+}
+
+export const hiveText = (delimiters: Delimiters = {}): Storage => ({ format: "hive", delimiters, headerLines: 0 });
+
+/** `[ROW FORMAT ...] [STORED AS ...]`, if there is either. */
+export function readStorage(cursor: Cursor): Storage | undefined {
+  const text = cursor.accept("ROW FORMAT") ? hiveText(readRowFormat(cursor)) : undefined;
+  if (!cursor.accept("STORED AS")) return text;
+  if (cursor.accept("TEXTFILE")) return text ?? hiveText();
+  if (!text && cursor.accept("PARQUET")) return { format: "parquet" };
+  const what = `${text ? "ROW FORMAT with " : ""}STORED AS ${cursor.next?.text.toUpperCase()}`;
+  throw cursor.unsupported(what, "Use STORED AS TEXTFILE or STORED AS PARQUET.");
+}
+
+function readProperty(cursor: Cursor, storage: Storage): void {
+  const { blame } = cursor;
+  const name = cursor.string();
+  cursor.expect("=");
+  const value = cursor.string();
+  if (name === "comment") return;
+  if (storage.format === "hive" && name === "serialization.null.format") storage.delimiters.nullText = value;
+  else if (storage.format === "hive" && name === "skip.header.line.count" && /^\d{1,4}$/.test(value))
+    storage.headerLines = Number(value);
+  else {
+    const hint = "A text table takes skip.header.line.count (a whole number) and serialization.null.format.";
+    throw blame("UNSUPPORTED", `The table property ${quoted(name)} = ${quoted(value)} is not supported`, hint);
+  }
+}
+
+function readColumn(cursor: Cursor): CreateTable["partitionColumns"][number] {
+  const name = cursor.name("a column's name");
+  const type = cursor.sees(",") || cursor.sees(")") ? undefined : cursor.type();
+  if (cursor.accept("COMMENT")) cursor.string();
+  return { name, type };
+}
+
+export function checkDistinct(names: readonly Name[]): void {
+  const seen = new Set<string>();
+  for (const { text, blame } of names) {
+    if (seen.has(foldName(text))) throw blame("DUPLICATE_COLUMN", `There are two columns named ${quoted(text)}`);
+    seen.add(foldName(text));
+  }
+}
+
+/** What follows CREATE. */
+export async function readCreateTable(cursor: Cursor): Promise<CreateTable> {
+  const isTemporary = cursor.accept("TEMPORARY");
+  const isExternal = cursor.accept("EXTERNAL");
+  if (!cursor.accept("TABLE")) throw cursor.unsupported(`CREATE ${cursor.next?.text.toUpperCase() ?? "alone"}`);
+  const ifNotExists = cursor.accept("IF NOT EXISTS");
+  const table = cursor.tableName();
+  const declared = cursor.sees("(") ? cursor.list(() => readColumn(cursor)) : [];
+  if (cursor.accept("COMMENT")) cursor.string();
+  const partitionColumns = cursor.accept("PARTITIONED BY") ? cursor.list(() => readColumn(cursor)) : [];
+  checkDistinct([...declared, ...partitionColumns].map((column) => column.name));
+  cursor.refuse({ LIKE: undefined, "CLUSTERED BY": "Use CLUSTER BY in the query.", "SKEWED BY": undefined });
+  const stated = readStorage(cursor);
+  cursor.refuse({ "STORED BY": undefined, USING: BIND_HINT });
+  const location = cursor.accept("LOCATION") ? cursor.string() : undefined;
+  const storage = stated ?? (location === undefined ? { format: "native" } : hiveText());
+  if (cursor.accept("TBLPROPERTIES")) cursor.list(() => readProperty(cursor, storage));
+  if (isExternal && !location) throw cursor.expected("the LOCATION of the external table");
+
+  const common = { kind: "create", table, isTemporary, ifNotExists, partitionColumns, storage, location } as const;
+  if (declared.length === 0) {
+    if (!cursor.accept("AS")) throw cursor.expected("a list of columns, or AS and a query");
+    return {
+      ...common,
+      columns: [],
+      query: await parseQuery(blankOut(cursor.text, [{ start: 0, end: cursor.offset }])),
+    };
+  }
+  if (cursor.sees("AS")) throw cursor.unsupported("A list of columns with AS", "Name and cast them in the query.");
+  cursor.expectEnd();
+  const untyped = [...declared, ...partitionColumns].find((column) => !column.type)?.name;
+  if (untyped) throw untyped.blame("SYNTAX", `The column ${quoted(untyped.text)} needs a type`);
+  return { ...common, columns: declared.flatMap(({ name, type }) => (type ? { name: name.text, type } : [])) };
+}

@@ -1,0 +1,125 @@
+import { InputError, quoted } from "../../../model/errors.js";
+import { foldName, unquoteName } from "../../../model/names.js";
+import { parseTypeName } from "../../../model/type-names.js";
+import type { DataType } from "../../../model/types.js";
+import { unescapeString } from "../../expression/parser.js";
+import type { Blame, Name } from "./statement.js";
+import { errorAt, isWord, type Token, tokenize } from "./tokens.js";
+
+/** Hive's own rule. It also makes a name safe to use as a folder's. */
+export const TABLE_NAME = /^\w{1,128}$/;
+
+/** Gives a place to an error from code that knows nothing of the script. */
+export function blaming<T>(blame: Blame, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw error instanceof InputError ? blame(error.code, error.message, error.hint) : error;
+  }
+}
+
+/** Reads one statement from left to right. */
+export class Cursor {
+  readonly tokens: Token[];
+  index = 0;
+
+  constructor(readonly text: string) {
+    this.tokens = tokenize(text).filter((token) => token.kind !== "comment");
+  }
+
+  get next(): Token | undefined {
+    return this.tokens[this.index];
+  }
+
+  get offset(): number {
+    return this.next?.start ?? this.text.trimEnd().length;
+  }
+
+  /** Points at the next token. */
+  get blame(): Blame {
+    const { text, offset } = this;
+    return (code, message, hint) => errorAt(text, offset, code, message, hint);
+  }
+
+  /** Whether these words or symbols, in upper case with spaces between, come next. */
+  sees(phrase: string): boolean {
+    return phrase.split(" ").every((word, ahead) => isWord(this.tokens[this.index + ahead], word));
+  }
+
+  accept(phrase: string): boolean {
+    const isNext = this.sees(phrase);
+    if (isNext) this.index += phrase.split(" ").length;
+    return isNext;
+  }
+
+  expect(phrase: string): void {
+    if (!this.accept(phrase)) throw this.expected(phrase);
+  }
+
+  expectEnd(): void {
+    if (this.next) throw this.expected("the end of the statement");
+  }
+
+  expected(what: string): InputError {
+    return this.blame(
+      "SYNTAX",
+      `Syntax error: expected ${what}, found ${this.next ? quoted(this.next.text) : "the end"}`,
+    );
+  }
+
+  unsupported(what: string, hint?: string): InputError {
+    return this.blame("UNSUPPORTED", `${what} is not supported`, hint);
+  }
+
+  /** Fails if one of the phrases comes next. Each has a hint. */
+  refuse(hints: Record<string, string | undefined>): void {
+    for (const [phrase, hint] of Object.entries(hints)) if (this.sees(phrase)) throw this.unsupported(phrase, hint);
+  }
+
+  name(what = "a name"): Name {
+    const { next, blame } = this;
+    if (next?.kind !== "word" && next?.kind !== "name") throw this.expected(what);
+    this.index++;
+    return { text: unquoteName(next.text), blame };
+  }
+
+  tableName(): Name {
+    const { text, blame } = this.name("a table's name");
+    if (this.sees(".")) throw blame("UNSUPPORTED", "A database name is not supported", "Use --warehouse DIR.");
+    if (TABLE_NAME.test(text)) return { text: foldName(text), blame };
+    throw blame("BAD_NAME", `${quoted(text)} cannot name a table`, "Use up to 128 letters, digits and underscores.");
+  }
+
+  string(): string {
+    const { next } = this;
+    if (next?.kind !== "string") throw this.expected("a quoted string");
+    this.index++;
+    const [quote] = next.text;
+    return unescapeString(
+      next.text.slice(1, -1).replace(/\\.|''|""/gs, (two) => (two === quote + quote ? quote : two)),
+    );
+  }
+
+  /** The text up to the next comma, closing bracket or COMMENT that is outside all brackets. */
+  item(): string {
+    const start = this.offset;
+    for (let depth = 0; this.next; this.index++) {
+      if (depth === 0 && (this.sees(",") || this.sees(")") || this.sees("COMMENT"))) break;
+      depth += Number(this.sees("(") || this.sees("<")) - Number(this.sees(")") || this.sees(">"));
+    }
+    return this.text.slice(start, this.offset).trim();
+  }
+
+  type(): DataType {
+    return blaming(this.blame, () => parseTypeName(this.item()));
+  }
+
+  /** `(a, b, ...)` */
+  list<T>(readItem: () => T): T[] {
+    this.expect("(");
+    const items = [readItem()];
+    while (this.accept(",")) items.push(readItem());
+    this.expect(")");
+    return items;
+  }
+}

@@ -1,0 +1,88 @@
+/** Hands a query to the SQL parser, which needs help with two of Hive's spellings. */
+import { type Node, variantOf } from "../../expression/ast.js";
+import { parseSql } from "../../expression/parser.js";
+import { blankOut, errorAt, isWord, nesting, type Token, tokenize } from "./tokens.js";
+
+const REDUCER_CLAUSES = ["DISTRIBUTE", "SORT", "CLUSTER"];
+const LATER_CLAUSES = ["ORDER", "LIMIT", "UNION", "WINDOW", "QUALIFY"];
+
+interface Range {
+  start: number;
+  end: number;
+}
+
+const startsReducerClause = (tokens: readonly Token[], index: number): boolean =>
+  REDUCER_CLAUSES.some((word) => isWord(tokens[index], word)) && isWord(tokens[index + 1], "BY");
+
+/** The first token from `from` on that passes the test outside brackets, or else closes the bracket that we are in. */
+function seek(tokens: readonly Token[], from: number, test: (index: number) => boolean): number {
+  let index = from;
+  for (let depth = 0; index < tokens.length; index++) {
+    depth += nesting(tokens[index]);
+    if (depth < 0 || (depth === 0 && test(index))) break;
+  }
+  return index;
+}
+
+/** In a window, Hive takes DISTRIBUTE BY for PARTITION BY and SORT BY for ORDER BY. */
+function respellWindows(text: string): string {
+  const tokens = tokenize(text);
+  const words: Record<string, string> = { DISTRIBUTE: "PARTITION ", SORT: "ORDER" };
+  let [result, copied] = ["", 0];
+  for (let index = 0; index < tokens.length; index++) {
+    if (!isWord(tokens[index], "OVER") || tokens[index + 1]?.text !== "(") continue;
+    for (const end = seek(tokens, index + 2, () => false); index < end; index++) {
+      if (!startsReducerClause(tokens, index)) continue;
+      result += text.slice(copied, tokens[index].start) + (words[tokens[index].text.toUpperCase()] ?? "CLUSTER");
+      copied = tokens[index].end;
+    }
+  }
+  return result + text.slice(copied);
+}
+
+/** Each HAVING that DISTRIBUTE BY, SORT BY or CLUSTER BY follows, and those clauses. */
+function havingsBeforeReducerClauses(text: string): { having: Range; rest: Range }[] {
+  const tokens = tokenize(text);
+  const endsSelect = (index: number): boolean => LATER_CLAUSES.some((word) => isWord(tokens[index], word));
+  return tokens.flatMap((token, index) => {
+    if (!isWord(token, "HAVING")) return [];
+    const middle = seek(tokens, index, (at) => endsSelect(at) || startsReducerClause(tokens, at));
+    if (!startsReducerClause(tokens, middle)) return [];
+    const { start } = tokens[middle];
+    const end = tokens[seek(tokens, middle, endsSelect)]?.start ?? text.length;
+    return { having: { start: token.start, end: start }, rest: { start, end } };
+  });
+}
+
+/** Copies each HAVING from one tree to another of the same query. */
+function graftHavings(from: unknown, onto: unknown): void {
+  if (typeof from !== "object" || typeof onto !== "object" || !from || !onto) return;
+  for (const [key, child] of Object.entries(from)) {
+    if (key === "having") Object.assign(onto, { having: child });
+    else graftHavings(child, (onto as Record<string, unknown>)[key]);
+  }
+}
+
+async function parseOne(text: string): Promise<Node> {
+  const statements = await parseSql(text);
+  const [tag, query] = statements.length === 1 ? variantOf(statements[0]) : [];
+  if (tag === "Query") return query;
+  throw errorAt(text, text.length - text.trimStart().length, "SYNTAX", "Expected one query here");
+}
+
+/**
+ * The parser wants DISTRIBUTE BY before HAVING, and Hive after it. Moving the text would move the places in messages,
+ * so such a query is parsed twice, each time with one of the two blanked out.
+ */
+export async function parseQuery(given: string): Promise<Node> {
+  const text = respellWindows(given);
+  const pairs = havingsBeforeReducerClauses(text);
+  const without = (part: "having" | "rest"): string =>
+    blankOut(
+      text,
+      pairs.map((pair) => pair[part]),
+    );
+  const query = await parseOne(without("having"));
+  if (pairs.length > 0) graftHavings(await parseOne(without("rest")), query);
+  return query;
+}

@@ -1,0 +1,147 @@
+import { quoted } from "../../../model/errors.js";
+import { MAX_REDUCERS } from "../../../model/limits.js";
+import { checkDistinct, hiveText, readCreateTable, readStorage } from "./create-table.js";
+import { Cursor } from "./cursor.js";
+import { parseQuery } from "./query.js";
+import type { Blame, Insert, Statement } from "./statement.js";
+import { blankOut, isWord, nesting, splitStatements } from "./tokens.js";
+import type { Variables } from "./variables.js";
+
+const REDUCER_SETTINGS = ["mapred.reduce.tasks", "mapreduce.job.reduces"];
+const ADD_KINDS = ["JAR", "JARS"];
+
+const REFUSED = {
+  USE: "A warehouse holds one database. Choose it with --warehouse DIR.",
+  "LOAD DATA": "Use CREATE EXTERNAL TABLE ... LOCATION, or --table NAME=PATH.",
+  "ALTER TABLE": "An external table's partitions are found from its folders, and INSERT makes a managed table's.",
+  EXPLAIN: "Pass --explain.",
+  SOURCE: "Join the files into one script.",
+};
+
+function readSetting(name: string, value: string, blame: Blame): Statement | undefined {
+  const wrong = (wanted: string): Error => blame("BAD_SETTING", `${name} must be ${wanted}, not ${quoted(value)}`);
+  if (REDUCER_SETTINGS.includes(name)) {
+    const reducers = /^(-1|[1-9]\d*)$/.test(value) ? Number(value) : Number.NaN;
+    if (reducers <= MAX_REDUCERS) return { kind: "settings", reducers, blame };
+    throw wrong(`a whole number from 1 to ${MAX_REDUCERS}, or -1`);
+  }
+  if (name !== "hive.mapred.mode") return undefined;
+  if (!/^(non)?strict$/i.test(value)) throw wrong("strict or nonstrict");
+  return { kind: "settings", isStrict: value.toLowerCase() === "strict", blame };
+}
+
+function readSet(cursor: Cursor, variables: Variables, blame: Blame): Statement | undefined {
+  const rest = cursor.text.slice(cursor.offset);
+  const equals = rest.indexOf("=");
+  if (equals <= 0) throw blame("UNSUPPORTED", "SET without NAME=VALUE is not supported");
+  const name = rest.slice(0, equals).trim();
+  const value = rest.slice(equals + 1).trim();
+  if (name.startsWith("hivevar:")) return void variables.set(name, value);
+  const setting = name.replace(/^hiveconf:/, "");
+  variables.set(`hiveconf:${setting}`, value);
+  const reason = "the setting is not used";
+  return readSetting(setting, value, blame) ?? { kind: "needless", what: `SET ${setting}`, reason, blame };
+}
+
+function readPartitionValue(cursor: Cursor): Insert["partition"][number] {
+  const name = cursor.name("a partition column");
+  if (!cursor.accept("=")) return { name };
+  if (cursor.next?.kind === "string") return { name, value: cursor.string() };
+  const notConstant = cursor.expected("a quoted string or a number");
+  const value = cursor.item();
+  if (!/^-?\d+(\.\d+)?$/.test(value)) throw notConstant;
+  return { name, value };
+}
+
+/** The cursor is at INSERT, which Hive lets follow the query's WITH clause. */
+async function readInsert(cursor: Cursor, blame: Blame): Promise<Statement> {
+  const start = cursor.offset;
+  const query = (): Promise<unknown> => parseQuery(blankOut(cursor.text, [{ start, end: cursor.offset }]));
+  cursor.expect("INSERT");
+  if (cursor.accept("OVERWRITE DIRECTORY") || cursor.accept("OVERWRITE LOCAL DIRECTORY")) {
+    const path = cursor.string();
+    const storage = readStorage(cursor) ?? hiveText();
+    return { kind: "directory", path, storage, query: await query(), blame };
+  }
+  const overwrite = cursor.accept("OVERWRITE");
+  if (!overwrite && !cursor.accept("INTO")) throw cursor.expected("INTO or OVERWRITE");
+  cursor.accept("TABLE");
+  const table = cursor.tableName();
+  const partition = cursor.accept("PARTITION") ? cursor.list(() => readPartitionValue(cursor)) : [];
+  cursor.refuse({ "IF NOT EXISTS": undefined });
+  const hasColumns = cursor.sees("(") && !["SELECT", "WITH", "("].some((word) => cursor.sees(`( ${word}`));
+  const columns = hasColumns ? cursor.list(() => cursor.name("a column's name")) : undefined;
+  checkDistinct(partition.map((item) => item.name));
+  checkDistinct(columns ?? []);
+  return { kind: "insert", table, overwrite, partition, columns, query: await query(), blame };
+}
+
+async function readQueryOrInsert(cursor: Cursor, blame: Blame): Promise<Statement> {
+  let depth = 0;
+  const insert = cursor.tokens.findIndex((token, index) => {
+    depth += nesting(token);
+    return depth === 0 && isWord(token, "INSERT") && (index === 0 || cursor.tokens[index - 1].text === ")");
+  });
+  if (insert < 0) return { kind: "query", query: await parseQuery(cursor.text), blame };
+  cursor.index = insert;
+  return readInsert(cursor, blame);
+}
+
+/** Statements of a few words. */
+function readDirective(cursor: Cursor, blame: Blame): Statement {
+  const needless = (what: string, reason: string): Statement => ({ kind: "needless", what, reason, blame });
+  if (cursor.accept("DROP TABLE")) {
+    const ifExists = cursor.accept("IF EXISTS");
+    const table = cursor.tableName();
+    cursor.accept("PURGE"); // There is no trash to pass by.
+    return { kind: "drop", table, ifExists, blame };
+  }
+  if (cursor.accept("CREATE TEMPORARY FUNCTION")) {
+    const name = cursor.name("a function's name");
+    cursor.expect("AS");
+    cursor.string();
+    if (cursor.accept("USING JAR")) cursor.string();
+    return { kind: "function", name, blame };
+  }
+  if (cursor.accept("DROP TEMPORARY FUNCTION")) {
+    cursor.accept("IF EXISTS");
+    return needless(`DROP TEMPORARY FUNCTION ${cursor.name("a function's name").text}`, "functions stay available");
+  }
+  if (cursor.accept("MSCK REPAIR TABLE")) {
+    return needless(`MSCK REPAIR TABLE ${cursor.tableName().text}`, "partitions are found whenever a table is read");
+  }
+  if (ADD_KINDS.some((kind) => cursor.accept(`ADD ${kind}`))) {
+    cursor.index = cursor.tokens.length;
+    return needless("ADD JAR", "Java is not loaded; see --functions");
+  }
+  cursor.refuse(REFUSED);
+  if (cursor.sees("FROM"))
+    throw cursor.unsupported("A statement that starts with FROM", "Put each SELECT before its FROM.");
+  const words = cursor.tokens.slice(0, /^(ADD|DROP|SHOW|ALTER)$/i.test(cursor.tokens[0].text) ? 2 : 1);
+  throw cursor.unsupported(`The statement ${quoted(words.map((token) => token.text.toUpperCase()).join(" "))}`);
+}
+
+async function readStatement(cursor: Cursor, variables: Variables): Promise<Statement | undefined> {
+  const { blame } = cursor;
+  if (!cursor.next) return undefined;
+  if (cursor.accept("SET")) return readSet(cursor, variables, blame);
+  if (["SELECT", "WITH", "VALUES", "(", "INSERT"].some((word) => cursor.sees(word))) {
+    return readQueryOrInsert(cursor, blame);
+  }
+  if (!cursor.sees("CREATE TEMPORARY FUNCTION") && cursor.accept("CREATE")) {
+    return { ...(await readCreateTable(cursor)), blame };
+  }
+  const statement = readDirective(cursor, blame);
+  cursor.expectEnd();
+  return statement;
+}
+
+/** Parses the whole script, so that a slip in its last line is found before its first line changes anything. */
+export async function parseScript(script: string, variables: Variables): Promise<Statement[]> {
+  const statements: Statement[] = [];
+  for (const text of splitStatements(script)) {
+    const statement = await readStatement(new Cursor(variables.substitute(text)), variables);
+    if (statement) statements.push(statement);
+  }
+  return statements;
+}

@@ -1,0 +1,59 @@
+/** A script's statements, parsed, with its variables already replaced. */
+import type { HiveOptions } from "../../../formats/hive/dialect.js";
+import type { InputError } from "../../../model/errors.js";
+import type { Column } from "../../../model/types.js";
+import type { Node } from "../../expression/ast.js";
+
+/** Makes an error that points at a place in the script. */
+export type Blame = (code: string, message: string, hint?: string) => InputError;
+
+export interface Name {
+  /** In lower case, if it names a table. */
+  text: string;
+  blame: Blame;
+}
+
+/** The parts of ROW FORMAT DELIMITED. Those that are absent have Hive's defaults. */
+export type Delimiters = HiveOptions;
+
+/** How a table's files are written. `native` is the engine's own lines, which hold any value exactly. */
+export type Storage =
+  { format: "native" } | { format: "parquet" } | { format: "hive"; delimiters: Delimiters; headerLines: number };
+
+export interface CreateTable {
+  kind: "create";
+  table: Name;
+  isTemporary: boolean;
+  ifNotExists: boolean;
+  /** Empty if a query gives them. */
+  columns: Column[];
+  /** With a query, these name its columns and need no type. */
+  partitionColumns: { name: Name; type?: Column["type"] }[];
+  storage: Storage;
+  /** Set for an external table. */
+  location?: string;
+  query?: Node;
+}
+
+export interface Insert {
+  kind: "insert";
+  table: Name;
+  overwrite: boolean;
+  /** A partition column with no value takes it from the query's last columns. */
+  partition: { name: Name; value?: string }[];
+  columns?: Name[];
+  query: Node;
+}
+
+export type Statement = { blame: Blame } & (
+  | { kind: "query"; query: Node }
+  | CreateTable
+  | Insert
+  | { kind: "directory"; path: string; storage: Storage; query: Node }
+  | { kind: "drop"; table: Name; ifExists: boolean }
+  | { kind: "function"; name: Name }
+  /** `reducers` is -1 to undo an earlier setting. */
+  | { kind: "settings"; reducers?: number; isStrict?: boolean }
+  /** Hive needs it and we do not. */
+  | { kind: "needless"; what: string; reason: string }
+);

@@ -1,0 +1,41 @@
+import { quoted } from "../../../model/errors.js";
+import { MIB } from "../../../model/limits.js";
+import { suggest } from "../../../model/names.js";
+import { errorAt } from "./tokens.js";
+
+/** Variables made of variables can double in size with each SET. */
+const MAX_SUBSTITUTED_CHARACTERS = 16 * MIB;
+
+/** What `${name}` stands for. As in Hive it is replaced as text, inside quotes too, before a statement is parsed. */
+export class Variables {
+  private readonly values = new Map<string, string>();
+
+  constructor(hivevars: Iterable<readonly [string, unknown]>) {
+    for (const [name, value] of hivevars) this.set(`hivevar:${name}`, String(value));
+  }
+
+  /** The name is `hivevar:NAME` or `hiveconf:NAME`. */
+  set(name: string, value: string): void {
+    this.values.set(name, value);
+  }
+
+  substitute(text: string): string {
+    let added = 0;
+    return text.replace(/\$\{([^}$\s]+)\}/g, (_, name: string, offset: number) => {
+      const value = this.values.get(name) ?? this.values.get(`hivevar:${name}`) ?? this.values.get(`hiveconf:${name}`);
+      if (value === undefined) throw this.unknown(name, text, offset);
+      added += value.length;
+      if (added <= MAX_SUBSTITUTED_CHARACTERS) return value;
+      throw errorAt(text, offset, "TOO_LARGE", "Variables add more than the limit of 16MB to this statement");
+    });
+  }
+
+  private unknown(name: string, text: string, offset: number): Error {
+    const bare = (full: string): string => full.replace(/^\w+:/, "");
+    const nearest = suggest(bare(name), [...this.values.keys()].map(bare));
+    const remedy = /^(env|system):/.test(name)
+      ? `A script cannot read the environment. Use \${${bare(name)}} and --hivevar ${bare(name)}=VALUE.`
+      : `${nearest}Pass --hivevar ${bare(name)}=VALUE, or SET it earlier in the script.`;
+    return errorAt(text, offset, "UNKNOWN_VARIABLE", `The variable ${quoted(name)} is not set`, remedy);
+  }
+}

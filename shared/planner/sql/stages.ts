@@ -1,0 +1,270 @@
+/**
+ * Builds the stages of a logical tree, from the top down. Each node asks its input for just the expressions that it and
+ * the nodes above it use, so a column that nobody reads never enters a shuffle.
+ */
+import {
+  allColumns,
+  columnReference,
+  columnsOf,
+  type Expression,
+  isVolatile,
+  literal,
+  type NamedExpression,
+  sameExpression,
+  showExpression,
+} from "../../model/expression.js";
+import type { Stage, Step } from "../../model/plan.js";
+import type { Table } from "../../model/table.js";
+import { aggregate, Grouping } from "../aggregation.js";
+import { explode } from "../explode.js";
+import { located } from "../expression/ast.js";
+import { allOf, call, cast } from "../expression/build.js";
+import { join } from "../join.js";
+import { filter, project, type Relation } from "../plan-builder.js";
+import { searchSimilar } from "../similar.js";
+import {
+  type Aggregate,
+  type Bound,
+  COUNT_ROWS,
+  type Definition,
+  type Distribute,
+  expanded,
+  expressionsOf,
+  type Field,
+  fieldsIn,
+  fieldsOf,
+  inTermsOf,
+  type Join,
+  type Logical,
+  mapOrder,
+  type Rank,
+  ranked,
+  reads,
+  type Scan,
+  type Search,
+  type SearchSide,
+  type Union,
+  within,
+} from "./logical.js";
+import type { QueryBuilder } from "./query-builder.js";
+
+/** Rows, and the way to say an expression over fields in terms of their columns. */
+interface Rows {
+  relation: Relation;
+  say(expression: Expression): Expression;
+}
+
+const MAX_NAMES_NOTED = 8;
+
+const NO_ROWS: Table = { columns: [{ name: "nothing", type: "bigint" }], files: [] };
+
+/** An aggregate of no rows is the one way to a row that needs no input. */
+function oneRow(builder: QueryBuilder): Relation {
+  const grouping = new Grouping([]);
+  grouping.lift(COUNT_ROWS);
+  return aggregate(builder, builder.scan(NO_ROWS), [], grouping.calls);
+}
+
+/** A stored row needs at least one value. */
+const atLeastOne = (values: NamedExpression[]): NamedExpression[] =>
+  values.length > 0 ? values : [{ name: "unused", expression: literal("1", "bigint") }];
+
+const isVolatileStep = (step: Step): boolean =>
+  step.kind === "filter" ? isVolatile(step.condition) : step.kind === "project" && step.values.some(isVolatile);
+
+function projected(relation: Relation, values: NamedExpression[]): Relation {
+  const own = allColumns(relation.columns);
+  const isSame =
+    values.length === own.length && own.every((at, i) => sameExpression(at.expression, values[i].expression));
+  return isSame ? { ...relation, columns: columnsOf(values) } : project(relation, values);
+}
+
+const named = (expressions: readonly Expression[]): NamedExpression[] =>
+  expressions.map((expression) => ({ name: showExpression(expression), expression }));
+
+function unusedNotes({ name, fields }: Scan, needed: readonly Field[]): string[] {
+  const isNeeded = within(needed);
+  const unused = fields.filter((field) => !isNeeded(field)).map((field) => field.name);
+  const listed = unused.length > MAX_NAMES_NOTED ? `${unused.length} columns` : unused.join(", ");
+  return unused.length === 0 ? [] : [`Rule drop-columns: ${name} is read without ${listed}`];
+}
+
+export class StageMaker {
+  /** `scores` are those of the tree's searches. `reducers` is the number that DISTRIBUTE BY and SORT BY get. */
+  constructor(
+    private readonly builder: QueryBuilder,
+    private readonly scores: readonly Definition[],
+    private readonly reducers: number,
+  ) {}
+
+  /** The query's result. Where its last node is a shuffle that can compute the SELECT list, no stage follows it. */
+  result({ node, columns: given }: Bound): Relation {
+    const columns = given.map(({ name, expression }) => ({ name, expression: inTermsOf(expression, this.scores) }));
+    if (node.kind === "distribute") return this.distribute(node, columns);
+    if (node.kind === "rank") {
+      const ranks = node.field ? [node.field] : [];
+      const isNumbered = columns.length > 1 && ranks.some((rank) => sameExpression(rank, columns[0].expression));
+      const values = isNumbered ? columns.slice(1) : columns;
+      if (!values.some(({ expression }) => reads(expression, ranks))) {
+        return { ...this.rank(node, values, isNumbered), columns: columnsOf(columns) };
+      }
+    }
+    return this.select(node, columns);
+  }
+
+  private select(node: Logical, columns: readonly NamedExpression[]): Relation {
+    const { relation, say } = this.rows(node, expressionsOf(columns));
+    return projected(
+      relation,
+      atLeastOne(columns.map(({ name, expression }) => ({ name, expression: say(expression) }))),
+    );
+  }
+
+  /** `layout` gives the field of each of the relation's columns that has one. */
+  private laidOut(relation: Relation, layout: readonly (Field | undefined)[], others: Definition[] = []): Rows {
+    const places = layout.flatMap((field, at) =>
+      field ? { field, expression: columnReference(relation.columns, at) } : [],
+    );
+    return { relation, say: (expression) => expanded(inTermsOf(expression, this.scores), [...places, ...others]) };
+  }
+
+  private rows(node: Logical, wanted: readonly Expression[]): Rows {
+    const needed = fieldsIn(wanted.map((expression) => inTermsOf(expression, this.scores)));
+    const carried = (input: Logical): Field[] => needed.filter(within(fieldsOf(input)));
+    switch (node.kind) {
+      case "scan":
+        return this.laidOut(this.builder.noted(this.builder.scan(node.table), unusedNotes(node, needed)), node.fields);
+      case "unit":
+        return this.laidOut(oneRow(this.builder), []);
+      case "filter": {
+        const { relation, say } = this.rows(node.input, [...needed, ...node.conditions]);
+        return { relation: filter(relation, allOf(node.conditions.map(say))), say };
+      }
+      case "compute": {
+        if (needed.every(within(fieldsOf(node.input)))) return this.rows(node.input, needed);
+        const columns = needed.map((field) => ({ name: field.name, expression: expanded(field, node.definitions) }));
+        return this.laidOut(this.select(node.input, columns), needed);
+      }
+      case "explode": {
+        const kept = carried(node.input);
+        const input = this.select(node.input, named([...kept, node.collection]));
+        const exploded = explode(input, columnReference(input.columns, kept.length), node);
+        return this.laidOut(exploded, [...kept, undefined, ...node.fields]);
+      }
+      case "distribute":
+        return this.laidOut(this.distribute(node, named(needed)), needed);
+      case "rank": {
+        const kept = carried(node.input);
+        const isNumbered = kept.length < needed.length;
+        return this.laidOut(this.rank(node, named(kept), isNumbered), isNumbered ? [node.field, ...kept] : kept);
+      }
+      case "aggregate":
+        return this.aggregate(node, needed);
+      case "union":
+        return this.union(node, needed);
+      case "join":
+        return this.join(node, [carried(node.left), carried(node.right)]);
+      case "search":
+        return this.search(node, [carried(node.queries.input), carried(node.items.input)]);
+    }
+  }
+
+  private rank(
+    node: Rank,
+    values: readonly NamedExpression[],
+    isNumbered: boolean,
+    changes?: Partial<Stage>,
+  ): Relation {
+    const { input, group, order, k, ties } = node;
+    const { relation, say } = this.rows(input, [...group, ...expressionsOf(order), ...expressionsOf(values)]);
+    const ranks = this.builder.rank(
+      relation,
+      {
+        group: group.map(say),
+        order: mapOrder(order, say),
+        k,
+        ties,
+        rankName: isNumbered ? node.field?.name : undefined,
+        values: atLeastOne(values.map(({ name, expression }) => ({ name, expression: say(expression) }))),
+      },
+      changes,
+    );
+    return this.builder.noted(ranks, node.notes);
+  }
+
+  private distribute({ input, keys, order }: Distribute, values: readonly NamedExpression[]): Relation {
+    const count = literal(`${this.reducers}`, "bigint");
+    // With no key, a hash of the row's position spreads the rows in the same way on every run.
+    const bucket =
+      keys.length > 0
+        ? call("pmod", [call("hash", keys), count])
+        : cast(call("floor", [call("*", [call("rand", [literal("0", "bigint")]), count])]), "bigint");
+    const changes = { name: "distribute", partitioning: { kind: "bucket", count: this.reducers } } as const;
+    return this.rank(ranked(input, { group: [bucket], order }), values, false, changes);
+  }
+
+  private aggregate(node: Aggregate, needed: readonly Field[]): Rows {
+    const isNeeded = within(needed);
+    // With no group, one call must stay to give the one row.
+    const calls = node.calls.filter(({ field }, at) => isNeeded(field) || (at === 0 && needed.length === 0));
+    const { relation, say } = this.rows(node.input, expressionsOf([...node.group, ...calls]));
+    const group = node.group.map(({ field, expression }) => ({ name: field.name, expression: say(expression) }));
+    const grouping = new Grouping(group);
+    const totals = calls.map(({ field, expression }) => ({ field, expression: grouping.lift(say(expression)) }));
+    const output = this.builder.noted(aggregate(this.builder, relation, group, grouping.calls), node.notes);
+    return this.laidOut(
+      output,
+      node.group.map(({ field }) => field),
+      totals,
+    );
+  }
+
+  /** Beside other inputs, rows get other positions. So `rand`, which hashes them, must have run in a stage before. */
+  private apart(relation: Relation): Relation {
+    const { inputs, columns } = relation;
+    if (!inputs.some(({ steps }) => steps.some(isVolatileStep))) return relation;
+    return { inputs: [{ source: { stage: this.builder.materialize(relation) }, columns, steps: [] }], columns };
+  }
+
+  private union({ branches, fields }: Union, needed: readonly Field[]): Rows {
+    const places = needed.map(({ index }) => fields.findIndex((field) => field.index === index));
+    const relations = branches.map(({ input, values }) => {
+      const columns = places.map((place) => ({ name: fields[place].name, expression: values[place] }));
+      return this.apart(this.select(input, columns));
+    });
+    const columns = columnsOf(atLeastOne(named(needed)));
+    return this.laidOut({ inputs: relations.flatMap((relation) => relation.inputs), columns }, needed);
+  }
+
+  private join(node: Join, kept: Field[][]): Rows {
+    const [left, right] = [node.left, node.right].map((input, side) => {
+      const keys = node.keys.map((pair) => inTermsOf(pair[side], this.scores));
+      const layout = fieldsIn([...kept[side], ...keys]);
+      const rows = this.laidOut(this.apart(this.select(input, named(layout))), layout);
+      return { ...rows, keys: keys.map(rows.say), layout: layout.length > 0 ? layout : [undefined] };
+    });
+    const spec = { type: node.type, keys: [left.keys, right.keys] as [Expression[], Expression[]] };
+    const joined = located(node.at, () => join(this.builder, left.relation, right.relation, spec));
+    return this.laidOut(this.builder.noted(joined, node.notes), [...left.layout, ...right.layout]);
+  }
+
+  private search(node: Search, kept: Field[][]): Rows {
+    const [queries, items] = [node.queries, node.items].map(({ input, vector, block, id }: SearchSide, side) => {
+      const { relation, say } = this.rows(input, [vector, ...block, ...(id ? [id] : []), ...kept[side]]);
+      const values = kept[side].map((field) => ({ name: field.name, expression: say(field) }));
+      return { relation, vector: [say(vector)], block: block.map(say), id: id && say(id), values };
+    });
+    const { form, measure, k } = node;
+    const excludesEqualIds = items.id !== undefined;
+    const found = searchSimilar(this.builder, {
+      queries,
+      items,
+      form,
+      measure,
+      k,
+      ties: "row_number",
+      excludesEqualIds,
+    });
+    return this.laidOut(this.builder.noted(found, node.notes), [undefined, node.score, ...kept.flat()]);
+  }
+}

@@ -1,0 +1,91 @@
+/** Fits a query's rows to the table that they go into: its own columns first, then the dynamic partition columns. */
+import { quoted } from "../../model/errors.js";
+import { columnsOf, type Literal, literal, type NamedExpression } from "../../model/expression.js";
+import { findColumn } from "../../model/names.js";
+import { type Column, isNested, typeName } from "../../model/types.js";
+import { cast } from "../expression/build.js";
+import { type Bound, ranked } from "./logical.js";
+import { checkDistinct } from "./script/create-table.js";
+import { blaming } from "./script/cursor.js";
+import type { CreateTable, Insert, Name } from "./script/statement.js";
+
+export interface Schema {
+  columns: Column[];
+  partitionColumns: Column[];
+}
+
+/** For each partition column, its value, or undefined if each row has its own. */
+export type PartitionSpec = (string | undefined)[];
+
+const placeOf = (columns: readonly Column[], { text, blame }: Name): number =>
+  blaming(blame, () =>
+    findColumn(
+      columns.map((column) => column.name),
+      text,
+    ),
+  );
+
+/** Each partition's rows come together, in the order that the query gave them. */
+function byPartition({ node }: Bound, own: NamedExpression[], dynamic: NamedExpression[]): Bound {
+  const texts = dynamic.map(({ name, expression }) => ({ name, expression: cast(expression, "string") }));
+  const group = texts.map(({ expression }) => expression);
+  return { node: group.length === 0 ? node : ranked(node, { group }), columns: [...own, ...texts] };
+}
+
+export function checkSchema({ columns, partitionColumns }: Schema, { table }: CreateTable): void {
+  if (columns.length === 0) throw table.blame("BAD_TABLE", "A table needs a column that it is not partitioned by");
+  // The name starts a folder's, and readers pass over folders that start with an underscore.
+  const unfit = partitionColumns.find(({ name, type }) => isNested(type) || !/^[a-z\d]\w{0,127}$/i.test(name));
+  if (!unfit) return;
+  const hint =
+    "A partition column is no list, map or struct. Its name is a letter, then letters, digits or underscores.";
+  throw table.blame("BAD_TABLE", `A table cannot be partitioned by ${quoted(unfit.name)}`, hint);
+}
+
+export function rowsForNewTable(rows: Bound, statement: CreateTable): Schema & { rows: Bound } {
+  checkDistinct(rows.columns.map(({ name }) => ({ text: name, blame: statement.table.blame })));
+  const places = statement.partitionColumns.map(({ name }) => placeOf(columnsOf(rows.columns), name));
+  const own = rows.columns.filter((_, place) => !places.includes(place));
+  const dynamic = statement.partitionColumns.map(({ name, type }, index) => {
+    const column = rows.columns[places[index]];
+    return {
+      ...column,
+      expression: blaming(name.blame, () => cast(column.expression, type ?? column.expression.type)),
+    };
+  });
+  return { columns: columnsOf(own), partitionColumns: columnsOf(dynamic), rows: byPartition(rows, own, dynamic) };
+}
+
+export function partitionSpecOf({ partitionColumns }: Schema, { table, partition }: Insert): PartitionSpec {
+  if (partition.length > 0 && partitionColumns.length === 0) {
+    throw table.blame("BAD_PARTITION", `The table ${quoted(table.text)} has no partitions`);
+  }
+  const spec: PartitionSpec = partitionColumns.map(() => undefined);
+  for (const { name, value } of partition) {
+    const place = placeOf(partitionColumns, name);
+    if (value === undefined) continue;
+    const { type } = partitionColumns[place];
+    const { text } = cast(literal(value, "string"), type) as Literal;
+    if (!text) throw name.blame("BAD_PARTITION", `${quoted(value)} is no value for a ${typeName(type)} partition`);
+    spec[place] = text;
+  }
+  return spec;
+}
+
+/** Columns match by place. Those that a column list leaves out are NULL. */
+export function rowsForInsert(rows: Bound, schema: Schema, spec: PartitionSpec, statement: Insert): Bound {
+  const { table } = statement;
+  const dynamic = schema.partitionColumns.filter((_, place) => spec[place] === undefined);
+  const targets = [...schema.columns, ...dynamic];
+  const listed = statement.columns?.map((name) => targets[placeOf(targets, name)]) ?? schema.columns;
+  const given = [...listed, ...dynamic.filter((column) => !listed.includes(column))];
+  if (given.length !== rows.columns.length) {
+    const message = `The query has ${rows.columns.length} columns, but ${quoted(table.text)} takes ${given.length}`;
+    throw table.blame("COLUMN_COUNT", message, `They are ${given.map(({ name }) => name).join(", ")}.`);
+  }
+  const values = targets.map((column): NamedExpression => {
+    const value = rows.columns[given.indexOf(column)]?.expression ?? literal(null, column.type);
+    return { name: column.name, expression: blaming(table.blame, () => cast(value, column.type)) };
+  });
+  return byPartition(rows, values.slice(0, schema.columns.length), values.slice(schema.columns.length));
+}
