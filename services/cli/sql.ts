@@ -1,3 +1,52 @@
+import { resolve } from "node:path";
 import type { Command } from "commander";
+import { InputError } from "../../shared/model/errors.js";
+import type { SqlOptions } from "../library/sql.js";
+import { addJobOptions, examples, type JobFlags } from "./job-options.js";
+import { warmThreadsFor } from "./warm.js";
 
-export function addSqlCommand(_program: Command): void {}
+type SqlFlags = SqlOptions & JobFlags & { execute?: string; file?: string; table?: string[] };
+
+const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+async function scriptOf({ execute, file }: SqlFlags): Promise<string> {
+  if (execute !== undefined && file === undefined) return execute;
+  if (file === undefined || execute !== undefined) throw new InputError("BAD_OPTION", "Give either -e TEXT or -f FILE");
+  return (await import("../sql/script-file.js")).readScript(file);
+}
+
+export function addSqlCommand(program: Command): void {
+  const command = program
+    .command("sql")
+    .summary("a HiveQL script, with Hivemall's ranking functions")
+    .description(
+      "Runs a HiveQL script. Each SELECT prints in turn, and -o takes the last. Sorts, joins and aggregates spill past --memory.",
+    )
+    .optionsGroup("Script:")
+    .option("-e, --execute <text>", "the script")
+    .option("-f, --file <path>", "a file that holds the script, or - for stdin")
+    .option("--table <name=path>", "a table: a file, glob, directory, s3:// URL, or - (repeatable)", repeated)
+    // biome-ignore lint/suspicious/noTemplateCurlyInString: this is Hive's syntax
+    .option("--hivevar <name=value>", "the text for ${name} (repeatable)", repeated)
+    .option("--warehouse <dir>", "where created tables are kept (default: ./warehouse)")
+    .option("--functions <module>", "a JavaScript module whose exports the script may call");
+  addJobOptions(command)
+    .addHelpText(
+      "after",
+      examples(
+        "shardrank sql -f report.sql --table clicks=clicks.csv --hivevar k=5",
+        "shardrank sql --table c=clicks.csv -e 'SELECT each_top_k(3, page_id, clicks, page_id) AS (rank, clicks, page) FROM c'",
+        "shardrank sql --table s=stocks.csv -e 'SELECT * FROM s DISTRIBUTE BY symbol SORT BY symbol, ymd' -o sorted/",
+      ),
+    )
+    .action(async (flags: SqlFlags) => {
+      warmThreadsFor(flags.table?.map((binding) => binding.slice(binding.indexOf("=") + 1)) ?? [], flags);
+      const [script, { runCommand }, { runScript }] = await Promise.all([
+        scriptOf(flags),
+        import("./run-command.js"),
+        import("../sql/run-script.js"),
+      ]);
+      flags.functions &&= resolve(flags.functions);
+      await runCommand((session) => runScript(script, session), flags);
+    });
+}

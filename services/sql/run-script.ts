@@ -1,0 +1,99 @@
+import { pathToFileURL } from "node:url";
+import { findUserFunction } from "../../shared/engine/expression/user.js";
+import { InputError, quoted } from "../../shared/model/errors.js";
+import type { Plan } from "../../shared/model/plan.js";
+import { badOption } from "../../shared/model/quantities.js";
+import { preloadParser } from "../../shared/planner/expression/parser.js";
+import { isBuiltIn, planQuery } from "../../shared/planner/sql/plan-query.js";
+import { parseScript } from "../../shared/planner/sql/script/script.js";
+import type { Name, Statement } from "../../shared/planner/sql/script/statement.js";
+import { Variables } from "../../shared/planner/sql/script/variables.js";
+import type { Session } from "../library/session.js";
+import type { SqlOptions } from "../library/sql.js";
+import type { Script } from "./change-tables.js";
+import { Tables } from "./tables.js";
+
+/** The entries of an option that is a record, or `NAME=VALUE` once or several times. */
+function pairsOf<T>(
+  option: string,
+  given: Record<string, T> | string | readonly string[] = [],
+): [string, T | string][] {
+  if (typeof given !== "string" && !Array.isArray(given)) return Object.entries(given);
+  return [given as string | string[]].flat().map((pair) => {
+    const equals = pair.indexOf("=");
+    if (equals <= 0) throw badOption(option, pair, "NAME=VALUE");
+    return [pair.slice(0, equals).trim(), pair.slice(equals + 1)];
+  });
+}
+
+async function loadFunctions(path: string): Promise<Record<string, unknown>> {
+  try {
+    return await import(pathToFileURL(path).href);
+  } catch (cause) {
+    throw new InputError("BAD_FUNCTIONS", `Cannot load --functions ${path}: ${(cause as Error).message}`, { cause });
+  }
+}
+
+function checkOutputs(statements: readonly Statement[], { detach, output }: SqlOptions): void {
+  const queries = statements.filter(({ kind }) => kind === "query");
+  if (output !== undefined && queries.length === 0) {
+    throw new InputError("BAD_OPTION", "-o takes the result of the script's last SELECT, but it has none");
+  }
+  if (!detach) return;
+  const writer = statements.find((one) => one !== queries[0] && ("query" in one || one.kind === "drop"));
+  if (queries.length === 1 && !writer) return;
+  const message = "--detach can take only a script that is one query";
+  const hint =
+    "This process runs a script's statements in turn and writes its tables, so it must stay. Leave out --detach.";
+  throw writer ? writer.blame("BAD_OPTION", message, hint) : new InputError("BAD_OPTION", message, { hint });
+}
+
+/** Runs a script's statements in turn. Each SELECT is yielded as a plan, for the caller to run and deliver. */
+export async function* runScript(text: string, session: Session): AsyncIterable<Plan> {
+  preloadParser();
+  const options: SqlOptions = session.options;
+  const tables = new Tables(session, pairsOf("--table", options.table), options.warehouse);
+  const statements = await parseScript(text, new Variables(pairsOf("--hivevar", options.hivevar)));
+  checkOutputs(statements, options);
+  const functions = options.functions === undefined ? {} : await loadFunctions(options.functions);
+
+  // A cluster's workers load their own module, so only they can tell whether a function exists.
+  const isOpenEnded = options.cluster !== undefined && options.functions === undefined;
+  const isUserFunction = (name: string): boolean => isOpenEnded || findUserFunction(functions, name) !== undefined;
+  const settings = { reducers: options.reducers, isStrict: false };
+  const script: Script = {
+    session,
+    tables,
+    plan: (query, adapt) =>
+      session.plan((open) => {
+        const catalog = { table: tables.reader(open), isUserFunction, isStrict: settings.isStrict };
+        return planQuery(query, catalog, { ...options, reducers: settings.reducers }, adapt);
+      }),
+  };
+  const declare = ({ text: name, blame }: Name): void => {
+    if (!isBuiltIn(name.toLowerCase()) && !isUserFunction(name)) {
+      const hint = "Java is not loaded. Export a function of that name from a module, and pass --functions MODULE.";
+      throw blame("UNKNOWN_FUNCTION", `There is no function ${quoted(name)}`, hint);
+    }
+    options.onNotice?.(`CREATE TEMPORARY FUNCTION ${name} is not needed: the function is there already`);
+  };
+  const changes = (): Promise<typeof import("./change-tables.js")> => import("./change-tables.js");
+
+  try {
+    for (const statement of statements) {
+      options.signal?.throwIfAborted();
+      if (statement.kind === "query") yield await script.plan(statement.query);
+      else if (statement.kind === "create") await (await changes()).createTable(statement, script);
+      else if (statement.kind === "insert") await (await changes()).insert(statement, script);
+      else if (statement.kind === "directory") await (await changes()).insertDirectory(statement, script);
+      else if (statement.kind === "drop") await (await changes()).dropTable(statement, script);
+      else if (statement.kind === "function") declare(statement.name);
+      else if (statement.kind === "needless")
+        options.onNotice?.(`${statement.what} has no effect: ${statement.reason}`);
+      else if (statement.isStrict !== undefined) settings.isStrict = statement.isStrict;
+      else settings.reducers = statement.reducers === -1 ? options.reducers : statement.reducers;
+    }
+  } finally {
+    tables.close();
+  }
+}

@@ -1,0 +1,74 @@
+/** How a created table's files are read and written, for each kind of storage. */
+import { join } from "node:path";
+import type { Result } from "../../shared/formats/output/result.js";
+import { columnsFor, WRITERS } from "../../shared/formats/output/writers.js";
+import { openTable } from "../../shared/formats/table.js";
+import { InputError } from "../../shared/model/errors.js";
+import type { JobOptions, ReadOptions } from "../../shared/model/options.js";
+import type { FileInfo, Table } from "../../shared/model/table.js";
+import { type Column, isTemporal } from "../../shared/model/types.js";
+import type { Storage } from "../../shared/planner/sql/script/statement.js";
+import { type Chunks, storage } from "../../shared/runtime/storage/storage.js";
+import { interruptible } from "../../shared/runtime/write-result.js";
+import type { TableEntry } from "./warehouse.js";
+
+async function listFiles({ location, files }: TableEntry, folder: string): Promise<FileInfo[]> {
+  if (!location) return (await Promise.all(files.map((file) => storage.list(join(folder, file))))).flat();
+  // A folder with no files is a table with no rows. One that is missing is still an error, since it may be mistyped.
+  const isEmpty = (error: unknown): boolean => error instanceof InputError && error.code === "NO_INPUT";
+  return storage.list(location).catch((error) => (isEmpty(error) ? [] : Promise.reject(error)));
+}
+
+function readOptionsOf({ storage: stored, columns, location }: TableEntry, given: ReadOptions): ReadOptions {
+  const names = columns.map((column) => column.name);
+  if (stored.format === "parquet") return { inputFormat: "parquet" };
+  // The header is there for other programs.
+  if (stored.format === "native")
+    return { inputFormat: "lines", columns: names, skipRows: names.join().split("\n").length };
+  const times = columns.filter(({ type }) => isTemporal(type)).map(({ name, type }) => [name, type]);
+  const foreign = location && {
+    encoding: given.encoding,
+    dateFormat: given.dateFormat,
+    types: Object.fromEntries(times),
+  };
+  return { inputFormat: "hive", columns: names, skipRows: stored.headerLines, ...stored.delimiters, ...foreign };
+}
+
+export async function openStored(entry: TableEntry, folder: string, options: JobOptions): Promise<Table> {
+  const columns = [...entry.columns, ...entry.partitionColumns];
+  const found = await listFiles(entry, folder);
+  if (found.length === 0) return { columns, files: [] };
+  const reading = { ...readOptionsOf(entry, options), partitionedBy: entry.partitionColumns.map(({ name }) => name) };
+  return { ...(await openTable(found, reading, storage, { signal: options.signal })), columns };
+}
+
+export interface FileEncoder {
+  extension: string;
+  /** The result's columns, with the types that the files give them. */
+  columns: Column[];
+  /** Takes the whole result, or some of its rows and its first columns. */
+  encode(rows: Result): Chunks;
+}
+
+export async function encoderFor(stored: Storage, result: Result, signal?: AbortSignal): Promise<FileEncoder> {
+  const format = stored.format === "native" ? "csv" : stored.format;
+  // Text can leave a column untyped, so that a table made from it behaves as its source did.
+  const columns = format === "parquet" ? await columnsFor(format, result) : result.columns;
+  const encode =
+    stored.format === "hive"
+      ? (await import("../../shared/formats/hive/write.js")).hiveEncoder(stored.delimiters)
+      : await WRITERS[format].load();
+  const headerLines = stored.format === "hive" ? stored.headerLines : 0;
+  const delimiter = (stored.format === "hive" && stored.delimiters.delimiter) || "\x01";
+  return {
+    extension: WRITERS[format].extension,
+    columns,
+    async *encode(rows) {
+      const own = columns.slice(0, rows.columns.length);
+      // A table that skips header lines would otherwise lose its first rows.
+      const header = `${own.map(({ name }) => name.replace(/[\r\n]/g, " ")).join(delimiter)}\n`;
+      for (let line = 0; line < headerLines; line++) yield Buffer.from(header);
+      yield* interruptible(encode(rows, own, own.length === columns.length ? result : rows), signal);
+    },
+  };
+}

@@ -1,0 +1,99 @@
+import { InputError, quoted } from "../../shared/model/errors.js";
+import { foldName, suggest } from "../../shared/model/names.js";
+import type { Input } from "../../shared/model/options.js";
+import { badOption } from "../../shared/model/quantities.js";
+import type { NamedTable } from "../../shared/planner/sql/bind/context.js";
+import { isUrl } from "../../shared/runtime/storage/storage.js";
+import { makeTemporaryFolder, removeTemporary } from "../../shared/runtime/temporary.js";
+import type { OpenTable, Session } from "../library/session.js";
+import { openStored } from "./table-files.js";
+import { type TableEntry, Warehouse } from "./warehouse.js";
+
+const MAX_NAMES_LISTED = 20;
+
+export interface StoredTable {
+  entry: TableEntry;
+  warehouse: Warehouse;
+}
+
+/** The tables that one script can name: those of `--table`, its temporary ones, and the warehouse's, in that order. */
+export class Tables {
+  private readonly bound = new Map<string, Input>();
+  /** Under `--explain`: the tables as the statements so far would have left them. */
+  private readonly pretended = new Map<string, StoredTable | undefined>();
+  private readonly lasting: Warehouse;
+  private temporary: { folder: string; warehouse: Warehouse } | undefined;
+
+  constructor(
+    private readonly session: Session,
+    bindings: Iterable<readonly [string, Input]>,
+    folder = "warehouse",
+  ) {
+    if (isUrl(folder)) throw badOption("--warehouse", folder, "a folder on this machine");
+    this.lasting = new Warehouse(folder);
+    for (const [name, input] of bindings) {
+      if (this.isBound(foldName(name))) throw new InputError("BAD_OPTION", `--table gives ${quoted(name)} twice`);
+      this.bound.set(foldName(name), input);
+    }
+  }
+
+  isBound(name: string): boolean {
+    return this.bound.has(name);
+  }
+
+  warehouse(isTemporary: boolean): Warehouse {
+    if (!isTemporary) return this.lasting;
+    if (this.temporary) return this.temporary.warehouse;
+    const folder = makeTemporaryFolder();
+    this.temporary = { folder, warehouse: new Warehouse(folder) };
+    return this.temporary.warehouse;
+  }
+
+  stored(name: string): StoredTable | undefined {
+    if (this.pretended.has(name)) return this.pretended.get(name);
+    for (const warehouse of [this.temporary?.warehouse, this.lasting]) {
+      const entry = warehouse?.read(name);
+      if (warehouse && entry) return { entry, warehouse };
+    }
+    return undefined;
+  }
+
+  pretend(name: string, table: StoredTable | undefined): void {
+    this.pretended.set(name, table);
+  }
+
+  /** A reader of tables for one statement, which sees each as it first was. */
+  reader(openInput: OpenTable): (name: string) => Promise<NamedTable> {
+    const seen = new Map<string, Promise<NamedTable>>();
+    return (name) => {
+      const table = seen.get(name) ?? this.open(name, openInput);
+      seen.set(name, table);
+      return table;
+    };
+  }
+
+  unknown(name: string): InputError {
+    const names = [...this.bound.keys(), ...(this.temporary?.warehouse.names() ?? []), ...this.lasting.names()];
+    const known = names.length > 0 ? ` The tables are ${names.slice(0, MAX_NAMES_LISTED).map(quoted).join(", ")}.` : "";
+    return new InputError("UNKNOWN_TABLE", `There is no table ${quoted(name)}`, {
+      hint: `${suggest(name, names)}Pass --table NAME=PATH, or create it.${known}`,
+    });
+  }
+
+  close(): void {
+    if (this.temporary) removeTemporary(this.temporary.folder);
+  }
+
+  private async open(name: string, openInput: OpenTable): Promise<NamedTable> {
+    const input = this.bound.get(name);
+    if (input !== undefined) {
+      const table = await openInput(input);
+      return { table, partitionedBy: table.files[0]?.constants?.map(([column]) => column) ?? [] };
+    }
+    const stored = this.stored(name);
+    if (!stored) throw this.unknown(name);
+    const { entry, warehouse } = stored;
+    const table = await openStored(entry, warehouse.folderOf(name), this.session.options);
+    return { table, partitionedBy: entry.partitionColumns.map((column) => column.name) };
+  }
+}
