@@ -85,8 +85,8 @@ export async function startS3() {
     await exited;
     rmSync(folder, { recursive: true, force: true });
     // The server puts a socket for each of its parts in /tmp, whatever it is told.
-    for (const [index, part] of PARTS.entries())
-      rmSync(`/tmp/seaweedfs-${part}-grpc-${ports[2 * index + 1]}.sock`, { force: true });
+    for (const [index, port] of ports.entries())
+      rmSync(`/tmp/seaweedfs-${PARTS[index >> 1]}-grpc-${port}.sock`, { force: true });
   }
 
   for (const deadline = Date.now() + START_TIMEOUT_MS; ; await sleep(200)) {

@@ -191,6 +191,18 @@ test("top gives DuckDB's rows, and the same bytes however the file is split", as
   expect(await written(top, path, { ...job, splitSize: "50KB", threads: 2 })).toBe(await written(top, path, job));
 });
 
+test.each(["word", "few"])("aggregates by the dictionary-encoded column %s agree with DuckDB", async (by) => {
+  const path = await parquetOf(
+    everyKind(20_000, ["text", "word", "few", "tiny", "cents", "flag"]),
+    "ROW_GROUP_SIZE 4096",
+  );
+  const { rows } = await top(path, { by, per: "tiny", score: "sum(cents) as total", where: "flag", k: 2 });
+  const expected =
+    await askDuckDb(`SELECT ${by}, tiny, sum(cents)::DOUBLE AS total FROM '${path}' WHERE flag GROUP BY 1, 2
+    QUALIFY row_number() OVER (PARTITION BY ${by} ORDER BY total DESC NULLS LAST, tiny) <= 2 ORDER BY 1 NULLS LAST, total DESC`);
+  expect(rows.map((row) => [row[by], row.tiny, row.total])).toEqual(expected);
+});
+
 test("files whose columns differ in order and type are read as one, beside empty ones", async () => {
   const file = async (query) => readFileSync(await parquetOf(query));
   const folder = folderWith({

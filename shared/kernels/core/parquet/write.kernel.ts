@@ -158,28 +158,25 @@ export function addCellBytes(spans: usize, count: i32, totals: usize): void {
   for (let row = 0; row < count; row++) setInt(totals, row, intAt(totals, row) + max(spanAt(spans, row).length, 0));
 }
 
-/** Writes the least and the greatest of some cells of 8 bytes, of which there is at least one. So do the next two. */
-export function integerBounds(cells: usize, count: i32, to: usize): void {
-  let least = load<i64>(cells);
+/** Writes the least and the greatest of some cells of 8 bytes, of which there is at least one. */
+function numberBounds<T extends number>(cells: usize, count: i32, to: usize): void {
+  let least = load<T>(cells);
   let greatest = least;
   for (let row = 1; row < count; row++) {
-    least = min(least, load<i64>(cells + (row << 3)));
-    greatest = max(greatest, load<i64>(cells + (row << 3)));
+    least = min(least, load<T>(cells + (row << 3)));
+    greatest = max(greatest, load<T>(cells + (row << 3)));
   }
-  store<i64>(to, least);
-  store<i64>(to, greatest, 8);
+  store<T>(to, least);
+  store<T>(to, greatest, 8);
+}
+
+export function integerBounds(cells: usize, count: i32, to: usize): void {
+  numberBounds<i64>(cells, count, to);
 }
 
 /** Both are NaN if any value is. */
 export function doubleBounds(cells: usize, count: i32, to: usize): void {
-  let least = load<f64>(cells);
-  let greatest = least;
-  for (let row = 1; row < count; row++) {
-    least = min(least, load<f64>(cells + (row << 3)));
-    greatest = max(greatest, load<f64>(cells + (row << 3)));
-  }
-  store<f64>(to, least);
-  store<f64>(to, greatest, 8);
+  numberBounds<f64>(cells, count, to);
 }
 
 export function textBounds(cells: usize, count: i32, to: usize): void {
