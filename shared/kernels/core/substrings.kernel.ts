@@ -32,7 +32,7 @@ export function measureSpans(spans: usize, rows: i32, values: usize, scales: usi
 }
 
 /** Hive's `substr`: a place counts from 1, or back from the end, and 0 is 1. With no `lengths`, it takes the rest. */
-export function cutSpans(
+export function takeSubstrings(
   spans: usize,
   places: usize,
   placeNulls: usize,

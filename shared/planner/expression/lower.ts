@@ -118,6 +118,10 @@ function lowerNode(node: Node, scope: NameScope): Expression {
     case "UnaryOp": {
       const [op] = variantOf(body.op);
       if (!(op in UNARY)) throw unsupported(`The operator ${keywordsOf(op)}`, node);
+      if (op === "BitwiseNot" && variantOf(body.expr)[0] === "BinaryOp") {
+        // The parser would apply it to the whole product, and Hive to the first factor.
+        throw unsupported("~ before another operator", node, "Use brackets: (~a) * b.");
+      }
       return call(UNARY[op], operands(["expr"], "op"));
     }
     case "IsNotDistinctFrom":
@@ -150,7 +154,7 @@ function lowerNode(node: Node, scope: NameScope): Expression {
       return castToNode(operands(["expr"], "kind", "data_type")[0], body.data_type);
     case "Substring": {
       const [text, ...rest] = operands(["expr", "substring_from", "substring_for"], "special", "shorthand");
-      return call("substr", body.substring_from ? [text, ...rest] : [text, integer(1), ...rest]);
+      return call("substr", body.substring_for && !body.substring_from ? [text, integer(1), ...rest] : [text, ...rest]);
     }
     case "Trim":
       return call(TRIMS[(body.trim_where as string) ?? "Both"], operands(["expr", "trim_what"], "trim_where"));

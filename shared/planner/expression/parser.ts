@@ -1,9 +1,11 @@
 /** SQL text to the tree of sqlparser-rs, which is loaded only when there is something to parse. */
-import { MAX_EXPRESSION_DEPTH } from "../../model/limits.js";
 import { errorAtPosition, type Fields, type Ident, type Node, refuseRest, unsupported, variantOf } from "./ast.js";
 import { screenSql } from "./screen.js";
 
 type Parse = (text: string) => Node[];
+
+/** Once V8 has optimised the parser, 110 nested calls overflow the main thread's stack. */
+const RECURSION_LIMIT = 80;
 
 let loading: Promise<Parse> | undefined;
 
@@ -13,7 +15,7 @@ export let parsedAtMs = 0;
 function loadParser(): Promise<Parse> {
   loading ??= import("@guanmingchiu/sqlparser-ts").then(async ({ init, Parser, SparkDialect }) => {
     await init();
-    const parser = new Parser(new SparkDialect()).withRecursionLimit(MAX_EXPRESSION_DEPTH);
+    const parser = new Parser(new SparkDialect()).withRecursionLimit(RECURSION_LIMIT);
     return (text) => parser.parse(text);
   });
   return loading;
@@ -44,7 +46,7 @@ async function parse(text: string, preamble?: string): Promise<Node[]> {
     const pattern = /^(?:sql parser error: )?(.*?)(?: at Line: (\d+), Column: (\d+))?$/s;
     const [, reason, line, column] = pattern.exec((error as Error).message) as string[];
     if (reason.includes("recursion limit")) {
-      throw errorAtPosition(undefined, "TOO_DEEP", `The text nests more than ${MAX_EXPRESSION_DEPTH} levels deep`);
+      throw errorAtPosition(undefined, "TOO_DEEP", "The text is too deeply nested");
     }
     const position = line ? { line: Number(line) - (preamble ? 1 : 0), column: Number(column) } : undefined;
     const plain = reason

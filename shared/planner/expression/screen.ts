@@ -1,5 +1,5 @@
 /** One pass over SQL text before the parser sees it, for what the parser would misread or could not survive. */
-import { MAX_EXPRESSION_DEPTH } from "../../model/limits.js";
+import { MAX_EXPRESSION_DEPTH, MAX_NESTING_DEPTH } from "../../model/limits.js";
 import { errorAtPosition, type Position } from "./ast.js";
 
 /** The parser's stack overflows on a tree about twice this deep, and it does not recover from that. */
@@ -65,7 +65,8 @@ export function screenSql(text: string): string {
       const child = levels.pop() as Level;
       levels[levels.length - 1].addChild(child, word === "]");
     } else levels[levels.length - 1].add(word);
-    if (levels[levels.length - 1].depth + BRACKET_DEPTH * (levels.length - 1) > MAX_TREE_DEPTH) {
+    const nesting = levels.length - 1;
+    if (nesting > MAX_NESTING_DEPTH || levels[nesting].depth + BRACKET_DEPTH * nesting > MAX_TREE_DEPTH) {
       const hint = "Write a long chain of ORs as IN (...), or compute part of it in a subquery.";
       throw errorAtPosition(
         positionAt(text, offset),

@@ -110,7 +110,7 @@ const SUBSTR: Definition = {
     (batch) => {
       const [from, length] = places.map((place) => place.floats(batch));
       const spans = batch.arena.take(batch.rows * SPAN_BYTES);
-      kernels.cutSpans(
+      kernels.takeSubstrings(
         text.spans(batch),
         from.values,
         from.nulls,

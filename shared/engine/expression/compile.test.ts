@@ -1,0 +1,133 @@
+import { describe, expect, test } from "vitest";
+import { evaluate } from "../../../test/support/expressions.js";
+import { Rejects } from "../batch/rejects.js";
+
+/** Truths as one letter each: t, f, or - for NULL. */
+const truths = async (text, table) => (await evaluate(text, table)).map((truth) => truth?.[0] ?? "-").join("");
+
+describe("untyped cells", () => {
+  test("are numbers beside a number, at any size and in any spelling", async () => {
+    const n = [
+      "9",
+      "10",
+      "1e1",
+      "+010.0",
+      "9007199254740993",
+      "10.000000000000000000001",
+      "-inf",
+      "NA",
+      "nan",
+      "",
+      null,
+    ];
+    expect(await truths("n > 10", { n })).toBe("ffffttf----");
+    expect(await truths("n in (10, 9007199254740992, 9)", { n })).toBe("ttttfff----");
+    expect(await truths("n = 9007199254740993", { n })).toBe("fffftff----");
+    expect(await evaluate("n + 1", { n })).toEqual(
+      ["10", "11", "11", "11.0", "9007199254740994", "11.000000000000000000001", "-Infinity"].concat(
+        new Array(4).fill(null),
+      ),
+    );
+  });
+
+  test("equal a string by their bytes, and order beside it as what both spell", async () => {
+    const x = ["007", "7", "10", "NA", "word"];
+    expect(await truths("x = '7'", { x })).toBe("ftfff");
+    expect(await truths("x in ('007', 'NA')", { x })).toBe("tfftf");
+    expect(await truths("x > '8'", { x })).toBe("fft-t");
+    const t = ["2024-03-09T09:00:00Z", "2024/3/9", "2024-03-09 00:00:00.000000001", "later", null];
+    expect(await truths("t < '2024-03-09 10:00:00'", { t })).toBe("tttf-");
+    expect(await truths("t in ('2024-03-09', '2024-03-10', 'later')", { t })).toBe("ftft-");
+  });
+
+  test("compare with each other by value, but codes stay apart", async () => {
+    const a = ["9", "1.5", "007", "0E0", "NA", "NA", "NA", "2024-1-9", "b", "1917"];
+    const b = ["10", "1.50", "7", "0E8", "NA", "US", "5", "2024-01-10", "a", "Alien"];
+    expect(await truths("a = b", { a, b })).toBe("ftfftf-fff");
+    expect(await truths("a < b", { a, b })).toBe("tfttft-tft");
+  });
+
+  test("that say NA are NULL only where a number is wanted", async () => {
+    const x = ["NA", null, "007"];
+    expect(await truths("x is null", { x })).toBe("ftf");
+    expect(await truths("x is null", { "x int": x })).toBe("ttf");
+    expect(await evaluate("coalesce(x, 0)", { x })).toEqual(["0", "0", "007"]);
+    expect(await evaluate("coalesce(x, 'none')", { x })).toEqual(["NA", "none", "007"]);
+    expect(await evaluate("greatest(x, 10)", { x })).toEqual([null, null, "10"]);
+  });
+
+  test("give the same text whichever rows share their batch", async () => {
+    const n = ["1.50", "-0", "123456789012345678901234567890", "1e-40", "9223372036854775807", "NA", "0.1e1"];
+    for (const text of ["n * n", "n - 0.5", "if(n > 1, n + 1, 0)", "round(n, 1)", "n % 7", "cast(n as int)"]) {
+      const alone = await Promise.all(n.map((cell) => evaluate(text, { n: [cell] })));
+      expect(await evaluate(text, { n }), text).toEqual(alone.flat());
+    }
+  });
+});
+
+describe("bad cells", () => {
+  const x = ["1", "oops", "3"];
+
+  test.each([
+    ["x > 1", "a number"],
+    ["x in (1, 2)", "a number"],
+    ["x + 1", "a number"],
+    ["x / 2", "a number"],
+    ["sqrt(x)", "a number"],
+    ["if(x = 'oops', year(x), 0)", "a date or time"],
+    ["not x", "a boolean"],
+    ["if(x = 'oops', x[0], '')", "a list"],
+  ])("fail %s", (text, noun) => expect(evaluate(text, { x })).rejects.toThrow(`column "x" holds "oops", not ${noun}`));
+
+  test.each([
+    "if(x = 'oops', 0, x + 1)",
+    "case when x rlike '^[0-9]+$' then x * 2 end",
+    "x <> 'oops' and x > 1",
+    "x = 'oops' or x > 1",
+    "coalesce(nullif(x, '1'), x + 1)",
+    "cast(x as int) > 1",
+    "cast(x as string) + 1",
+  ])("are not judged by a branch that their row does not take: %s", async (text) => {
+    expect(await evaluate(text, { x })).toHaveLength(3);
+  });
+
+  test("count once for each row when skipped", async () => {
+    const rejects = new Rejects(true);
+    expect(await evaluate("x + x", { x }, { rejects })).toEqual(["2", null, "6"]);
+    expect(rejects.skipped).toBe(1);
+  });
+
+  test("cannot make a value of any size", async () => {
+    for (const text of ["repeat('ab', n)", "lpad('a', n, 'b')", "space(n)"]) {
+      await expect(evaluate(text, { n: ["1e12"] })).rejects.toThrow("more than the limit of 16MB");
+    }
+  });
+});
+
+describe("user functions", () => {
+  const functions = {
+    show: (...values) =>
+      values.map((value) => `${typeof value} ${typeof value === "object" ? JSON.stringify(value) : value}`).join(),
+    wrap: (value) => (value === null ? undefined : { value }),
+    fail: () => {
+      throw new Error("no page");
+    },
+    later: async () => 1,
+  };
+
+  test("take JavaScript values, and give untyped cells", async () => {
+    const table = { x: ["007"], "n bigint": ["9007199254740993"] };
+    expect(await evaluate("show(x, n, 1.5, true, NULL, array(1))", table, { functions })).toEqual([
+      "string 007,bigint 9007199254740993,number 1.5,boolean true,object null,object [1]",
+    ]);
+    expect(await evaluate("wrap(x).value + 1", { x: ["1", null] }, { functions })).toEqual(["2", null]);
+  });
+
+  test("fail the job with their arguments", async () => {
+    await expect(evaluate("fail(one)", undefined, { functions })).rejects.toThrow('fail("1") failed: no page');
+    await expect(evaluate("later()", undefined, { functions })).rejects.toThrow("returned a promise");
+  });
+
+  test("are only a module's own exports", () =>
+    expect(evaluate("constructor('1')", undefined, { functions })).rejects.toThrow('has no function "constructor"'));
+});

@@ -1,0 +1,40 @@
+import { Batch } from "../../shared/engine/batch/batch.js";
+import { toSpans } from "../../shared/engine/batch/convert.js";
+import { Rejects } from "../../shared/engine/batch/rejects.js";
+import { gather, readStrings, textVector, writeStrings } from "../../shared/engine/batch/vector.js";
+import { compileExpression } from "../../shared/engine/expression/compile.js";
+import { withArena } from "../../shared/engine/expression/scratch.js";
+import { parseTypeName } from "../../shared/model/type-names.js";
+import { parseScore } from "../../shared/planner/clauses.js";
+import { columnScope } from "../../shared/planner/expression/scope.js";
+
+/** Columns from names such as `n` (untyped) or `n int`. */
+export function columnsNamed(names) {
+  return names.map((key) => {
+    const [name, type] = key.split(/ (.*)/);
+    return { name, type: type ? parseTypeName(type) : "untyped" };
+  });
+}
+
+export async function lower(text, names = [], functions) {
+  const columns = columnsNamed(names);
+  const scope = { ...columnScope(columns), isUserFunction: (name) => name in (functions ?? {}) };
+  return (await parseScore(text, columns, scope)).expression;
+}
+
+/** An expression's values, as text, over one batch: `evaluate("a + b", { a: ["1"], "b int": ["2"] })`. */
+export async function evaluate(text, table = { one: ["1"] }, { functions, rejects = new Rejects(false) } = {}) {
+  const expression = await lower(text, Object.keys(table), functions);
+  const cells = Object.values(table);
+  const rows = cells[0].length;
+  const picked = (texts, pick, arena) => gather(writeStrings(texts, arena), 8, pick, arena);
+  const positions = cells[0].map((_, row) => String(row).padStart(8, "0"));
+  const source = {
+    column: (index, pick, arena) => textVector(picked(cells[index], pick, arena)),
+    positions: (pick, arena) => picked(positions, pick, arena),
+  };
+  return withArena((arena) => {
+    const vector = compileExpression(expression, { rejects, functions })(Batch.of(source, rows, arena));
+    return readStrings(toSpans(vector, expression.type, rows, arena), rows, arena);
+  });
+}
