@@ -5,12 +5,19 @@ import { type Spans, spanBytes, stringAt } from "./vector.js";
 
 export const SKIP_HINT = "Fix the row, or pass --on-bad-row skip.";
 
+/** The option that would make sense of a cell, followed by a space, or nothing. */
+function optionFor(text: string, wanted: "number" | "time"): string {
+  if (wanted === "number") return /\d,\d/.test(text) ? "If the comma is a decimal one, pass --decimal-mark ','. " : "";
+  const isDate = /^\d\d?[-/.]\w{1,3}[-/.]\d\d/.test(text);
+  return isDate ? "Say how dates are written, as in --date-format dd/MM/yyyy or --date-format MM/dd/yyyy. " : "";
+}
+
 export function badCell(column: string, text: string, wanted: "number" | "time", hint = SKIP_HINT): Complaint {
   const noun = wanted === "number" ? "a number" : "a date or time";
   return {
     code: `BAD_${wanted.toUpperCase()}`,
     cause: `column ${quoted(column)} holds ${quoted(text)}, not ${noun}`,
-    hint,
+    hint: optionFor(text, wanted) + hint,
   };
 }
 

@@ -1,4 +1,4 @@
-import { bytes, bytesAt, type Pointer } from "../../kernels/heap.js";
+import { bytesAt, type Pointer } from "../../kernels/heap.js";
 import { type Complaint, quoted } from "../../model/errors.js";
 import { nameList, uniqueNames } from "../../model/names.js";
 import type { ReadOptions } from "../../model/options.js";
@@ -92,7 +92,7 @@ export function inspectCsv(
     const [first] = records;
     const firstText = bytesAt(start, (first?.end ?? window.end) - start);
     // Text in UTF-16 is full of zero bytes, and may be valid UTF-8 for all that.
-    const isWide = delimiter !== "\0" && (bytes[start] === 0 || (firstText.length > 1 && bytes[start + 1] === 0));
+    const isWide = delimiter !== "\0" && firstText.subarray(0, 2).includes(0);
     if (isWide || (window.firstInvalidLine(start) ?? window.end) < start + firstText.length) {
       throw window.errorAt(start, BAD_ENCODING);
     }

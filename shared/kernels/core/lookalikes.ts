@@ -40,7 +40,14 @@ function ornamentLength(at: usize): i32 {
   return three == 0xac82e2 || three == 0x9288e2 || three == 0xaf80e2 ? 3 : 0;
 }
 
-/** Digits dressed for a reader: `1,234.50`, `1 234`, `$5`, `12%` or `(7)`. Not a telephone number or a version. */
+/** Whether the rest is a unit or a currency's code: up to three letters after a space. */
+function isUnit(at: usize, end: usize): bool {
+  if (end - at > 3 || byteAt(at - 1) != 0x20) return false;
+  while (at < end && u32((byteAt(at) | 0x20) - 0x61) < 26) at++;
+  return at == end;
+}
+
+/** Digits dressed for a reader: `1,234.50`, `1 234`, `$5`, `12%` or `7 kg`. Not a telephone number or a version. */
 function isDressedNumber(start: usize, end: usize): bool {
   let runs = 0;
   let isDressed = false;
@@ -57,7 +64,7 @@ function isDressedNumber(start: usize, end: usize): bool {
       isDressed = isDressed || ornament > 0 || byte == 0x20;
       at += max(ornament, 1);
     } else {
-      return false;
+      return runs > 0 && isUnit(at, end);
     }
   }
   return runs > 0 && isDressed;
@@ -69,6 +76,7 @@ function isDressedNumber(start: usize, end: usize): bool {
  */
 export function lookalikeShape(start: usize, length: i32): Shape {
   const end = start + length;
+  if (u32((byteAt(start) | 0x20) - 0x61) < 26) return Shape.Word;
   if (isDayAndMonth(start, end) || isShortNamedDate(start, end)) return Shape.Date;
   return isDressedNumber(start, end) ? Shape.Code : Shape.Word;
 }

@@ -1,6 +1,7 @@
 /** Converts between the forms of a vector, and tells what text looks like. */
 import { NULL_LENGTH, NULL_SCALE, Shape } from "../layout";
 import { byteAt, isDigit, setInt, setSpan, spanAt, writeUnsigned } from "./bytes";
+import { lookalikeShape } from "./lookalikes";
 import { anyNumberWord, isMissing, MISFIT, powerOfTen, spells } from "./numbers";
 import { NOT_A_TIME, nanosecondsOf, parsedClock, parseTime, wholeSeconds, writeTime } from "./times";
 
@@ -38,7 +39,9 @@ export function countKinds(spans: usize, rows: i32, to: usize): void {
   let times = 0;
   let words = 0;
   for (let row = 0; row < rows; row++) {
-    const shape = shapeOf(spanAt(spans, row).start, spanAt(spans, row).length);
+    const cell = spanAt(spans, row);
+    let shape = shapeOf(cell.start, cell.length);
+    if (shape == Shape.Word) shape = lookalikeShape(cell.start, cell.length);
     numbers += i32((shape & (Shape.Integer | Shape.Decimal | Shape.Float | Shape.Code)) != 0);
     times += i32((shape & (Shape.Date | Shape.Timestamp)) != 0);
     words += i32((shape & (Shape.Boolean | Shape.Word)) != 0);
