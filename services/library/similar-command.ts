@@ -8,10 +8,12 @@ export const similarCommand = (queries: Input, items: Input | undefined, options
     const { exclude, header, columns, encoding } = options;
     // Options that describe the vectors' columns cannot describe the pairs too. Only the lack of a header carries over.
     const pairOptions = { header: columns === undefined ? header : false, encoding };
-    const tables = {
-      queries: await session.table(queries),
-      items: items === undefined ? undefined : await session.table(items),
-      exclusions: exclude === undefined ? undefined : await session.table(exclude, pairOptions),
-    };
-    yield planSimilar(tables, options);
+    yield session.plan(async (open) => {
+      const tables = {
+        queries: await open(queries),
+        items: items === undefined ? undefined : await open(items),
+        exclusions: exclude === undefined ? undefined : await open(exclude, pairOptions),
+      };
+      return planSimilar(tables, options);
+    });
   };

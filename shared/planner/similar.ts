@@ -6,6 +6,7 @@ import type { Plan } from "../model/plan.js";
 import { badOption, checkChoice, checkK } from "../model/quantities.js";
 import {
   isDistance,
+  MAX_DIMENSION,
   METRICS,
   type Measure,
   type SearchSpec,
@@ -143,9 +144,12 @@ function columnRange(columns: readonly Column[], name: string): Expression[] {
 function sideOf(relation: Relation, vector: List, id: string | undefined, block: List | undefined): SearchSide {
   const { columns } = relation;
   const column = (name: string): Expression => namedColumn(columns, name).expression;
+  const cells = nameList(vector).flatMap((name) => columnRange(columns, name));
+  if (cells.length === 0 || cells.length > MAX_DIMENSION)
+    throw badOption("--vector", vector, `1 to ${MAX_DIMENSION} columns`);
   return {
     relation,
-    vector: nameList(vector).flatMap((name) => columnRange(columns, name)),
+    vector: cells,
     values: [],
     id: id === undefined ? undefined : column(id),
     block: nameList(block).map(column),
@@ -171,7 +175,6 @@ export async function planSimilar(
   if (threshold !== undefined && !Number.isFinite(threshold)) throw badOption("--threshold", threshold, "a number");
   if (itemId !== undefined && !tables.items) throw new InputError("BAD_OPTION", "--item-id needs a second input");
   const { form, columns } = vectorOption(tables.queries, options);
-  if (nameList(columns).length === 0) throw badOption("--vector", "", "at least one column");
   if (tables.items && vectorOption(tables.items, options).form !== form) {
     throw new InputError("BAD_OPTION", "One input holds dense vectors and the other sparse ones");
   }

@@ -19,10 +19,8 @@ export const wrongDimension = (found: number, wanted: number): Complaint => ({
   hint: SKIP_HINT,
 });
 
-export const badComponent = (index: number, text: string | null): Complaint =>
-  badVector(
-    `component ${index + 1} of the vector is ${text === null ? "NULL" : quoted(text)}, not a number within ±${MAX_MAGNITUDE}`,
-  );
+export const badComponent = (name: string, text: string | null): Complaint =>
+  badVector(`${name} of the vector is ${text === null ? "NULL" : quoted(text)}, not a number within ±${MAX_MAGNITUDE}`);
 
 function numberOf(text: string | null): number | undefined {
   const value = text === null ? null : parseDouble(text);
@@ -37,7 +35,7 @@ export function parseDense(cell: string | null): number[] | Complaint {
   if (parts.length > MAX_DIMENSION) return badVector(`the vector has more than ${MAX_DIMENSION} components`);
   const values = parts.map((part) => numberOf(part.replace(/^"(.*)"$/, "$1")));
   const bad = values.indexOf(undefined);
-  return bad < 0 ? (values as number[]) : badComponent(bad, parts[bad]);
+  return bad < 0 ? (values as number[]) : badComponent(`component ${bad + 1}`, parts[bad].replaceAll('"', ""));
 }
 
 /** The elements of a JSON list, the entries of a JSON map as `[name, weight]`, or else the words between commas or spaces. */
@@ -95,3 +93,6 @@ export function parseFeatures(cell: string | null, areWhole = false): SparseVect
     .sort((a, b) => Buffer.compare(a.bytes, b.bytes))
     .map(({ feature }) => feature);
 }
+
+/** The text in lower case, with a space for all that is not part of a word. */
+export const foldText = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{M}\p{N}]+/gu, " ");

@@ -1,0 +1,133 @@
+import { Arena } from "../../kernels/arena.js";
+import { bytes, float64s, int32s, type Pointer } from "../../kernels/heap.js";
+import { SPAN_BYTES } from "../../kernels/layout.js";
+import { Element } from "../../kernels/similar/layout.js";
+import type { Complaint } from "../../model/errors.js";
+import { type Expression, showExpression } from "../../model/expression.js";
+import { MAX_DIMENSION, MAX_MAGNITUDE } from "../../model/similar.js";
+import type { Batch } from "../batch/batch.js";
+import { toSpans } from "../batch/convert.js";
+import { listDoubles } from "../batch/number-lists.js";
+import { type Spans, setSpan, spanLength, spanStart, stringAt, textVector, type Vector } from "../batch/vector.js";
+import { compileExpression, type Evaluator } from "../expression/compile.js";
+import type { TaskContext } from "../operator.js";
+import { BinaryVectors } from "./binary-vectors.js";
+import { badComponent, isComplaint, parseDense, wrongDimension } from "./cells.js";
+import { paddedLength, roundUp, simd } from "./kernels.js";
+import { floatsOrNan, type Packed, type Packer, REFUSED } from "./packer.js";
+
+/** Packs dense vectors from a binary file, a list in a cell, or a column for each component. */
+export class DensePacker implements Packer {
+  /** That of the first good vector, and of the first that differs. */
+  readonly dimensions: number[] = [];
+  private readonly evaluators: Evaluator[];
+  private readonly scratch: Arena;
+  private packed: Packed = { vectors: 0, shapes: 0 };
+  private free = 0;
+  private freeEnd = 0;
+
+  /** Until the job knows the `wanted` dimension, no vector can be blamed for having another. */
+  constructor(
+    private readonly vector: readonly Expression[],
+    private readonly wanted: number | undefined,
+    private readonly context: TaskContext,
+  ) {
+    this.evaluators = vector.map((expression) => compileExpression(expression, context));
+    this.scratch = context.scope.own(new Arena());
+  }
+
+  pack(batch: Batch): Packed {
+    const { rows, arena } = batch;
+    this.packed = { vectors: arena.take(rows * SPAN_BYTES), shapes: arena.take(4 * rows) };
+    this.free = this.freeEnd = 0;
+    const first = this.evaluators[0](batch);
+    if (this.vector.length > 1) this.packColumns(batch);
+    else if (first instanceof BinaryVectors) this.packBinary(batch, first);
+    else if (!this.packDoubles(batch, first)) this.packCells(batch, toSpans(first, this.vector[0].type, rows, arena));
+    return this.packed;
+  }
+
+  private packBinary(batch: Batch, vectors: BinaryVectors): void {
+    for (let row = 0; row < batch.rows; row++) {
+      if (this.packRow(batch, row, int32s[(vectors.starts >> 2) + row], vectors.element, vectors.dimension)) continue;
+      this.context.rejects.add(batch, row, parseDense(vectors.textOf(row)) as Complaint);
+    }
+  }
+
+  /** Returns false if the source has no doubles to offer, or if the text is needed to say what is wrong with them. */
+  private packDoubles(batch: Batch, vector: Vector): boolean {
+    const lists = listDoubles(vector);
+    if (lists === undefined) return false;
+    for (let row = 0; row < batch.rows; row++) {
+      const dimension = spanLength(lists, row) / Element.Double;
+      if (dimension > MAX_DIMENSION || !this.packRow(batch, row, spanStart(lists, row), Element.Double, dimension))
+        return false;
+    }
+    return true;
+  }
+
+  private packCells(batch: Batch, cells: Spans): void {
+    const { scratch } = this;
+    for (let row = 0; row < batch.rows; row++) {
+      scratch.reset();
+      const length = spanLength(cells, row);
+      const numbers = scratch.take((1 + Math.max(0, length >> 1)) * SPAN_BYTES);
+      const count = simd.splitNumbers(spanStart(cells, row), length, numbers);
+      if (count > 0 && count <= MAX_DIMENSION) {
+        const { values } = floatsOrNan(textVector(numbers), count, scratch);
+        if (this.packRow(batch, row, values, Element.Double, count)) continue;
+      }
+      const parsed = parseDense(stringAt(cells, row));
+      if (isComplaint(parsed)) {
+        this.context.rejects.add(batch, row, parsed);
+      } else {
+        const values = scratch.copy(new Uint8Array(Float64Array.from(parsed).buffer));
+        this.packRow(batch, row, values, Element.Double, parsed.length);
+      }
+    }
+  }
+
+  private packColumns(batch: Batch): void {
+    const { rows, arena } = batch;
+    const dimension = this.vector.length;
+    const matrix = arena.take(8 * rows * dimension);
+    for (const [column, evaluate] of this.evaluators.entries()) {
+      this.scratch.reset();
+      const { values, nulls } = floatsOrNan(evaluate(batch), rows, this.scratch);
+      for (let row = 0, to = (matrix >> 3) + column; row < rows; row++, to += dimension) {
+        float64s[to] = bytes[nulls + row] ? Number.NaN : float64s[(values >> 3) + row];
+      }
+    }
+    for (let row = 0, start = matrix; row < rows; row++, start += 8 * dimension) {
+      if (this.packRow(batch, row, start, Element.Double, dimension)) continue;
+      const bad = float64s.subarray(start >> 3).findIndex((value) => !(Math.abs(value) <= MAX_MAGNITUDE));
+      const cells = toSpans(this.evaluators[bad](batch), this.vector[bad].type, rows, arena);
+      this.context.rejects.add(
+        batch,
+        row,
+        badComponent(`column "${showExpression(this.vector[bad])}"`, stringAt(cells, row)),
+      );
+    }
+  }
+
+  /** Returns false if a component is bad. */
+  private packRow(batch: Batch, row: number, start: Pointer, type: Element, dimension: number): boolean {
+    const room = (dimension + 32) * type;
+    if (this.free + room > this.freeEnd) {
+      const length = Math.max(room, 65_536);
+      this.free = batch.arena.take(length);
+      this.freeEnd = this.free + length;
+    }
+    const element = simd.packDense(start, type, dimension, MAX_MAGNITUDE, this.free);
+    if (element === REFUSED) return false;
+    const length = roundUp(paddedLength(dimension) * element, 16);
+    setSpan(this.packed.vectors, row, this.free, length);
+    int32s[(this.packed.shapes >> 2) + row] = element;
+    this.free += length;
+    const { wanted, dimensions } = this;
+    if (wanted !== undefined && dimension !== wanted) {
+      this.context.rejects.add(batch, row, wrongDimension(dimension, wanted));
+    } else if (dimensions.length < 2 && dimension !== dimensions[0]) dimensions.push(dimension);
+    return true;
+  }
+}

@@ -1,0 +1,48 @@
+import { Arena } from "../../kernels/arena.js";
+import { float64s, type Pointer } from "../../kernels/heap.js";
+import type { Selection } from "../batch/vector.js";
+import { intsAt, simd, takeCleared } from "./kernels.js";
+import { type Breathe, type Pool, type Searcher, slice } from "./searcher.js";
+
+const POSTING_BYTES = 16;
+const QUERIES_PER_CALL = 16;
+
+/** The sparse search. kernels/similar/overlap.kernel.ts has the method and its proof. */
+export class InvertedIndex implements Searcher {
+  private readonly arena = new Arena();
+  private readonly index: Pointer;
+
+  /** `sizeOrder` is 1 if a smaller item gains more, −1 if a larger one does, and 0 if size does not count. */
+  constructor(
+    private readonly pool: Pool,
+    features: number,
+    sizeOrder: number,
+  ) {
+    const { search, items } = pool;
+    this.index = takeCleared(this.arena, simd.indexBytes(items.count, features));
+    const postings = simd.startIndex(search, this.index, items.rows, items.count, features);
+    simd.fillIndex(search, this.index, this.arena.take(postings * POSTING_BYTES));
+    if (sizeOrder === 0) return;
+    const sizes = float64s.subarray(simd.sizesOf(this.index) >> 3);
+    intsAt(simd.bySizeOf(this.index), items.count).sort((a, b) => sizeOrder * (sizes[a] - sizes[b]) || a - b);
+  }
+
+  async run(queries: Selection, breathe: Breathe): Promise<void> {
+    const { search, items } = this.pool;
+    const scratch = new Arena();
+    try {
+      const walk = scratch.take(simd.walkBytes(items.count, queries.rows, queries.count));
+      for (let first = 0; first < queries.count; first += QUERIES_PER_CALL) {
+        const { rows, count } = slice(queries, first, QUERIES_PER_CALL);
+        simd.searchIndex(search, this.index, rows, count, walk);
+        await breathe();
+      }
+    } finally {
+      scratch.dispose();
+    }
+  }
+
+  dispose(): void {
+    this.arena.dispose();
+  }
+}

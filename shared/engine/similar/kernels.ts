@@ -1,0 +1,39 @@
+/** This thread's instance of the similarity kernels, which work in the core's heap. */
+import { setFlagsFromString } from "node:v8";
+import type { Arena } from "../../kernels/arena.js";
+import { bytes, compileKernels, int32s, kernels, type Pointer } from "../../kernels/heap.js";
+import type { Exports as RelaxedExports } from "../../kernels/relaxed.generated.js";
+import type { Exports } from "../../kernels/similar.generated.js";
+
+function instantiate<T>(name: string): T {
+  const { memory } = kernels as unknown as { memory: WebAssembly.Memory };
+  const imports = { env: { memory }, host: { acos: Math.acos, cos: Math.cos } };
+  return new WebAssembly.Instance(compileKernels(name), imports).exports as T;
+}
+
+export const simd = instantiate<Exports>("similar");
+
+let relaxed: RelaxedExports | undefined;
+
+/** The kernel that needs relaxed SIMD. Node 20 has that behind a flag, which does nothing but admit the instructions. */
+export function relaxedSimd(): RelaxedExports {
+  if (!relaxed && process.versions.node.startsWith("20.")) setFlagsFromString("--experimental-wasm-relaxed-simd");
+  relaxed ??= instantiate<RelaxedExports>("relaxed");
+  return relaxed;
+}
+
+export const float32s = new Float32Array(bytes.buffer);
+
+/** A view of 32-bit integers in the heap. */
+export const intsAt = (start: Pointer, count: number): Int32Array => int32s.subarray(start >> 2, (start >> 2) + count);
+
+export function takeCleared(arena: Arena, length: number): Pointer {
+  const start = arena.take(length);
+  bytes.fill(0, start, start + length);
+  return start;
+}
+
+export const roundUp = (value: number, multiple: number): number => Math.ceil(value / multiple) * multiple;
+
+/** The components that a stored vector has, with the zeros that fill its last SIMD step. */
+export const paddedLength = (dimension: number): number => roundUp(dimension, 8);

@@ -1,0 +1,30 @@
+import type { Arena } from "../../kernels/arena.js";
+import { bytes, float64s, type Pointer } from "../../kernels/heap.js";
+import type { Batch } from "../batch/batch.js";
+import { toFloats } from "../batch/convert.js";
+import type { FloatVector, Spans, Vector } from "../batch/vector.js";
+
+/** For each row, its vector as it is stored, and that vector's Element or feature count. */
+export interface Packed {
+  vectors: Spans;
+  shapes: Pointer;
+}
+
+/** Reads the vectors of a batch. Each bad one goes to the task's rejects. */
+export interface Packer {
+  pack(batch: Batch): Packed;
+}
+
+/** What the kernels return for a cell that they leave to cells.ts. */
+export const REFUSED = -1;
+
+/** As `toFloats`, with NaN for a cell that is no number, so that packing refuses its row. */
+export function floatsOrNan(vector: Vector, rows: number, arena: Arena): FloatVector {
+  const misfits: number[] = [];
+  const floats = toFloats(vector, rows, arena, (row) => misfits.push(row));
+  for (const row of misfits) {
+    float64s[(floats.values >> 3) + row] = Number.NaN;
+    bytes[floats.nulls + row] = 0;
+  }
+  return floats;
+}

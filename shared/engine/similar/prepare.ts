@@ -1,0 +1,109 @@
+import { Arena } from "../../kernels/arena.js";
+import { EVERY_ROW, type Pointer } from "../../kernels/heap.js";
+import { SPAN_BYTES } from "../../kernels/layout.js";
+import type { Expression } from "../../model/expression.js";
+import { isText, type Prepared, type PrepareSpec, RECORDS } from "../../model/similar.js";
+import type { MapTask } from "../../model/task.js";
+import type { Batch } from "../batch/batch.js";
+import { toSpans } from "../batch/convert.js";
+import { writeLines } from "../batch/lines.js";
+import { gather, type Spans, selectionOf, totalLength } from "../batch/vector.js";
+import { compileExpression } from "../expression/compile.js";
+import type { PartialOperator, TaskContext } from "../operator.js";
+import { compilePayload } from "../payload.js";
+import { DensePacker } from "./dense-packer.js";
+import { FrequencyCounter } from "./frequencies.js";
+import { simd } from "./kernels.js";
+import type { Packed, Packer } from "./packer.js";
+import { SparsePacker } from "./sparse-packer.js";
+
+/** Keeps the work on a batch of many columns, or of many short vectors, within the cache. */
+const CELLS_AT_ONCE = 1 << 17;
+const ROWS_AT_ONCE = 4096;
+
+/** Gives the cells as one line that is the same whatever file they came from, so that keys can be compared as bytes. */
+function compileKey(cells: readonly Expression[], context: TaskContext): (batch: Batch) => Spans {
+  const evaluators = cells.map((cell) => compileExpression(cell, context));
+  return (batch) => {
+    const { rows, arena } = batch;
+    const texts = evaluators.map((evaluate, index) => toSpans(evaluate(batch), cells[index].type, rows, arena));
+    return texts.length === 0 ? 0 : writeLines(texts, rows, arena).spans;
+  };
+}
+
+/** Turns rows into binary records (see kernels/similar/row.ts), keyed by their positions. */
+export class Preparation implements PartialOperator {
+  private readonly packer: Packer;
+  private readonly block: (batch: Batch) => Spans;
+  private readonly id: (batch: Batch) => Spans;
+  private readonly values: ((batch: Batch) => Spans) | undefined;
+  private readonly frequencies: FrequencyCounter | undefined;
+  private readonly arena: Arena;
+  private readonly prepared: Prepared = { rows: 0, dimensions: [] };
+
+  constructor(
+    private readonly spec: PrepareSpec,
+    private readonly context: TaskContext<MapTask>,
+  ) {
+    const { form, vector, id, values, block, itemStage } = spec;
+    if (form === "dense") {
+      const packer = new DensePacker(vector, context.task.detail as number | undefined, context);
+      this.prepared.dimensions = packer.dimensions;
+      this.packer = packer;
+    } else this.packer = new SparsePacker(vector[0], form, context);
+    this.block = compileKey(block, context);
+    this.id = compileKey(id ? [id] : [], context);
+    if (values.length > 0) this.values = compilePayload(values, context);
+    if (isText(form) && itemStage === undefined) this.frequencies = context.scope.own(new FrequencyCounter());
+    this.arena = context.scope.own(new Arena());
+    context.findings.detail = this.prepared;
+  }
+
+  async consume(batch: Batch): Promise<void> {
+    const step = Math.min(ROWS_AT_ONCE, Math.ceil(CELLS_AT_ONCE / this.spec.vector.length));
+    for (let first = 0; first < batch.rows; first += step) {
+      this.arena.reset();
+      await this.add(
+        batch.take({ rows: EVERY_ROW + 4 * first, count: Math.min(step, batch.rows - first) }, this.arena),
+      );
+    }
+    if (this.frequencies && this.frequencies.bytes > this.context.memoryBytes / 2) await this.finish();
+  }
+
+  async finish(): Promise<void> {
+    await this.context.output.endRun(RECORDS);
+    await this.frequencies?.flush(this.context);
+  }
+
+  private async add(all: Batch): Promise<void> {
+    const { arena } = this;
+    const { vectors, shapes } = this.packer.pack(all);
+    const keys = [this.block(all), this.id(all)];
+    const good = this.context.rejects.goodRows(all);
+    const pick = good ? selectionOf(good, arena) : { rows: EVERY_ROW, count: all.rows };
+    const picked = (from: Pointer, width: 4 | 8): Pointer => from && gather(from, width, pick, arena);
+    const batch = all.take(pick);
+    const { rows } = batch;
+    const packed: Packed = { vectors: picked(vectors, SPAN_BYTES), shapes: picked(shapes, 4) };
+    const [blocks, ids] = keys.map((key) => picked(key, SPAN_BYTES));
+    const values = (rows > 0 && this.values?.(batch)) || 0;
+    const parts = [packed.vectors, blocks, ids, values].filter((part) => part !== 0);
+    const data = arena.take(totalLength(parts, rows) + rows * simd.headerBytes());
+    const lines = arena.take(rows * SPAN_BYTES);
+    simd.writeRecords(
+      packed.vectors,
+      packed.shapes,
+      pick.rows,
+      this.prepared.rows,
+      blocks,
+      ids,
+      values,
+      rows,
+      data,
+      lines,
+    );
+    this.prepared.rows += all.rows;
+    this.frequencies?.add(packed, rows);
+    await this.context.output.addRows(batch.positions(), lines, rows);
+  }
+}

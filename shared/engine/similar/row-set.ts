@@ -1,0 +1,118 @@
+import { Arena, Region } from "../../kernels/arena.js";
+import { bytes, kernels, type Pointer } from "../../kernels/heap.js";
+import { SPAN_BYTES } from "../../kernels/layout.js";
+import { Part } from "../../kernels/similar/layout.js";
+import { range, sum } from "../../model/collections.js";
+import { type Block, blockBytes } from "../../model/run.js";
+import type { RecordPiece } from "../../model/similar.js";
+import { toSpans } from "../batch/convert.js";
+import { type Selection, type Spans, spanLength } from "../batch/vector.js";
+import type { TaskContext } from "../operator.js";
+import { readBlocks } from "../shuffle/merge.js";
+import { intsAt, simd, takeCleared } from "./kernels.js";
+
+const ROW_BYTES = simd.rowBytes();
+const LOOKAHEAD_BLOCKS = 12;
+
+/** What the searches add to a stored byte and to a row, at most: codes and leaves, or entries, names and postings. */
+const BYTES_PER_STORED_BYTE = 5;
+const BYTES_PER_ROW = 256;
+
+/** Prepared queries or items in the heap, as an array of kernels/similar/row.ts's Row. */
+export class RowSet {
+  count = 0;
+  storedBytes = 0;
+  /** Whether these are all the rows that were asked for. */
+  isWhole = false;
+  /** For what lives as long as the rows do. */
+  readonly arena = new Arena();
+  /** How many rows each block had, and for sparse rows how many features. */
+  readonly blocks: { rows: number; features: number }[] = [];
+  private readonly rows = new Region();
+
+  get start(): Pointer {
+    return this.rows.start;
+  }
+
+  addressOf(row: number): Pointer {
+    return this.start + row * ROW_BYTES;
+  }
+
+  /** `length` is a dense vector's padded length, or 0. */
+  add(block: Block, firstRow: number, length: number, scratch: Arena): void {
+    const { rows } = block;
+    const positions = scratch.take(rows * SPAN_BYTES);
+    kernels.readBlockKeys(this.arena.copy(block.keys), rows, positions, scratch.take(rows * SPAN_BYTES));
+    const lines = this.arena.copy(block.lines);
+    if ((this.count + rows) * ROW_BYTES > this.rows.capacity) {
+      this.rows.reserve(4 * (this.count + rows) * ROW_BYTES, this.count * ROW_BYTES);
+    }
+    const features = simd.readRecords(lines, positions, rows, firstRow, length, this.addressOf(this.count));
+    this.blocks.push({ rows, features });
+    this.count += rows;
+    this.storedBytes += blockBytes(block);
+  }
+
+  /** The runs of an earlier stage may interleave. */
+  sortByPosition(): void {
+    const { start, count } = this;
+    if (simd.areInOrder(start, count)) return;
+    const order = range(count).sort((a, b) => simd.comparePositions(start, a, b));
+    const before = Buffer.from(bytes.subarray(start, this.addressOf(count)));
+    for (const [row, from] of order.entries())
+      before.copy(bytes, this.addressOf(row), from * ROW_BYTES, (from + 1) * ROW_BYTES);
+  }
+
+  everyRow(arena: Arena): Selection {
+    const rows = arena.take(4 * this.count);
+    const numbers = intsAt(rows, this.count);
+    for (let row = 0; row < numbers.length; row++) numbers[row] = row;
+    return { rows, count: this.count };
+  }
+
+  /** One part of each selected row. Rows that were given no id get their numbers. */
+  parts(part: Part, { rows, count }: Selection, arena: Arena): Spans {
+    const spans = arena.take(count * SPAN_BYTES);
+    simd.readParts(this.start, rows, count, part, spans);
+    if (part !== Part.Id || count === 0 || spanLength(spans, 0) >= 0) return spans;
+    const values = arena.take(8 * count);
+    simd.readNumbers(this.start, rows, count, values);
+    return toSpans({ form: "exact", values, scales: takeCleared(arena, count) }, "bigint", count, arena);
+  }
+
+  dispose(): void {
+    this.arena.dispose();
+    this.rows.dispose();
+  }
+}
+
+/** Reads pieces in sets that each stay near `budgetBytes` while they are searched. The caller disposes of each. */
+export async function* readRowSets(
+  pieces: readonly RecordPiece[],
+  length: number,
+  budgetBytes: number,
+  context: TaskContext,
+): AsyncIterable<RowSet> {
+  const scratch = new Arena();
+  const blockCount = sum(pieces, ({ start, end }) => end - start);
+  let read = 0;
+  let set = new RowSet();
+  try {
+    for (const piece of pieces) {
+      for await (const block of readBlocks(context.blocks, piece, false, LOOKAHEAD_BLOCKS)) {
+        scratch.reset();
+        set.add(block, piece.firstRow, length, scratch);
+        await context.breathe();
+        const cost = BYTES_PER_STORED_BYTE * set.storedBytes + BYTES_PER_ROW * set.count;
+        if (++read < blockCount && cost < budgetBytes) continue;
+        const full = set;
+        full.isWhole = full.blocks.length === blockCount;
+        set = new RowSet();
+        yield full;
+      }
+    }
+  } finally {
+    set.dispose();
+    scratch.dispose();
+  }
+}

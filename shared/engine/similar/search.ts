@@ -1,0 +1,125 @@
+import { Arena, Region, Scope } from "../../kernels/arena.js";
+import type { SearchSpec, Tile } from "../../model/similar.js";
+import type { MapTask } from "../../model/task.js";
+import type { TaskContext } from "../operator.js";
+import { SortBuffer } from "../shuffle/sort-buffer.js";
+import { putCached, stageKey, takeCached } from "../thread-cache.js";
+import { readExclusions } from "./exclusions.js";
+import { membersOf } from "./group-by.js";
+import { ItemTile } from "./item-tile.js";
+import { paddedLength, simd } from "./kernels.js";
+import { NeighbourWriter } from "./neighbours.js";
+import { type RowSet, readRowSets } from "./row-set.js";
+import { slice } from "./searcher.js";
+
+/** Shares of a task's memory. The rest is for the rows on their way to the shuffle. */
+const ITEMS_SHARE = 0.6;
+const QUERIES_SHARE = 0.15;
+const NEIGHBOURS_SHARE = 0.05;
+
+/** Enough to share the cost of fetching each item, and few enough that their own sketches stay in the cache. */
+const MAX_QUERIES_AT_ONCE = 8192;
+
+/**
+ * One map task of a search: the best k of a tile's items for each of its queries. Where either side is too large for
+ * the task's memory, it is taken in parts. The reducers keep the best k of all parts of all tiles.
+ */
+export class TileSearch {
+  private readonly tile: Tile;
+  private readonly length: number;
+  private readonly buffer: SortBuffer;
+  private pairsDone = 0;
+
+  constructor(
+    private readonly spec: SearchSpec,
+    private readonly context: TaskContext<MapTask>,
+  ) {
+    this.tile = context.task.detail as Tile;
+    this.length = paddedLength(this.tile.dimension);
+    this.buffer = context.scope.own(new SortBuffer(context));
+  }
+
+  async run(): Promise<void> {
+    const { context, tile, length } = this;
+    const cacheKey = `${stageKey(context.job, context.task.stage)}items`;
+    const cached = takeCached<CachedItems>(cacheKey);
+    if (cached?.itemTile === tile.itemTile) await this.searchItems(cached.items, cacheKey);
+    else {
+      cached?.dispose();
+      for await (const rows of readRowSets(tile.items, length, ITEMS_SHARE * context.memoryBytes, context)) {
+        const items = new ItemTile(rows, this.spec, length);
+        await this.searchItems(items, cacheKey, items.prepare(context));
+      }
+    }
+    await this.buffer.flush();
+    context.counts.bytesRead = context.task.bytes;
+  }
+
+  /** Afterwards frees the items, or if they are the whole tile keeps them for the thread's next task. */
+  private async searchItems(items: ItemTile, cacheKey: string, preparing?: Promise<void>): Promise<void> {
+    const { context, tile } = this;
+    try {
+      await preparing;
+      for await (const queries of readRowSets(
+        tile.queries,
+        this.length,
+        QUERIES_SHARE * context.memoryBytes,
+        context,
+      )) {
+        await this.searchPart(queries, items);
+      }
+    } catch (error) {
+      items.dispose();
+      throw error;
+    }
+    const kept: CachedItems = { itemTile: tile.itemTile, items, dispose: () => items.dispose() };
+    if (items.rows.isWhole) putCached(cacheKey, kept);
+    else items.dispose();
+  }
+
+  private async searchPart(queries: RowSet, items: ItemTile): Promise<void> {
+    const { context, spec, tile } = this;
+    const { counts, task } = context;
+    const { search, limit } = items;
+    const scope = new Scope();
+    try {
+      scope.own(queries);
+      const arena = scope.own(new Arena());
+      const states = scope.own(new Region());
+      const writer = scope.own(new NeighbourWriter(spec, queries, items, this.buffer));
+      await items.vocabulary?.readQueries(queries, context);
+      const exclude = await readExclusions(spec, queries, items, arena, context);
+      const blocks = items.groupQueries(queries, arena);
+      const most = Math.min(MAX_QUERIES_AT_ONCE, (NEIGHBOURS_SHARE * context.memoryBytes) / simd.queryBytes(limit));
+      const list = arena.take(4 * MAX_QUERIES_AT_ONCE);
+
+      for (let block = 0; block + 1 < blocks.starts.length; block++) {
+        const own = membersOf(blocks, block);
+        const expected = own.count * Math.max(1, spec.isBlocked ? 1 : tile.rows[0] / queries.count);
+        const step = Math.ceil(own.count / Math.ceil(own.count / most));
+        for (let first = 0; first < own.count; first += step) {
+          const picked = slice(own, first, step);
+          const started = { rows: list, count: picked.count };
+          const scoredBefore = simd.pairsScored(search);
+          const data = states.reserve(picked.count * simd.queryBytes(limit));
+          simd.startQueries(search, queries.start, picked.rows, picked.count, data, list);
+          exclude?.(picked, started);
+          await items.searchBlock(block, started, expected, context.breathe);
+          await writer.add(started);
+          counts.pairsScored += simd.pairsScored(search) - scoredBefore;
+          this.pairsDone += picked.count * items.rows.count;
+          counts.bytesRead = Math.floor(task.bytes * Math.min(1, this.pairsDone / (tile.rows[0] * tile.rows[1])));
+        }
+      }
+      await writer.flush();
+    } finally {
+      scope.dispose();
+    }
+  }
+}
+
+interface CachedItems {
+  itemTile: number;
+  items: ItemTile;
+  dispose(): void;
+}

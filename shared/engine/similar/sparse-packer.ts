@@ -1,0 +1,134 @@
+import { Arena, Region } from "../../kernels/arena.js";
+import { int32s, type Pointer } from "../../kernels/heap.js";
+import { SPAN_BYTES } from "../../kernels/layout.js";
+import type { Expression } from "../../model/expression.js";
+import { isText, MAX_MAGNITUDE, type VectorForm } from "../../model/similar.js";
+import type { Batch } from "../batch/batch.js";
+import { toSpans } from "../batch/convert.js";
+import { type Spans, setSpan, spanLength, spanStart, stringAt, textVector, writeStrings } from "../batch/vector.js";
+import { compileExpression, type Evaluator } from "../expression/compile.js";
+import type { TaskContext } from "../operator.js";
+import { foldText, isComplaint, parseFeatures } from "./cells.js";
+import { simd, takeCleared } from "./kernels.js";
+import { floatsOrNan, type Packed, type Packer, REFUSED } from "./packer.js";
+
+const TOKEN_BYTES = 16;
+
+/** Packs sparse vectors from lists of features, or from the tokens of text with their counts as weights. */
+export class SparsePacker implements Packer {
+  private readonly evaluate: Evaluator;
+  private readonly scratch: Arena;
+  private readonly names: Region;
+  private readonly weights: Region;
+  private readonly tokens: Region;
+  private readonly words: Region;
+  private readonly written: Region;
+  private packed: Packed = { vectors: 0, shapes: 0 };
+  private writtenBytes = 0;
+
+  constructor(
+    private readonly cell: Expression,
+    private readonly form: VectorForm,
+    private readonly context: TaskContext,
+  ) {
+    const region = (): Region => context.scope.own(new Region());
+    this.evaluate = compileExpression(cell, context);
+    this.scratch = context.scope.own(new Arena());
+    [this.names, this.weights, this.tokens] = [region(), region(), region()];
+    [this.words, this.written] = [region(), region()];
+  }
+
+  pack(batch: Batch): Packed {
+    const { rows, arena } = batch;
+    const cells = toSpans(this.evaluate(batch), this.cell.type, rows, arena);
+    const vectors = takeCleared(arena, rows * SPAN_BYTES);
+    this.packed = { vectors, shapes: takeCleared(arena, 4 * rows) };
+    this.writtenBytes = 0;
+    for (let row = 0; row < rows; row++) {
+      if (isText(this.form)) this.packText(cells, row);
+      else this.packFeatures(batch, cells, row);
+    }
+    // The region may have moved as it grew, so only now are the vectors' addresses known.
+    for (let row = 0, start = this.written.start; row < rows; start += spanLength(vectors, row++)) {
+      setSpan(vectors, row, start, spanLength(vectors, row));
+    }
+    return this.packed;
+  }
+
+  private packText(cells: Spans, row: number): void {
+    if (this.packTokens(row, spanStart(cells, row), spanLength(cells, row), false)) return;
+    this.scratch.reset();
+    const folded = writeStrings([foldText(stringAt(cells, row) as string)], this.scratch);
+    this.packTokens(row, spanStart(folded, 0), spanLength(folded, 0), true);
+  }
+
+  private packTokens(row: number, start: Pointer, length: number, isFolded: boolean): boolean {
+    const names = this.names.reserve((length + 2) * SPAN_BYTES);
+    const count = simd.splitText(
+      start,
+      length,
+      isFolded,
+      this.form === "trigrams",
+      this.words.reserve(length + 4),
+      names,
+    );
+    return count !== REFUSED && this.packRow(row, names, 0, 0, count, 3 * (length + 2));
+  }
+
+  private packFeatures(batch: Batch, cells: Spans, row: number): void {
+    const { scratch } = this;
+    const length = Math.max(0, spanLength(cells, row));
+    const [names, texts] = [this.names, this.weights].map((region) => region.reserve(((length >> 1) + 1) * SPAN_BYTES));
+    const count = simd.splitFeatures(spanStart(cells, row), length, this.form === "names", names, texts);
+    scratch.reset();
+    if (count !== REFUSED) {
+      const { values, nulls } = floatsOrNan(textVector(texts), count, scratch);
+      if (this.packRow(row, names, values, nulls, count, length)) return;
+    }
+    const parsed = parseFeatures(stringAt(cells, row), this.form === "names");
+    if (isComplaint(parsed)) {
+      this.context.rejects.add(batch, row, parsed);
+      return;
+    }
+    const ownNames = parsed.map(([name]) => name);
+    const weights = scratch.copy(new Uint8Array(Float64Array.from(parsed, ([, weight]) => weight).buffer));
+    const nameBytes = Buffer.byteLength(ownNames.join(" "));
+    this.packRow(
+      row,
+      writeStrings(ownNames, scratch),
+      weights,
+      takeCleared(scratch, parsed.length),
+      parsed.length,
+      nameBytes,
+    );
+  }
+
+  /** Returns false if a weight is bad. */
+  private packRow(
+    row: number,
+    names: Spans,
+    weights: Pointer,
+    areBare: Pointer,
+    count: number,
+    nameBytes: number,
+  ): boolean {
+    const { vectors, shapes } = this.packed;
+    const start = this.written.reserve(this.writtenBytes + 12 * count + nameBytes, this.writtenBytes);
+    const tokens = this.tokens.reserve(TOKEN_BYTES * count);
+    const vector = vectors + row * SPAN_BYTES;
+    setSpan(vector, 0, start + this.writtenBytes, 0);
+    const features = simd.packSparse(
+      names,
+      weights,
+      areBare,
+      count,
+      this.form === "names",
+      MAX_MAGNITUDE,
+      tokens,
+      vector,
+    );
+    int32s[(shapes >> 2) + row] = features;
+    this.writtenBytes += spanLength(vector, 0);
+    return features !== REFUSED;
+  }
+}

@@ -1,0 +1,147 @@
+/** Binary files that hold one vector after another, all of one size. They read as a single column of lists. */
+import { Batch, type RowSource } from "../../engine/batch/batch.js";
+import { filePositions } from "../../engine/batch/positions.js";
+import { RowError } from "../../engine/batch/rejects.js";
+import { gather, type Selection } from "../../engine/batch/vector.js";
+import { BinaryVectors } from "../../engine/similar/binary-vectors.js";
+import { Arena } from "../../kernels/arena.js";
+import { bytes, bytesAt, float64s, int32s, type Pointer } from "../../kernels/heap.js";
+import { MAX_BATCH_ROWS } from "../../kernels/layout.js";
+import { Element } from "../../kernels/similar/layout.js";
+import { type Complaint, InputError } from "../../model/errors.js";
+import { KIB, MIB } from "../../model/limits.js";
+import { MAX_DIMENSION } from "../../model/similar.js";
+import type { FileInfo, FileReader, FileSource } from "../../model/table.js";
+import type { FilePiece } from "../../model/task.js";
+import type { Inspection, ReadContext } from "../format.js";
+import { NUMBER_TYPES, type NumberType } from "./number-types.js";
+
+export interface MatrixLayout {
+  dataStart: number;
+  rows: number;
+  dimension: number;
+  type: NumberType;
+  isBigEndian?: boolean;
+  /** The file holds the first component of every vector, then the second, and so on. */
+  isByColumn?: boolean;
+  /** Each vector follows its dimension, as a 32-bit integer. */
+  isCounted?: boolean;
+}
+
+/** One that stays in the second-level cache, and one that spreads the cost of a read for each column. */
+const BATCH_BYTES = 512 * KIB;
+const BY_COLUMN_BATCH_BYTES = 4 * MIB;
+const COUNT_BYTES = 4;
+
+const ELEMENTS: Partial<Record<NumberType, Element>> = { u1: Element.Byte, f4: Element.Single, f8: Element.Double };
+
+export const rowBytesOf = ({ dimension, type, isCounted }: Omit<MatrixLayout, "rows">): number =>
+  dimension * NUMBER_TYPES[type].bytes + (isCounted ? COUNT_BYTES : 0);
+
+export function matrixInspection(file: FileInfo, layout: MatrixLayout): Inspection<MatrixLayout> {
+  if (!(layout.dimension >= 1 && layout.dimension <= MAX_DIMENSION)) {
+    throw new InputError("BAD_VECTOR", `${file.label} says that a vector has ${layout.dimension} components`, {
+      hint: `It must have from 1 to ${MAX_DIMENSION}. Check that the file is uncompressed and has the right extension.`,
+    });
+  }
+  return { columns: [{ name: "vector", type: { kind: "list", element: "double" } }], layout, splittable: true };
+}
+
+export async function readStart(file: FileInfo, length: number, files: FileSource): Promise<Buffer> {
+  const reader = await files.open(file);
+  try {
+    const start = Buffer.alloc(Math.min(length, file.size));
+    return start.subarray(0, await reader.read(start, 0));
+  } finally {
+    await reader.close();
+  }
+}
+
+/** Returns how many bytes there were. Each column's stretch follows the one before. */
+async function readRows(
+  reader: FileReader,
+  layout: MatrixLayout,
+  first: number,
+  rows: number,
+  to: Pointer,
+): Promise<number> {
+  const { dataStart, dimension } = layout;
+  const rowBytes = rowBytesOf(layout);
+  if (!layout.isByColumn) return reader.read(bytesAt(to, rows * rowBytes), dataStart + first * rowBytes);
+  const size = NUMBER_TYPES[layout.type].bytes;
+  let read = 0;
+  for (let column = 0; column < dimension; column++) {
+    read += await reader.read(bytesAt(to + read, rows * size), dataStart + (column * layout.rows + first) * size);
+  }
+  return read;
+}
+
+function toDoubles(stored: Pointer, rows: number, layout: MatrixLayout, arena: Arena): Pointer {
+  const { dimension, isByColumn, isBigEndian } = layout;
+  const { bytes: size, read } = NUMBER_TYPES[layout.type];
+  const view = new DataView(bytes.buffer, stored);
+  const doubles = arena.take(8 * rows * dimension);
+  for (let row = 0, to = doubles >> 3; row < rows; row++) {
+    for (let column = 0; column < dimension; column++) {
+      float64s[to++] = read(view, size * (isByColumn ? column * rows + row : row * dimension + column), !isBigEndian);
+    }
+  }
+  return doubles;
+}
+
+/** A row that does not have the file's size leaves no way to find the next, so it cannot be skipped. */
+function firstMisfit(
+  stored: Pointer,
+  length: number,
+  rows: number,
+  layout: MatrixLayout,
+): [number, Complaint] | undefined {
+  const rowBytes = rowBytesOf(layout);
+  const hint = "The file is damaged, or its extension is wrong.";
+  for (let row = 0; layout.isCounted && row * rowBytes + COUNT_BYTES <= length; row++) {
+    const found = int32s[(stored + row * rowBytes) >> 2];
+    if (found === layout.dimension) continue;
+    const cause = `the vector has ${found} components, but the file's first has ${layout.dimension}`;
+    return [row, { code: "WRONG_DIMENSION", cause, hint }];
+  }
+  if (length === rows * rowBytes) return undefined;
+  return [Math.floor(length / rowBytes), { code: "BAD_VECTOR", cause: "the file ends inside the vector", hint }];
+}
+
+export async function* readMatrix(piece: FilePiece<MatrixLayout>, context: ReadContext): AsyncIterable<Batch> {
+  const { file, ordinal } = piece;
+  const { layout } = file;
+  const { dimension, isByColumn } = layout;
+  const rowBytes = rowBytesOf(layout);
+  const rowFrom = (offset: number): number =>
+    Math.min(layout.rows, Math.max(0, Math.ceil((offset - layout.dataStart) / rowBytes)));
+  const [start, end] = [rowFrom(piece.start), rowFrom(piece.end)];
+  const step = Math.min(MAX_BATCH_ROWS, Math.ceil((isByColumn ? BY_COLUMN_BATCH_BYTES : BATCH_BYTES) / rowBytes));
+  const element = isByColumn || layout.isBigEndian ? undefined : ELEMENTS[layout.type];
+  const arena = context.scope.own(new Arena());
+  const stored = context.scope.own(new Arena()).take(step * rowBytes);
+  const reader = await context.files.open(file);
+  try {
+    for (let first = start; first < end; first += step) {
+      arena.reset();
+      const wanted = Math.min(step, end - first);
+      const misfit = firstMisfit(stored, await readRows(reader, layout, first, wanted, stored), wanted, layout);
+      const rows = misfit?.[0] ?? wanted;
+      const base = element ? stored + (layout.isCounted ? COUNT_BYTES : 0) : toDoubles(stored, rows, layout, arena);
+      const starts = arena.take(4 * rows);
+      for (let row = 0; row < rows; row++)
+        int32s[(starts >> 2) + row] = base + row * (element ? rowBytes : 8 * dimension);
+      const source: RowSource = {
+        column: (_: number, pick: Selection, into: Arena) =>
+          new BinaryVectors(gather(starts, 4, pick, into), element ?? Element.Double, dimension, pick.count, into),
+        positions: (pick, into) => filePositions(ordinal, first, pick.rows, pick.count, into),
+      };
+      context.cursor.bytesRead = (first + rows - start) * rowBytes;
+      if (rows > 0) yield Batch.of(source, rows, arena);
+      if (misfit)
+        throw new RowError({ ...misfit[1], place: { table: context.table, file: ordinal, offset: first + rows } });
+    }
+  } finally {
+    await reader.close();
+  }
+}

@@ -1,0 +1,240 @@
+/**
+ * Searches sparse vectors through an inverted index.
+ *
+ * Every gain follows from the two rows' sizes and their *overlap*, a sum over the features that they share:
+ *
+ *   metric       a shared feature adds    size      gain
+ *   cosine, dot  q x                      0         overlap
+ *   euclid       q x                      Σ x²      overlap − (size_q + size_x) / 2
+ *   manhattan    |q| + |x| − |q − x|      Σ |x|     overlap − size_q − size_x
+ *   hamming      1, or 2 if q = x         count     overlap − size_q − size_x
+ *   jaccard      1                        count     overlap / (size_q + size_x − overlap)
+ *
+ * The overlap is summed over the lists of the query's rare features. Where terms are products, the long lists of its
+ * frequent features are left out: by Cauchy–Schwarz, they add at most the product of the two rows' norms over the
+ * frequent features, in either direction. Each member is judged once, when it is first met:
+ *
+ * 1. Members of a rare list, by their sum and that bound.
+ * 2. While the members not yet met could still reach the floor, those of the next frequent list. They share none of the
+ *    earlier features, so the bound shrinks to the features that remain. This ends early if only a few members have a
+ *    frequent norm that is large enough, by judging just those.
+ * 3. If all lists were walked, the members that share nothing. Among these, equal sizes mean equal scores.
+ */
+import { intAt } from "../core/bytes";
+import { MetricCode } from "./layout";
+import { Index, LEVELS, Posting, postingAt, sizeOf, unitFactor } from "./postings";
+import { doubleAt, entryAt, listed, setDouble } from "./row";
+import { offerSparse, Query, Search, SUM_ERROR, scatter } from "./search.kernel";
+import { singleAt } from "./sketch";
+
+/** One feature of the query. */
+@unmanaged
+class Term {
+  first: usize;
+  end: usize;
+  weight: f64;
+  /** The query's norm over this feature and the later ones, times the largest frequent norm of any member. */
+  rest: f64;
+}
+
+/** The state of one query's search. Its terms follow it, shortest list first. */
+@unmanaged
+class Walk {
+  search: Search;
+  index: Index;
+  query: Query;
+  /** The members that were met. Their sums are NaN, which reaches no floor. */
+  met: usize;
+  metCount: i32;
+  terms: i32;
+  size: f64;
+  /** More than the rounding of any bound and any exact score. */
+  error: f64;
+
+  private constructor() {}
+}
+
+export function walkBytes(members: i32, queries: usize, count: i32): i32 {
+  let features = 0;
+  for (let place = 0; place < count; place++) features = max(features, listed<Query>(queries, place).row.shape);
+  return offsetof<Walk>() + (features + 1) * offsetof<Term>() + 4 * (members + 1);
+}
+
+/** @inline */
+function termAt(walk: Walk, place: i32): Term {
+  return changetype<Term>(changetype<usize>(walk) + offsetof<Walk>() + place * offsetof<Term>());
+}
+
+/** @inline */
+function lengthOf(term: Term): i32 {
+  return i32(term.end - term.first) >> 4;
+}
+
+/** @inline */
+function overlapOf(metric: MetricCode, q: f64, x: f64): f64 {
+  if (metric <= MetricCode.Euclid) return q * x;
+  if (metric == MetricCode.Manhattan) return abs(q) + abs(x) - abs(q - x);
+  return metric == MetricCode.Hamming && q == x ? 2 : 1;
+}
+
+/** @inline */
+function gainOf(metric: MetricCode, overlap: f64, sizes: f64): f64 {
+  if (metric == MetricCode.Jaccard) return sizes == 0 ? 1 : overlap / (sizes - overlap);
+  return overlap - (metric == MetricCode.Euclid ? 0.5 * sizes : sizes);
+}
+
+/** Lists the query's terms in rough order of their lengths, with the rare ones first. Returns how many are rare. */
+function listTerms(walk: Walk): i32 {
+  const index = walk.index;
+  const row = walk.query.row;
+  const factor = unitFactor(walk.search.metric, row);
+  const spare = termAt(walk, row.shape);
+  let rare = 0;
+  walk.terms = 0;
+  for (let longest = 0; longest < index.members; ) {
+    const shortest = longest + 1;
+    longest = max(4 * longest, 16);
+    if (shortest <= index.frequentAbove) longest = min(longest, index.frequentAbove);
+    for (let place = 0; place < row.shape; place++) {
+      const entry = entryAt(row.vector, place);
+      if (entry.feature >= index.features) continue;
+      const first = intAt(index.starts, entry.feature);
+      const length = intAt(index.starts, entry.feature + 1) - first;
+      const term = length >= shortest && length <= longest ? termAt(walk, walk.terms++) : spare;
+      term.first = changetype<usize>(postingAt(index, first));
+      term.end = term.first + (length << 4);
+      term.weight = factor * entry.weight;
+    }
+    if (longest <= index.frequentAbove) rare = walk.terms;
+  }
+  let squared: f64 = 0;
+  termAt(walk, walk.terms).rest = 0;
+  for (let place = walk.terms - 1; place >= rare; place--) {
+    squared += termAt(walk, place).weight * termAt(walk, place).weight;
+    termAt(walk, place).rest = sqrt(squared) * index.largestFrequent;
+  }
+  return rare;
+}
+
+function accumulate(metric: MetricCode, term: Term, sums: usize): void {
+  const weight = term.weight;
+  for (let at = term.first, end = term.end; at < end; at += offsetof<Posting>()) {
+    const posting = changetype<Posting>(at);
+    setDouble(sums, posting.member, doubleAt(sums, posting.member) + overlapOf(metric, weight, posting.weight));
+  }
+}
+
+/**
+ * Meets the members of a list from `at` on, and stops after the first whose bound reaches the floor. Returns its posting,
+ * or the end. `weight` is the term's if the sums lack it, and else 0. The loop makes no call, to keep its registers.
+ */
+function nextCandidate(walk: Walk, at: usize, end: usize, weight: f64, rest: f64): usize {
+  const metric = walk.search.metric;
+  const direction = walk.search.direction;
+  const sums = walk.index.sums;
+  const floor = walk.query.floor - walk.error;
+  let met = walk.met + (walk.metCount << 2);
+  for (; at < end; at += offsetof<Posting>()) {
+    const posting = changetype<Posting>(at);
+    const member = posting.member;
+    const sum = doubleAt(sums, member);
+    setDouble(sums, member, NaN);
+    store<i32>(met, member);
+    met += usize(sum == sum) << 2;
+    let gain = sum + weight * posting.weight;
+    if (metric > MetricCode.Dot) gain = gainOf(metric, gain, walk.size + doubleAt(walk.index.sizes, member));
+    if (direction * gain + rest * f64(posting.share) >= floor) break;
+  }
+  walk.metCount = i32(met - walk.met) >> 2;
+  return at;
+}
+
+function judgeList(walk: Walk, term: Term, weight: f64, rest: f64): void {
+  for (let at = term.first; ; at += offsetof<Posting>()) {
+    at = nextCandidate(walk, at, term.end, weight, rest);
+    if (at >= term.end) return;
+    offerSparse(walk.search, walk.query, intAt(walk.index.items, changetype<Posting>(at).member));
+  }
+}
+
+/** @inline */
+function isMet(walk: Walk, member: i32): bool {
+  const sum = doubleAt(walk.index.sums, member);
+  return sum != sum;
+}
+
+/** What the frequent features must add for a member of this size to reach the floor with no other overlap. @inline */
+function shortfall(walk: Walk, size: f64): f64 {
+  return walk.query.floor - walk.error - walk.search.direction * gainOf(walk.search.metric, 0, walk.size + size);
+}
+
+/** Ends the search by judging the members whose frequent norm could suffice, unless they are too many. */
+function judgeByShare(walk: Walk, term: Term): bool {
+  const index = walk.index;
+  const needed = shortfall(walk, walk.search.direction > 0 ? index.leastSize : index.largestSize);
+  if (!(needed > 0)) return false;
+  const count = intAt(index.levelEnds, i32(min(needed / term.rest, 1) * LEVELS));
+  if (count > lengthOf(term) >> 3) return false;
+  for (let place = 0; place < count; place++) {
+    const member = intAt(index.byShare, place);
+    const bound = term.rest * f64(singleAt(index.shares, member));
+    if (isMet(walk, member) || bound < shortfall(walk, doubleAt(index.sizes, member))) continue;
+    offerSparse(walk.search, walk.query, intAt(index.items, member));
+  }
+  return true;
+}
+
+/** The place in `bySize` after the last member of this size. */
+function endOfSize(index: Index, place: i32, size: f64): i32 {
+  let end = index.members;
+  while (place < end) {
+    const middle = (place + end) >> 1;
+    if (doubleAt(index.sizes, intAt(index.bySize, middle)) == size) place = middle + 1;
+    else end = middle;
+  }
+  return end;
+}
+
+function judgeStrangers(walk: Walk): void {
+  const index = walk.index;
+  for (let place = 0; place < index.members; ) {
+    const member = intAt(index.bySize, place);
+    const size = doubleAt(index.sizes, member);
+    if (shortfall(walk, size) > 0) return;
+    const goesOn = isMet(walk, member) || offerSparse(walk.search, walk.query, intAt(index.items, member));
+    place = goesOn ? place + 1 : endOfSize(index, place, size);
+  }
+}
+
+function walkLists(walk: Walk): void {
+  const rare = listTerms(walk);
+  for (let place = 0; place < rare; place++) accumulate(walk.search.metric, termAt(walk, place), walk.index.sums);
+  for (let place = 0; place < rare; place++) judgeList(walk, termAt(walk, place), 0, termAt(walk, rare).rest);
+  for (let place = rare; place < walk.terms; place++) {
+    const term = termAt(walk, place);
+    if (judgeByShare(walk, term)) return;
+    judgeList(walk, term, term.weight, termAt(walk, place + 1).rest);
+  }
+  judgeStrangers(walk);
+}
+
+/** `walk` is `walkBytes` of scratch memory. */
+export function searchIndex(search: Search, index: Index, queries: usize, count: i32, walk: Walk): void {
+  walk.search = search;
+  walk.index = index;
+  for (let place = 0; place < count; place++) {
+    const query = listed<Query>(queries, place);
+    const row = query.row;
+    const norms = unitFactor(search.metric, row) * sqrt(row.squaredNorm) * index.largestNorm;
+    walk.query = query;
+    walk.met = changetype<usize>(termAt(walk, row.shape + 1));
+    walk.metCount = 0;
+    walk.size = sizeOf(search.metric, row);
+    // Counts are exact. The constant covers squares that underflow.
+    walk.error = search.metric >= MetricCode.Jaccard ? 0 : SUM_ERROR * (norms + walk.size + index.largestSize) + 1e-100;
+    scatter(search, row, 1);
+    walkLists(walk);
+    scatter(search, row, 0);
+    for (let met = 0; met < walk.metCount; met++) setDouble(index.sums, intAt(walk.met, met), 0);
+  }
+}

@@ -1,0 +1,125 @@
+/** Builds an inverted index. overlap.kernel.ts searches it. */
+import { intAt, setInt } from "../core/bytes";
+import { MetricCode } from "./layout";
+import { Index, LEVELS, postingAt, sizeOf, unitFactor } from "./postings";
+import { doubleAt, entryAt, Row, rowAt, setDouble } from "./row";
+import { Search } from "./search.kernel";
+import { setSingle, singleAt } from "./sketch";
+
+/** A feature is frequent if more than one in this many items has it. */
+const FREQUENT_ONE_IN = 48;
+
+/** @inline */
+function memberRow(search: Search, index: Index, member: i32): Row {
+  return rowAt(search.items, intAt(index.items, member));
+}
+
+export function indexBytes(members: i32, features: i32): i32 {
+  return offsetof<Index>() + 16 + 28 * members + 4 * (features + 2) + 4 * (LEVELS + 2);
+}
+
+export function sizesOf(index: Index): usize {
+  return index.sizes;
+}
+
+export function bySizeOf(index: Index): usize {
+  return index.bySize;
+}
+
+/** Lays out an index in `indexBytes` of cleared memory, and returns how many postings it will have. */
+export function startIndex(search: Search, index: Index, items: usize, members: i32, features: i32): i32 {
+  index.items = items;
+  index.members = members;
+  index.features = features;
+  index.frequentAbove = search.metric <= MetricCode.Euclid ? members / FREQUENT_ONE_IN : members;
+  index.sizes = (changetype<usize>(index) + offsetof<Index>() + 15) & ~15;
+  index.sums = index.sizes + 8 * members;
+  index.shares = index.sums + 8 * members;
+  index.byShare = index.shares + 4 * members;
+  index.bySize = index.byShare + 4 * members;
+  index.levelEnds = index.bySize + 4 * members;
+  index.starts = index.levelEnds + 4 * (LEVELS + 2);
+  let postings = 0;
+  for (let member = 0; member < members; member++) {
+    const row = memberRow(search, index, member);
+    for (let place = 0; place < row.shape; place++) {
+      const feature = entryAt(row.vector, place).feature;
+      setInt(index.starts, feature, intAt(index.starts, feature) + 1);
+    }
+    postings += row.shape;
+  }
+  return postings;
+}
+
+/** Sets each member's size and share, while `starts` still holds each feature's count. */
+function measureMembers(search: Search, index: Index): void {
+  index.leastSize = Infinity;
+  for (let member = 0; member < index.members; member++) {
+    const row = memberRow(search, index, member);
+    const factor = unitFactor(search.metric, row);
+    let squared: f64 = 0;
+    for (let place = 0; place < row.shape; place++) {
+      const entry = entryAt(row.vector, place);
+      squared += f64(intAt(index.starts, entry.feature) > index.frequentAbove) * entry.weight * entry.weight;
+    }
+    const size = sizeOf(search.metric, row);
+    setDouble(index.sizes, member, size);
+    setDouble(index.sums, member, factor * sqrt(squared));
+    setInt(index.bySize, member, member);
+    index.largestFrequent = max(index.largestFrequent, factor * sqrt(squared));
+    index.largestNorm = max(index.largestNorm, factor * sqrt(row.squaredNorm));
+    index.leastSize = min(index.leastSize, size);
+    index.largestSize = max(index.largestSize, size);
+  }
+  for (let member = 0; member < index.members; member++) {
+    const norm = doubleAt(index.sums, member);
+    setSingle(index.shares, member, norm > 0 ? f32((norm / index.largestFrequent) * (1 + 1e-6)) : 0);
+    setDouble(index.sums, member, 0);
+  }
+}
+
+/** @inline */
+function levelOf(index: Index, member: i32): i32 {
+  return i32(singleAt(index.shares, member) * f32(LEVELS));
+}
+
+function sortByShare(index: Index): void {
+  const ends = index.levelEnds;
+  for (let member = 0; member < index.members; member++) {
+    setInt(ends, levelOf(index, member), intAt(ends, levelOf(index, member)) + 1);
+  }
+  for (let level = LEVELS, above = 0; level >= 0; level--) {
+    const count = intAt(ends, level);
+    setInt(ends, level, above);
+    above += count;
+  }
+  for (let member = 0; member < index.members; member++) {
+    const place = intAt(ends, levelOf(index, member));
+    setInt(index.byShare, place, member);
+    setInt(ends, levelOf(index, member), place + 1);
+  }
+}
+
+export function fillIndex(search: Search, index: Index, postings: usize): void {
+  index.postings = postings;
+  measureMembers(search, index);
+  sortByShare(index);
+  // Each list is filled from its end, which leaves `starts` at its start.
+  for (let feature = 0, end = 0; feature <= index.features; feature++) {
+    end += intAt(index.starts, feature);
+    setInt(index.starts, feature, end);
+  }
+  for (let member = index.members - 1; member >= 0; member--) {
+    const row = memberRow(search, index, member);
+    const factor = unitFactor(search.metric, row);
+    for (let place = 0; place < row.shape; place++) {
+      const entry = entryAt(row.vector, place);
+      const slot = intAt(index.starts, entry.feature) - 1;
+      setInt(index.starts, entry.feature, slot);
+      const posting = postingAt(index, slot);
+      posting.weight = factor * entry.weight;
+      posting.member = member;
+      posting.share = singleAt(index.shares, member);
+    }
+  }
+}

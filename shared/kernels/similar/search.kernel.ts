@@ -1,0 +1,346 @@
+/**
+ * Each query's best items so far, and the exact scoring that alone decides them.
+ *
+ * Screens reason about a pair's *gain*, which rises as the pair gets nearer: the cosine (also for angular), the dot
+ * product, the Jaccard ratio, −d²/2 for euclid, and −d for the other distances. For the farthest items it is negated.
+ * A query's *floor* is a gain below which no item can be among its best. A screen may drop a pair only if it has proved
+ * the gain to be below the floor; every other pair comes to `offer` with its float64 score.
+ */
+import { intAt, setInt } from "../core/bytes";
+import { acos, cos } from "./host";
+import { MetricCode } from "./layout";
+import { doubleAt, entryAt, Row, rowAt, setDouble } from "./row";
+import { denseSum } from "./sums";
+
+/** Covers the rounding of a float64 sum of millions of terms, as a share of the sum of their magnitudes. */
+export const SUM_ERROR: f64 = 1e-9;
+
+@unmanaged
+export class Search {
+  metric: MetricCode;
+  /** A dense vector's padded length, or 0 for sparse vectors. */
+  length: i32;
+  /** 1 for the nearest items, and -1 for the farthest. */
+  direction: f64;
+  /** 1 if the score is a similarity, and -1 if it is a distance. Times the score, it gives the nearness. */
+  sense: f64;
+  leastNearness: f64;
+  pairsScored: f64;
+  limit: i32;
+  items: usize;
+  /** For each sparse feature, the current query's weight and a flag. Both are clear between queries. */
+  weights: usize;
+  flags: usize;
+  isInverted: bool;
+  isSelfJoin: bool;
+
+  private constructor() {}
+}
+
+@unmanaged
+export class Query {
+  floor: f64;
+  row: Row;
+  index: i32;
+  /** A heap of Neighbours, with the worst on top. */
+  best: usize;
+  size: i32;
+  /** Sorted item ids. */
+  excluded: usize;
+  excludedCount: i32;
+
+  private constructor() {}
+}
+
+@unmanaged
+class Neighbour {
+  /** The nearness times the direction, so that more is better. */
+  merit: f64;
+  item: i32;
+}
+
+/** @inline */
+function neighbourAt(query: Query, place: i32): Neighbour {
+  return changetype<Neighbour>(query.best + place * offsetof<Neighbour>());
+}
+
+export function searchBytes(): i32 {
+  return offsetof<Search>();
+}
+
+export function queryBytes(limit: i32): i32 {
+  return offsetof<Query>() + limit * offsetof<Neighbour>();
+}
+
+export function startSearch(
+  search: Search,
+  metric: MetricCode,
+  isInverted: bool,
+  sense: f64,
+  direction: f64,
+  leastNearness: f64,
+  isSelfJoin: bool,
+  limit: i32,
+  length: i32,
+  items: usize,
+): void {
+  search.metric = metric;
+  search.isInverted = isInverted;
+  search.sense = sense;
+  search.direction = direction;
+  search.leastNearness = leastNearness;
+  search.isSelfJoin = isSelfJoin;
+  search.limit = limit;
+  search.length = length;
+  search.items = items;
+  search.pairsScored = 0;
+}
+
+export function setScratch(search: Search, weights: usize, flags: usize): void {
+  search.weights = weights;
+  search.flags = flags;
+}
+
+export function pairsScored(search: Search): f64 {
+  return search.pairsScored;
+}
+
+/** @inline */
+function isDistance(metric: MetricCode): bool {
+  return metric >= MetricCode.Euclid && metric != MetricCode.Jaccard;
+}
+
+/** Undoes `finish`, erring low. Rounding can give different gains one score, and a tie must still be offered. */
+function floorOf(search: Search, score: f64): f64 {
+  const metric = search.metric;
+  const direction = search.direction;
+  if (isDistance(metric)) {
+    let distance = search.isInverted ? 1 / max(score, 0) - 1 : score;
+    distance = max(0, distance * (1 + direction * SUM_ERROR) + direction * (search.isInverted ? 1e-12 : 1e-150));
+    return -direction * (metric == MetricCode.Euclid ? 0.5 * distance * distance : distance);
+  }
+  let gain = search.isInverted ? 1 - score : score;
+  if (metric == MetricCode.Angular) gain = cos(Math.PI * (1 - max(0, min(1, gain))));
+  return direction * gain - (metric == MetricCode.Dot && !search.isInverted ? 1e-300 : 1e-12 * (1 + abs(gain)));
+}
+
+/** Starts a query for each selected row, and lists their addresses. `data` has `queryBytes` for each. */
+export function startQueries(
+  search: Search,
+  rows: usize,
+  selection: usize,
+  count: i32,
+  data: usize,
+  list: usize,
+): void {
+  const hasFloor = search.direction > 0 && search.leastNearness > -Infinity;
+  const floor = hasFloor ? floorOf(search, search.sense * search.leastNearness) : -Infinity;
+  for (let place = 0; place < count; place++) {
+    const query = changetype<Query>(data + place * offsetof<Query>());
+    query.index = intAt(selection, place);
+    query.row = rowAt(rows, query.index);
+    query.floor = floor;
+    query.best = data + count * offsetof<Query>() + place * search.limit * offsetof<Neighbour>();
+    query.size = query.excludedCount = 0;
+    setInt(list, place, changetype<i32>(query));
+  }
+}
+
+export function exclude(query: Query, ids: usize, count: i32): void {
+  query.excluded = ids;
+  query.excludedCount = count;
+}
+
+/** @inline */
+function isExcluded(search: Search, query: Query, item: Row): bool {
+  for (let low = 0, high = query.excludedCount; low < high; ) {
+    const middle = (low + high) >> 1;
+    const id = intAt(query.excluded, middle);
+    if (id == item.id) return true;
+    if (id < item.id) low = middle + 1;
+    else high = middle;
+  }
+  return search.isSelfJoin && item.number == query.row.number;
+}
+
+/** Items are numbered in the order of their positions. @inline */
+function isWorse(neighbour: Neighbour, merit: f64, item: i32): bool {
+  return neighbour.merit < merit || (neighbour.merit == merit && neighbour.item > item);
+}
+
+/** @inline */
+function setNeighbour(query: Query, place: i32, merit: f64, item: i32): void {
+  neighbourAt(query, place).merit = merit;
+  neighbourAt(query, place).item = item;
+}
+
+function keep(search: Search, query: Query, merit: f64, item: i32): void {
+  let place = 0;
+  if (query.size < search.limit) {
+    for (place = query.size++; place > 0; place = (place - 1) >> 1) {
+      const parent = neighbourAt(query, (place - 1) >> 1);
+      if (isWorse(parent, merit, item)) break;
+      setNeighbour(query, place, parent.merit, parent.item);
+    }
+  } else {
+    for (let child = 1; child < query.size; child = 2 * place + 1) {
+      const left = neighbourAt(query, child);
+      if (child + 1 < query.size && isWorse(neighbourAt(query, child + 1), left.merit, left.item)) child++;
+      const worse = neighbourAt(query, child);
+      if (!isWorse(worse, merit, item)) break;
+      setNeighbour(query, place, worse.merit, worse.item);
+      place = child;
+    }
+  }
+  setNeighbour(query, place, merit, item);
+  if (query.size == search.limit)
+    query.floor = floorOf(search, neighbourAt(query, 0).merit * search.direction * search.sense);
+}
+
+/** Offers an item and its twins. Returns false if no later item with this score could be kept either. @inline */
+export function offer(search: Search, query: Query, item: i32, score: f64): bool {
+  const nearness = search.sense * score;
+  const merit = search.direction * nearness;
+  let twin = item;
+  while (twin >= 0 && nearness >= search.leastNearness) {
+    if (query.size == search.limit && !isWorse(neighbourAt(query, 0), merit, twin)) break;
+    if (!isExcluded(search, query, rowAt(search.items, twin))) keep(search, query, merit, twin);
+    twin = rowAt(search.items, twin).twin;
+  }
+  return twin != item;
+}
+
+/** From the sum of a pair's terms to its score, as engine/similar/score.ts does. `members` counts both Jaccard sets. @inline */
+function finish(search: Search, sum: f64, a: Row, b: Row, members: f64): f64 {
+  const metric = search.metric;
+  search.pairsScored++;
+  if (metric <= MetricCode.Angular) {
+    const squared = a.squaredNorm * b.squaredNorm;
+    const norms = squared > 1e-300 && squared < 1e300 ? sqrt(squared) : sqrt(a.squaredNorm) * sqrt(b.squaredNorm);
+    sum = a.squaredNorm == 0 || b.squaredNorm == 0 ? 0 : max<f64>(-1, min<f64>(1, sum / norms));
+    if (metric == MetricCode.Angular) sum = 1 - acos(sum) / Math.PI;
+  } else if (metric == MetricCode.Euclid) sum = sqrt(sum);
+  else if (metric == MetricCode.Jaccard) sum = members == 0 ? 1 : sum / (members - sum);
+  if (!search.isInverted) return sum;
+  return isDistance(metric) ? 1 / (1 + sum) : 1 - sum;
+}
+
+/** @inline */
+function sumOf(search: Search, a: Row, b: Row): f64 {
+  return denseSum(a.vector, a.shape, b.vector, b.shape, search.length, search.metric);
+}
+
+export function offerDense(search: Search, query: Query, item: i32): void {
+  const a = query.row;
+  const b = rowAt(search.items, item);
+  const sum = sumOf(search, a, b);
+  // Most pairs that get this far still lose, and need no root.
+  if (search.metric == MetricCode.Euclid && -0.5 * search.direction * sum < query.floor) {
+    search.pairsScored++;
+    return;
+  }
+  const members = search.metric == MetricCode.Jaccard ? sumOf(search, a, a) + sumOf(search, b, b) : 0;
+  offer(search, query, item, finish(search, sum, a, b, members));
+}
+
+/** Spreads a sparse query's weights out by feature, or with a factor of 0 clears them again. */
+export function scatter(search: Search, row: Row, factor: f64): void {
+  for (let place = 0; place < row.shape; place++) {
+    const entry = entryAt(row.vector, place);
+    setDouble(search.weights, entry.feature, factor * entry.weight);
+  }
+}
+
+/** @inline */
+function sparseTerm(metric: MetricCode, a: f64, b: f64): f64 {
+  if (metric == MetricCode.Euclid) return (a - b) * (a - b);
+  if (metric == MetricCode.Manhattan) return abs(a - b);
+  return f64(metric == MetricCode.Hamming ? a != b : a != 0 && b != 0);
+}
+
+/** The query must be scattered. Returns what `offer` does. */
+export function offerSparse(search: Search, query: Query, item: i32): bool {
+  const a = query.row;
+  const b = rowAt(search.items, item);
+  const metric = search.metric;
+  const weights = search.weights;
+  let shared: f64 = 0;
+  let onlyA: f64 = 0;
+  let onlyB: f64 = 0;
+  for (let place = 0; place < b.shape; place++) {
+    const entry = entryAt(b.vector, place);
+    const weight = doubleAt(weights, entry.feature);
+    if (metric <= MetricCode.Dot) shared += weight * entry.weight;
+    else if (weight == 0) onlyB += sparseTerm(metric, 0, entry.weight);
+    else {
+      shared += sparseTerm(metric, weight, entry.weight);
+      store<bool>(search.flags + entry.feature, true);
+    }
+  }
+  for (let place = 0; metric > MetricCode.Dot && place < a.shape; place++) {
+    const entry = entryAt(a.vector, place);
+    if (!load<bool>(search.flags + entry.feature)) onlyA += sparseTerm(metric, entry.weight, 0);
+    store<bool>(search.flags + entry.feature, false);
+  }
+  return offer(search, query, item, finish(search, shared + (onlyA + onlyB), a, b, a.shape + b.shape));
+}
+
+/** Scores every listed query against every selected item. */
+export function scan(search: Search, queries: usize, queryCount: i32, items: usize, itemCount: i32): void {
+  for (let place = 0; place < queryCount; place++) {
+    const query = changetype<Query>(intAt(queries, place));
+    if (search.length) {
+      for (let index = 0; index < itemCount; index++) offerDense(search, query, intAt(items, index));
+    } else {
+      scatter(search, query.row, 1);
+      for (let index = 0; index < itemCount; index++) offerSparse(search, query, intAt(items, index));
+      scatter(search, query.row, 0);
+    }
+  }
+}
+
+/**
+ * Whether the screens' proofs hold for a row. They work partly in float32, which must not overflow, and they divide by
+ * a cosine's norms, which must not have lost digits to underflow.
+ */
+export function isTame(search: Search, row: Row): bool {
+  const squared = row.squaredNorm;
+  return search.metric <= MetricCode.Angular ? squared == 0 || squared > 1e-200 : squared < 1e30;
+}
+
+export function areItemsTame(search: Search, items: usize, count: i32): bool {
+  for (let index = 0; index < count; index++)
+    if (!isTame(search, rowAt(search.items, intAt(items, index)))) return false;
+  return true;
+}
+
+/** Moves the tame queries to the front of the list, and returns their count. */
+export function tameFirst(search: Search, queries: usize, count: i32): i32 {
+  let tame = 0;
+  for (let place = 0; place < count; place++) {
+    const query = intAt(queries, place);
+    if (!isTame(search, changetype<Query>(query).row)) continue;
+    setInt(queries, place, intAt(queries, tame));
+    setInt(queries, tame++, query);
+  }
+  return tame;
+}
+
+/** Writes a query's neighbours from `first` on, up to `room` of them and in no order. Returns their count. */
+export function listNeighbours(
+  search: Search,
+  query: Query,
+  first: i32,
+  room: i32,
+  queries: usize,
+  items: usize,
+  scores: usize,
+): i32 {
+  const count = min(query.size - first, room);
+  for (let index = 0; index < count; index++) {
+    setInt(queries, index, query.index);
+    setInt(items, index, neighbourAt(query, first + index).item);
+    setDouble(scores, index, neighbourAt(query, first + index).merit * search.direction * search.sense);
+  }
+  return count;
+}

@@ -1,0 +1,184 @@
+/**
+ * Sketches of dense vectors, from which one integer dot product bounds a pair's gain.
+ *
+ * 1. Centre. Let w be the vector (over its norm, for a cosine), μ any fixed point, and v = w − μ. A query's v is also
+ *    multiplied by the direction. Then gain = v_q·v_x + offset_q + offset_x, where an offset is the direction times
+ *    −‖v‖²/2 for euclid, and otherwise times μ·(w − μ), plus ‖μ‖² for the query. Centring keeps the norms, and with them
+ *    every error below, small for data that lies far from the origin.
+ *
+ * 2. Project. Let P be any matrix with ‖P‖ ≤ 1, perhaps the identity, and h = Pv. I − PᵀP is positive semidefinite, so
+ *    Cauchy–Schwarz gives |v_q·v_x − h_q·h_x| ≤ t_q t_x, where t² = ‖v‖² − ‖h‖². A good P makes t small; none is wrong.
+ *
+ * 3. Round. Let c be the scaled code, e ≥ ‖h − c‖ and n = ‖v‖. Then
+ *    |h_q·h_x − c_q·c_x| = |(h_q − c_q)·h_x + c_q·(h_x − c_x)| ≤ e_q n_x + (n_q + e_q) e_x.
+ *
+ * 4. Join. For any λ > 0, Cauchy–Schwarz over those three products bounds their sum by slack_q × slack_x, where
+ *    slack² = t² + λ(n + e)² + e²/λ. It is tight when λ is near the usual e/n.
+ *
+ * So gain ≤ c_q·c_x + slack_q slack_x + offset_q + offset_x. Errors are measured, not assumed. Float32 arithmetic adds
+ * a few times 2⁻²⁴ of each term, which SINGLE_ERROR covers, and TINY covers its underflow.
+ */
+import { setInt } from "../core/bytes";
+import { BOX_AXES, Element, MetricCode, NARROW_RUN } from "./layout";
+import { listed, Row, rowAt } from "./row";
+import { Query, Search, SUM_ERROR } from "./search.kernel";
+import { leadOf, SKETCH_BYTES, Sketch } from "./sketch";
+import { floatSum, loadPair, sumDoubles, sumSingles } from "./sums";
+
+export const SINGLE_ERROR: f64 = 1e-6;
+export const TINY: f64 = 1e-30;
+
+/** Rounding adds at most √length / 2 to a code's norm. So a wide product fits 31 bits, and a narrow run's fits 15. */
+const WIDE_NORM: f32 = 32000;
+const NARROW_NORM: f32 = 175;
+const NARROW_COMPONENT: f32 = 63;
+
+export function sketchBytes(): i32 {
+  return SKETCH_BYTES;
+}
+
+/** Lays out sketches whose codes have `length` components, and lists their addresses. */
+export function startSketches(sketches: usize, codes: usize, count: i32, length: i32, list: usize): void {
+  for (let index = 0; index < count; index++) {
+    changetype<Sketch>(sketches + index * SKETCH_BYTES).code = codes + 2 * index * length;
+    setInt(list, index, i32(sketches + index * SKETCH_BYTES));
+  }
+}
+
+/** Writes v as float32, and sets the sketch's squared norm, and its offset to μ·(w − μ). */
+function centre<T>(vector: usize, factor: f64, mean: usize, sign: f32, length: i32, sketch: Sketch, to: usize): void {
+  const factors = f64x2.splat(factor);
+  const signs = f32x4.splat(sign);
+  let squares = f64x2.splat(0);
+  let products = squares;
+  for (let at = 0; at < length; at += 4) {
+    const lowMean = loadPair<f64>(mean, at);
+    const highMean = loadPair<f64>(mean, at + 2);
+    const low = f64x2.sub(f64x2.mul(loadPair<T>(vector, at), factors), lowMean);
+    const high = f64x2.sub(f64x2.mul(loadPair<T>(vector, at + 2), factors), highMean);
+    squares = f64x2.add(squares, f64x2.add(f64x2.mul(low, low), f64x2.mul(high, high)));
+    products = f64x2.add(products, f64x2.add(f64x2.mul(low, lowMean), f64x2.mul(high, highMean)));
+    const four = v128.shuffle<f64>(f32x4.demote_f64x2_zero(low), f32x4.demote_f64x2_zero(high), 0, 2);
+    v128.store(to + (at << 2), f32x4.mul(four, signs));
+  }
+  sketch.squaredNorm = sumDoubles(squares);
+  sketch.offset = sumDoubles(products);
+}
+
+/** Step 1, for items by number or for queries by address. `largestNorm` is that of any item's w. */
+export function centreAll(
+  search: Search,
+  owners: usize,
+  areQueries: bool,
+  count: i32,
+  mean: usize,
+  largestNorm: f64,
+  list: usize,
+  to: usize,
+): void {
+  const length = search.length;
+  const isCosine = search.metric <= MetricCode.Angular;
+  const squaredMean = floatSum<f64, f64>(mean, mean, length, MetricCode.Dot);
+  const sign = areQueries ? f32(search.direction) : 1;
+  for (let index = 0; index < count; index++, to += length << 2) {
+    const sketch = listed<Sketch>(list, index);
+    sketch.owner = load<i32>(owners + (index << 2));
+    const row: Row = areQueries ? changetype<Query>(sketch.owner).row : rowAt(search.items, sketch.owner);
+    const norm = sqrt(row.squaredNorm);
+    const factor = !isCosine ? 1 : norm > 0 ? 1 / norm : 0;
+    if (row.shape == Element.Byte) centre<u8>(row.vector, factor, mean, sign, length, sketch, to);
+    else if (row.shape == Element.Single) centre<f32>(row.vector, factor, mean, sign, length, sketch, to);
+    else centre<f64>(row.vector, factor, mean, sign, length, sketch, to);
+
+    // An offset errs high: an item's by its rounding to float32, and a query's by that of all the float64 sums.
+    const isEuclid = search.metric == MetricCode.Euclid;
+    const offset = isEuclid ? -0.5 * sketch.squaredNorm : sketch.offset + (areQueries ? squaredMean : 0);
+    const terms = isEuclid
+      ? sketch.squaredNorm
+      : (norm * factor + sqrt(squaredMean)) * (largestNorm + sqrt(squaredMean));
+    sketch.offset = search.direction * offset + (areQueries ? SUM_ERROR * terms : SINGLE_ERROR * abs(offset)) + TINY;
+  }
+}
+
+export function largestNorm(search: Search, items: usize, count: i32): f64 {
+  if (search.metric <= MetricCode.Angular) return 1;
+  let largest: f64 = 0;
+  for (let index = 0; index < count; index++) {
+    largest = max(largest, rowAt(search.items, load<i32>(items + (index << 2))).squaredNorm);
+  }
+  return sqrt(largest);
+}
+
+export function dotSingles(a: usize, b: usize, length: i32): f32 {
+  let low = f32x4.splat(0);
+  let high = low;
+  for (let at = 0; at < length << 2; at += 32) {
+    low = f32x4.add(low, f32x4.mul(v128.load(a + at), v128.load(b + at)));
+    high = f32x4.add(high, f32x4.mul(v128.load(a + at, 16), v128.load(b + at, 16)));
+  }
+  return sumSingles(f32x4.add(low, high));
+}
+
+function narrowScale(values: usize, length: i32): f32 {
+  let squared: f32 = 0;
+  for (let at = 0; at < length; at += NARROW_RUN) {
+    squared = max(squared, dotSingles(values + (at << 2), values + (at << 2), min(NARROW_RUN, length - at)));
+  }
+  let largest = f32x4.splat(0);
+  for (let at = 0; at < length; at += 4) largest = f32x4.pmax(largest, f32x4.abs(v128.load(values + (at << 2))));
+  largest = f32x4.pmax(largest, v128.shuffle<f32>(largest, largest, 2, 3, 0, 1));
+  const component = max(f32x4.extract_lane(largest, 0), f32x4.extract_lane(largest, 1));
+  return max(sqrt(squared) / NARROW_NORM, component / NARROW_COMPONENT);
+}
+
+/** Rounds rows of float32 to codes, and measures the errors. */
+export function encodeAll(values: usize, count: i32, length: i32, isNarrow: bool, list: usize): void {
+  for (let index = 0; index < count; index++, values += length << 2) {
+    const sketch = listed<Sketch>(list, index);
+    const norm = sqrt(dotSingles(values, values, length));
+    // The least scale keeps a code in range even if its squares underflowed.
+    const scale = max<f32>(isNarrow ? narrowScale(values, length) : norm / WIDE_NORM, 1e-19);
+    const inverse = f32x4.splat(1 / scale);
+    // Adding 1.5 × 2^23 rounds to an integer, and leaves it in the last bits.
+    const magic = f32x4.splat(12582912 + 0 * scale);
+    const code = sketch.code;
+    let squares = f32x4.splat(0);
+    for (let at = 0; at < length; at += 8) {
+      const low = f32x4.mul(v128.load(values + (at << 2)), inverse);
+      const high = f32x4.mul(v128.load(values + (at << 2), 16), inverse);
+      const lowBits = f32x4.add(low, magic);
+      const highBits = f32x4.add(high, magic);
+      v128.store(code + (at << 1), i16x8.narrow_i32x4_s(i32x4.sub(lowBits, magic), i32x4.sub(highBits, magic)));
+      const lowError = f32x4.sub(f32x4.sub(lowBits, magic), low);
+      const highError = f32x4.sub(f32x4.sub(highBits, magic), high);
+      squares = f32x4.add(squares, f32x4.add(f32x4.mul(lowError, lowError), f32x4.mul(highError, highError)));
+    }
+    sketch.scale = scale;
+    sketch.error = scale * (1.01 * sqrt(sumSingles(squares)) + 0.01) + f32(SINGLE_ERROR) * norm;
+  }
+}
+
+/**
+ * Step 4. `heads` are the rows that were encoded. If they are projections, `unprojected` lists the sketches that they
+ * were computed from, whose errors carry over because ‖P‖ ≤ 1.
+ */
+export function finishAll(heads: usize, count: i32, length: i32, unprojected: usize, lambda: f64, list: usize): void {
+  for (let index = 0; index < count; index++, heads += length << 2) {
+    const sketch = listed<Sketch>(list, index);
+    const norm = sqrt(sketch.squaredNorm);
+    let error = f64(sketch.error);
+    let squaredTail: f64 = 0;
+    if (unprojected) {
+      const headError = f64(listed<Sketch>(unprojected, index).error) + SINGLE_ERROR * norm;
+      const head = max(0, sqrt(floatSum<f32, f32>(heads, heads, length, MetricCode.Dot)) - headError);
+      squaredTail = max(0, sketch.squaredNorm - head * head);
+      error += headError;
+    }
+    const rounding = (lambda + SINGLE_ERROR) * (norm + error) * (norm + error) + (error * error) / lambda;
+    sketch.slack = f32(sqrt(squaredTail + rounding) * (1 + SINGLE_ERROR));
+    sketch.error = f32(error * (1 + SINGLE_ERROR));
+    for (let axis = 0; axis < BOX_AXES; axis += 4) {
+      v128.store(leadOf(sketch) + (axis << 2), axis < length ? v128.load(heads + (axis << 2)) : f32x4.splat(0));
+    }
+  }
+}
