@@ -15,3 +15,9 @@ export function showDuration(ms: number): string {
     ? `${minutes} min ${Math.floor(ms / 1000) % 60} s`
     : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
+
+/** A worker's id starts with its role, and its end tells it from others, so a long one loses its middle. */
+export function showWorker(id: string, most = 27): string {
+  const role = id.slice(0, id.indexOf("-") + 1);
+  return id.length > most ? `${role}…${id.slice(role.length + 1 - most)}` : id;
+}
