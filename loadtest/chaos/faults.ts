@@ -1,0 +1,94 @@
+/** What the chaos test does to its own cluster. Each fault heals itself, so every job should still be able to finish. */
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Cluster, RedisServer, Service } from "../harness/cluster.js";
+import type { Supervised } from "../harness/process.js";
+import type { Random } from "../load/random.js";
+
+interface Fault<Target extends Supervised = Supervised> {
+  name: string;
+  /** The processes that it may strike. No two faults hold the same one at once. */
+  targets(cluster: Cluster): readonly Target[];
+  /** Resolves once the fault is healed, with false if it found nothing to break. */
+  strike(target: Target, random: Random): Promise<unknown>;
+}
+
+const workers = (cluster: Cluster): Service[] => [...cluster.mappers, ...cluster.reducers];
+const redis = (cluster: Cluster): RedisServer[] => [cluster.redis];
+
+async function crash(target: Supervised, random: Random): Promise<void> {
+  await target.kill();
+  await sleep(random.between(0, 1500));
+  await target.start();
+}
+
+/** Often for longer than a task's lock lasts, so that the process wakes as a zombie. */
+async function freeze(target: Supervised, random: Random): Promise<void> {
+  target.signal("SIGSTOP");
+  await sleep(random.between(500, 9000));
+  target.signal("SIGCONT");
+}
+
+async function drain(target: Supervised): Promise<void> {
+  await target.stop();
+  await target.start();
+}
+
+/** Changes one byte. It is a script, so that a block which its job frees meanwhile is not put back. */
+const DAMAGE_BLOCK = `
+  local name = redis.call("HRANDFIELD", KEYS[1])
+  if not name then return 0 end
+  local block = redis.call("HGET", KEYS[1], name)
+  local at = 1 + math.floor(#block * ARGV[1])
+  redis.call("HSET", KEYS[1], name, block:sub(1, at - 1) .. string.char((block:byte(at) + 1) % 256) .. block:sub(at + 1))
+  return 1`;
+
+async function corruptRun(server: RedisServer, random: Random): Promise<boolean> {
+  const key = random.pick(await server.blockKeys());
+  const place = random.next();
+  return key !== undefined && (await server.client.eval(DAMAGE_BLOCK, 1, key, place)) === 1;
+}
+
+async function dropConnections({ client }: RedisServer): Promise<void> {
+  for (const type of ["normal", "pubsub"]) await client.call("CLIENT", "KILL", "TYPE", type);
+}
+
+const FAULTS: Fault[] = [
+  { name: "kill a mapper", targets: (cluster) => cluster.mappers, strike: crash },
+  { name: "kill a reducer", targets: (cluster) => cluster.reducers, strike: crash },
+  { name: "kill a coordinator", targets: (cluster) => cluster.coordinators, strike: crash },
+  { name: "kill Redis", targets: redis, strike: crash },
+  { name: "freeze a worker", targets: workers, strike: freeze },
+  { name: "freeze a coordinator", targets: (cluster) => cluster.coordinators, strike: freeze },
+  { name: "drain a worker", targets: workers, strike: drain },
+  { name: "corrupt a run", targets: redis, strike: corruptRun },
+  { name: "drop Redis's connections", targets: redis, strike: dropConnections },
+  { name: "flush Redis's scripts", targets: redis, strike: ({ client }: RedisServer) => client.script("FLUSH") },
+];
+
+const PAUSE_MS = [200, 1800] as const;
+
+/** Strikes at random, with faults overlapping, until `over` fires and all have healed. Returns how often each one fired. */
+export async function wreakHavoc(cluster: Cluster, random: Random, over: AbortSignal): Promise<Map<string, number>> {
+  const fired = new Map(FAULTS.map(({ name }) => [name, 0]));
+  const struck = new Map<Supervised, Promise<unknown>>();
+  const errors: unknown[] = [];
+  // Dealt like cards, so that a short run meets every fault too.
+  let deck: Fault[] = [];
+  while (!over.aborted && errors.length === 0) {
+    await sleep(random.between(...PAUSE_MS));
+    if (deck.length === 0) deck = FAULTS;
+    const fault = random.pick(deck);
+    const target = random.pick(fault.targets(cluster));
+    if (struck.has(target) || over.aborted) continue;
+    deck = deck.filter((other) => other !== fault);
+    const healed = fault
+      .strike(target, random)
+      .then((outcome) => outcome !== false && fired.set(fault.name, (fired.get(fault.name) ?? 0) + 1))
+      .catch((error) => errors.push(error))
+      .finally(() => struck.delete(target));
+    struck.set(target, healed);
+  }
+  await Promise.all(struck.values());
+  if (errors.length > 0) throw new Error("A fault could not be healed", { cause: errors[0] });
+  return fired;
+}
