@@ -98,8 +98,9 @@ export async function createTable(statement: CreateTable & Statement, script: Sc
   const plan = query === undefined ? undefined : await script.plan(query, adopt);
   checkSchema(entry, statement);
   const fresh = (current: TableEntry | undefined): TableEntry => {
-    if (current) throw exists(table);
-    return entry;
+    // Another process may have created it since the check above.
+    if (current && (plan || !statement.ifNotExists)) throw exists(table);
+    return current ?? entry;
   };
   if (session.explained) tables.pretend(name, { entry, warehouse });
   if (!plan) return session.explained ? undefined : warehouse.commit(name, fresh);

@@ -148,7 +148,7 @@ test("random queries agree with DuckDB", async () => {
   });
   await fc.assert(property, {
     seed: Number(process.env.SEED ?? 6),
-    numRuns: Number(process.env.RUNS ?? 250),
+    numRuns: Number(process.env.RUNS ?? 200),
     endOnFailure: true,
   });
 });

@@ -197,13 +197,10 @@ export function inTermsOf(expression: Expression, definitions: readonly Definiti
   );
 }
 
-/** Puts each definition in the place of its field. */
-export function expanded(expression: Expression, definitions: readonly Definition[]): Expression {
-  return rewrite(expression, (part) =>
-    part.kind === "column"
-      ? (definitions.find(({ field }) => field.index === part.index)?.expression ?? part)
-      : undefined,
-  );
+/** Gives a function that puts each definition in the place of its field. */
+export function expander(definitions: readonly Definition[]): (expression: Expression) => Expression {
+  const byIndex = new Map(definitions.map(({ field, expression }) => [field.index, expression]));
+  return (expression) => rewrite(expression, (part) => (part.kind === "column" ? byIndex.get(part.index) : undefined));
 }
 
 export const mapOrder = (order: readonly SortKey[], change: (expression: Expression) => Expression): SortKey[] =>

@@ -28,7 +28,7 @@ import {
   COUNT_ROWS,
   type Definition,
   type Distribute,
-  expanded,
+  expander,
   expressionsOf,
   type Field,
   fieldsIn,
@@ -125,7 +125,8 @@ export class StageMaker {
     const places = layout.flatMap((field, at) =>
       field ? { field, expression: columnReference(relation.columns, at) } : [],
     );
-    return { relation, say: (expression) => expanded(inTermsOf(expression, this.scores), [...places, ...others]) };
+    const expand = expander([...places, ...others]);
+    return { relation, say: (expression) => expand(inTermsOf(expression, this.scores)) };
   }
 
   private rows(node: Logical, wanted: readonly Expression[]): Rows {
@@ -142,7 +143,8 @@ export class StageMaker {
       }
       case "compute": {
         if (needed.every(within(fieldsOf(node.input)))) return this.rows(node.input, needed);
-        const columns = needed.map((field) => ({ name: field.name, expression: expanded(field, node.definitions) }));
+        const expand = expander(node.definitions);
+        const columns = needed.map((field) => ({ name: field.name, expression: expand(field) }));
         return this.laidOut(this.select(node.input, columns), needed);
       }
       case "explode": {

@@ -70,16 +70,27 @@ function union(branches: readonly (Bound & { at: Node })[], context: Context): B
   };
 }
 
-async function bindUnion(syntax: UnionSyntax, context: Context): Promise<Bound> {
+/** The branches of `a UNION ALL b UNION ALL c`, which the parser nests to the left. */
+function branchesOf(syntax: UnionSyntax): Node[] {
   refuseRest(syntax, ["op", "set_quantifier", "left", "right"]);
-  const { op, set_quantifier: quantifier } = syntax;
-  if (op !== "Union") throw unsupported(keywordsOf(op), syntax.right);
-  if (!["All", "None", "Distinct"].includes(quantifier))
-    throw unsupported(`UNION ${keywordsOf(quantifier)}`, syntax.right);
+  const { op, set_quantifier: quantifier, left, right } = syntax;
+  if (op !== "Union") throw unsupported(keywordsOf(op), right);
+  if (!["All", "None", "Distinct"].includes(quantifier)) throw unsupported(`UNION ${keywordsOf(quantifier)}`, right);
+  const [tag, inner] = variantOf<UnionSyntax>(left);
+  return tag === "SetOperation" && inner.set_quantifier === "All" ? [...branchesOf(inner), right] : [left, right];
+}
+
+async function bindUnion(syntax: UnionSyntax, tail: Tail, context: Context): Promise<Bound> {
+  const nodes = branchesOf(syntax);
+  // The parser gives a closing DISTRIBUTE BY, SORT BY or CLUSTER BY to the last branch, and Hive to the whole.
+  const [tag, last] = variantOf<SelectSyntax>(syntax.right);
+  const { distribute_by, sort_by, cluster_by } = last;
+  if (tag === "Select") nodes.splice(-1, 1, { Select: { ...last, distribute_by: [], sort_by: [], cluster_by: [] } });
   const branches = [];
-  for (const at of [syntax.left, syntax.right]) branches.push({ ...(await bindBody(at, {}, context)), at });
+  for (const at of nodes) branches.push({ ...(await bindBody(at, {}, context)), at });
   const all = union(branches, context);
-  return quantifier === "All" ? all : distinct(all, context);
+  const rows = syntax.set_quantifier === "All" ? all : distinct(all, context);
+  return ordered(rows, { ...tail, distribute_by, sort_by, cluster_by }, context);
 }
 
 function bindValues(syntax: { rows: { content: Node[] }[] }, context: Context): Bound {
@@ -97,7 +108,7 @@ async function bindBody(body: Node, tail: Tail, context: Context): Promise<Bound
   const [tag, syntax] = variantOf<Node>(body);
   if (tag === "Select") return bindSelect(syntax as SelectSyntax, tail, context);
   if (tag === "Query") return ordered(await bindQuery(syntax as QuerySyntax, context), tail, context);
-  if (tag === "SetOperation") return ordered(await bindUnion(syntax as UnionSyntax, context), tail, context);
+  if (tag === "SetOperation") return bindUnion(syntax as UnionSyntax, tail, context);
   if (tag === "Values") return ordered(bindValues(syntax as Parameters<typeof bindValues>[0], context), tail, context);
   throw unsupported(`${keywordsOf(tag)} as a query`, body);
 }

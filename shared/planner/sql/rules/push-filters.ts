@@ -1,7 +1,7 @@
 /** Moves each condition as near to the tables as its meaning allows, keeping the order in which they are tested. */
 import { conjuncts, type Expression, isVolatile, showExpression } from "../../../model/expression.js";
 import {
-  expanded,
+  expander,
   expressionsOf,
   fieldsOf,
   filtered,
@@ -85,7 +85,7 @@ export function pushFilters(node: Logical, conditions: readonly Expression[] = [
     case "aggregate": {
       const isOnGroup = node.group.length > 0 ? within(node.group.map(({ field }) => field)) : () => false;
       const [below, above] = partition(conditions, isOnGroup);
-      const onInput = below.map((condition) => expanded(condition, node.group));
+      const onInput = below.map(expander(node.group));
       return filtered(
         { ...node, input: pushFilters(node.input, onInput), notes: withNotes(node, below, "aggregate") },
         above,
@@ -94,7 +94,7 @@ export function pushFilters(node: Logical, conditions: readonly Expression[] = [
     case "union": {
       const branches = node.branches.map(({ input, values }) => {
         const definitions = node.fields.map((field, index) => ({ field, expression: values[index] }));
-        const own = conditions.flatMap((condition) => conjuncts(expanded(condition, definitions)));
+        const own = conditions.map(expander(definitions)).flatMap(conjuncts);
         return { input: pushFilters(filtered(input, own)), values };
       });
       return { ...node, branches };

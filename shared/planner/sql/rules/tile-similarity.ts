@@ -19,7 +19,7 @@ import { type Context, define } from "../bind/context.js";
 import {
   COUNT_ROWS,
   type Definition,
-  expanded,
+  expander,
   expressionsOf,
   fieldsIn,
   fieldsOf,
@@ -82,7 +82,7 @@ function withUnmatched(search: Search, join: Join, score: Definition, context: C
   const ifEmpty = filtered(counted, [call("=", [field, literal("0", "bigint")])]);
   const nulls = fieldsOf(join.right).map((own) => ({ field: own, expression: literal(null, own.type) }));
   const fields = fieldsOf(search);
-  const unmatched = fields.map((own) => expanded(expanded(own, [score]), nulls));
+  const unmatched = fields.map(expander([score])).map(expander(nulls));
   const branches = [
     { input: search, values: fields },
     { input: { ...join, type: "inner" as const, right: ifEmpty }, values: unmatched },

@@ -1,4 +1,4 @@
-/** Hands a query to the SQL parser, which needs help with two of Hive's spellings. */
+/** Hands a query to the SQL parser, which needs help with three of Hive's spellings. */
 import { type Node, variantOf } from "../../expression/ast.js";
 import { parseSql } from "../../expression/parser.js";
 import { blankOut, errorAt, isWord, nesting, type Token, tokenize } from "./tokens.js";
@@ -40,6 +40,16 @@ function respellWindows(text: string): string {
   return result + text.slice(copied);
 }
 
+/** `LIMIT m, n` is `LIMIT n OFFSET m`. */
+function respellLimits(text: string): string {
+  const tokens = tokenize(text);
+  return tokens.reduceRight((result, token, index) => {
+    const [offset, comma, count] = tokens.slice(index + 1, index + 4);
+    if (!isWord(token, "LIMIT") || comma?.text !== "," || !/^\d+$/.test(offset.text + count?.text)) return result;
+    return `${result.slice(0, offset.start)}${count.text} OFFSET ${offset.text}${result.slice(count.end)}`;
+  }, text);
+}
+
 /** Each HAVING that DISTRIBUTE BY, SORT BY or CLUSTER BY follows, and those clauses. */
 function havingsBeforeReducerClauses(text: string): { having: Range; rest: Range }[] {
   const tokens = tokenize(text);
@@ -75,7 +85,7 @@ async function parseOne(text: string): Promise<Node> {
  * so such a query is parsed twice, each time with one of the two blanked out.
  */
 export async function parseQuery(given: string): Promise<Node> {
-  const text = respellWindows(given);
+  const text = respellLimits(respellWindows(given));
   const pairs = havingsBeforeReducerClauses(text);
   const without = (part: "having" | "rest"): string =>
     blankOut(
