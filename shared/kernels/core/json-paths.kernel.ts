@@ -3,33 +3,29 @@ import { allocateCleared, commonLength, hashBytes, setInt } from "./bytes";
 import { JsonKind, MAX_STRUCT_FIELDS, PathRole } from "./json-constants";
 
 const BUCKET_BITS = 12;
-const MAX_LEAD_BYTES = 32;
-/** A bit that no comparison of 32 bytes sets. */
-const NEVER: u64 = u64(1) << 32;
+/** More bytes than a lead can ever match. */
+const NEVER = 33;
 
 /** What came next in an object last time: the bytes up to the next value, such as `,"id":`, and whose value that was. */
 @unmanaged
 export class Lead {
   head: v128;
   tail: v128;
-  /** A bit for each byte that must match. */
-  required: u64;
   length: i32;
   /** Null at the closing brace. */
   field: Path | null;
 
   /** @inline */
   isAt(at: usize): bool {
-    const head = i8x16.bitmask(i8x16.eq(v128.load(at), this.head));
-    const tail = i8x16.bitmask(i8x16.eq(v128.load(at, 16), this.tail));
-    return (u64(u32(head | (tail << 16))) & this.required) == this.required;
+    const same = ctz(~i8x16.bitmask(i8x16.eq(v128.load(at), this.head)));
+    if (same >= this.length) return true;
+    return same == 16 && 16 + ctz(~i8x16.bitmask(i8x16.eq(v128.load(at, 16), this.tail))) >= this.length;
   }
 
   set(start: usize, end: usize, field: Path | null, isReusable: bool): void {
     this.head = v128.load(start);
     this.tail = v128.load(start, 16);
-    this.length = i32(end - start);
-    this.required = isReusable && this.length <= MAX_LEAD_BYTES ? (u64(1) << u64(this.length)) - 1 : NEVER;
+    this.length = isReusable ? i32(end - start) : NEVER;
     this.field = field;
   }
 }
@@ -102,7 +98,7 @@ export class PathTree {
 
 function createPath(keyLength: i32, cells: usize): Path {
   const path = changetype<Path>(allocateCleared(2 * LEAD_BYTES + offsetof<Path>() + keyLength + 16) + 2 * LEAD_BYTES);
-  path.opening.required = path.following.required = NEVER;
+  path.opening.length = path.following.length = NEVER;
   path.keyLength = keyLength;
   path.cells = cells;
   return path;

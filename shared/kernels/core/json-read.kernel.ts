@@ -54,8 +54,12 @@ export class JsonReader {
   /** Whether the row has shown something that the tree lacks. */
   isNovel: bool;
   isLearning: bool;
+  /** Whether the row is a line of plain fields. */
+  isPlain: bool;
   /** Free space for strings without their escapes. */
   scratch: usize;
+  lead: Lead | null;
+  unread: usize;
 }
 
 export function createJsonReader(tree: PathTree, framing: JsonFraming, maxDepth: i32, maxPaths: i32): JsonReader {
@@ -158,36 +162,75 @@ function readField(reader: JsonReader, field: Path, at: usize, depth: i32, row: 
   return end;
 }
 
-/** Plain strings and small integers, at paths that have held them before, take no call. */
-function readObject(reader: JsonReader, object: Path, at: usize, depth: i32, row: i32): usize {
-  let lead = object.opening;
+/**
+ * Reads fields for as long as each is where it was predicted, and is a plain string or a small integer at a path that
+ * has held one before. It makes no call, so all stays in registers. `reader.lead` is then the first lead not taken, or
+ * null past the closing brace.
+ * @inline
+ */
+function readPlainFields(reader: JsonReader, lead: Lead, at: usize, row: i32): usize {
+  const twos = v128.load(JSON_VECTORS);
+  const spaces = v128.load(JSON_VECTORS, 16);
+  const backslashes = v128.load(JSON_VECTORS, 32);
+  while (lead.isAt(at)) {
+    const field = lead.field;
+    const start = at + lead.length;
+    if (!field) {
+      reader.lead = null;
+      return start;
+    }
+    const first = byteAt(start);
+    if (first == QUOTE) {
+      const end = plainEnd(start + 1, twos, spaces, backslashes);
+      if (byteAt(end) != QUOTE || !(field.kinds & JsonKind.Text)) break;
+      setSpan(field.cells, row, start + 1, i32(end - start) - 1);
+      at = end + 1;
+    } else {
+      const digits = digitCount(start, v128.load(JSON_VECTORS, 48), v128.load(JSON_VECTORS, 64));
+      const after = byteAt(start + digits);
+      if (u32(digits - 1) >= u32(SAFE_DIGITS) || (first == DIGIT_ZERO && digits > 1)) break;
+      if ((after != COMMA && after != CLOSE_BRACE) || !(field.kinds & JsonKind.Integer)) break;
+      setSpan(field.cells, row, start, digits);
+      at = start + digits;
+    }
+    lead = field.following;
+  }
+  reader.lead = lead;
+  return at;
+}
+
+/** Reads the rest of an object, from a lead on. */
+function readFields(reader: JsonReader, object: Path, lead: Lead, at: usize, depth: i32, row: i32): usize {
+  reader.isPlain = false;
   while (true) {
     at = lead.isAt(at) ? at + lead.length : readLead(reader, object, lead, at);
     const field = lead.field;
     if (!at || !field) break;
-    lead = field.following;
-    const first = byteAt(at);
-    if (first == QUOTE) {
-      const end = plainEnd(at + 1, v128.load(JSON_VECTORS), v128.load(JSON_VECTORS, 16), v128.load(JSON_VECTORS, 32));
-      if (byteAt(end) == QUOTE && field.kinds & JsonKind.Text) {
-        setSpan(field.cells, row, at + 1, i32(end - at) - 1);
-        at = end + 1;
-        continue;
-      }
-    } else if (field.kinds & JsonKind.Integer) {
-      const digits = digitCount(at, v128.load(JSON_VECTORS, 48), v128.load(JSON_VECTORS, 64));
-      const after = byteAt(at + digits);
-      const isPlain = u32(digits - 1) < u32(first == DIGIT_ZERO ? 1 : SAFE_DIGITS);
-      if (isPlain && (after == COMMA || after == CLOSE_BRACE)) {
-        setSpan(field.cells, row, at, digits);
-        at += digits;
-        continue;
-      }
-    }
     at = readField(reader, field, at, depth, row);
     if (!at) break;
+    at = readPlainFields(reader, field.following, at, row);
+    if (!reader.lead) break;
+    lead = changetype<Lead>(reader.lead);
   }
   return at;
+}
+
+function readObject(reader: JsonReader, object: Path, at: usize, depth: i32, row: i32): usize {
+  at = readPlainFields(reader, object.opening, at, row);
+  return reader.lead ? readFields(reader, object, changetype<Lead>(reader.lead), at, depth, row) : at;
+}
+
+/** Reads lines for as long as they hold plain fields only, and returns the row count. `reader.unread` follows them. */
+function readPlainLines(reader: JsonReader, at: usize, limit: usize, rows: i32, maxRows: i32, rowStarts: usize): i32 {
+  const opening = reader.tree.root.opening;
+  while (at < limit && rows < maxRows) {
+    const end = readPlainFields(reader, opening, at, rows);
+    if (reader.lead || byteAt(end) != LF) break;
+    setInt(rowStarts, rows++, i32(at));
+    at = end + 1;
+  }
+  reader.unread = at;
+  return rows;
 }
 
 /** Reads one row, and in a file of lines also its line end. @inline */
@@ -248,10 +291,17 @@ export function readJsonRows(
 ): i32 {
   const isArray = reader.framing == JsonFraming.Array;
   let rows = 0;
+  let wasPlain = false;
   reader.scratch = scratch;
   progress.lessons = 0;
   fail(0, JsonStop.None);
   while (at < limit && rows < maxRows) {
+    // After a row of plain fields, more are likely.
+    if (wasPlain) {
+      rows = readPlainLines(reader, at, limit, rows, maxRows, rowStarts);
+      at = reader.unread;
+      if (at >= limit || rows == maxRows) break;
+    }
     let first = at;
     if (byteAt(at) != OPEN_BRACE || isArray) {
       first = skip(reader, at);
@@ -269,12 +319,14 @@ export function readJsonRows(
       }
     }
     reader.isNovel = false;
+    reader.isPlain = reader.framing == JsonFraming.Lines;
     let end = readRow(reader, first, rows);
     if (end && reader.isNovel) {
       end = learnRow(reader, first, rows);
       progress.lessons++;
     }
     if (!end) break;
+    wasPlain = reader.isPlain;
     reader.expecting = Expecting.Comma;
     setInt(rowStarts, rows++, i32(at));
     at = end;
