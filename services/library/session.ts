@@ -19,7 +19,10 @@ export type OpenTable = (input: Input, options?: ReadOptions) => Promise<Table>;
 /** Faults that no other choice of columns or types could mend. */
 const CERTAIN_FAULTS = /^(BAD_(JSON|ENCODING|COMPRESSION)|RECORD_TOO_LARGE|TOO_|INPUT_CHANGED)/;
 
-const mayComeFromSample = (error: unknown): boolean => error instanceof InputError && !CERTAIN_FAULTS.test(error.code);
+const mayComeFromSample = (error: unknown): error is InputError =>
+  error instanceof InputError && !CERTAIN_FAULTS.test(error.code);
+
+const columnsOfPlan = ({ tables }: Plan): string => JSON.stringify(tables.map((table) => table.columns));
 
 const isPathList = (input: Input): input is string[] =>
   Array.isArray(input) && input.length > 0 && input.every((item) => typeof item === "string");
@@ -92,8 +95,10 @@ export class Session {
         : await runLocally(plan, options);
     } catch (error) {
       const replan = this.replans.get(plan);
-      if (replan && mayComeFromSample(error)) return this.run(await replan());
-      throw error;
+      if (!replan || !mayComeFromSample(error)) throw error;
+      const sure = await replan();
+      if (error.code !== "COLUMNS_CHANGE" && columnsOfPlan(sure) === columnsOfPlan(plan)) throw error;
+      return this.run(sure);
     }
     const { rowsSkipped, firstSkipped } = outcome.report;
     if (rowsSkipped > 0)

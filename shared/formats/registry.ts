@@ -61,7 +61,7 @@ export function declaredFormat(file: FileInfo, stored: Buffer, { inputFormat }: 
       hint: "Save it as CSV, JSON Lines or Parquet. Text may be compressed with gzip or zstd.",
     });
   }
-  const named = EXTENSIONS[extname(file.path.replace(/\.(gz|zstd?)$/i, "")).toLowerCase()];
+  const named = EXTENSIONS[extname(file.path.replace(/\.(gz|deflate|zstd?)$/i, "")).toLowerCase()];
   return named ?? (startsWith(stored, "PAR1") && stored.includes(0) ? "parquet" : undefined);
 }
 

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { gzipSync } from "node:zlib";
+import { deflateSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { cli } from "../../../test/support/cli.js";
 import { askDuckDb } from "../../../test/support/duckdb.js";
@@ -33,6 +33,10 @@ test.each(COMPRESSED)("%s that is cut short or damaged is refused", async (_, da
   for (const bad of [data.subarray(0, -1), data.subarray(0, 30), Buffer.from(data).fill(0xff, 4, 40)]) {
     await expect(readTable(bad)).rejects.toMatchObject({ code: "BAD_COMPRESSION" });
   }
+});
+
+test("Hadoop's .deflate files are read", async () => {
+  expect((await readTable(deflateSync("1\x012\n"), "000000_0.deflate")).rows).toEqual([["1", "2"]]);
 });
 
 test.each([

@@ -1,5 +1,5 @@
 import { pipeline, Readable } from "node:stream";
-import { createGunzip } from "node:zlib";
+import { createUnzip } from "node:zlib";
 import { InputError } from "../../model/errors.js";
 import { KIB } from "../../model/limits.js";
 import type { FileInfo } from "../../model/table.js";
@@ -29,7 +29,7 @@ function damaged({ label }: FileInfo, reason: string): InputError {
 async function* gunzip(chunks: Chunks, file: FileInfo): Chunks {
   const source = Readable.from(chunks, { highWaterMark: 1 });
   try {
-    yield* pipeline(source, createGunzip({ chunkSize: CHUNK_BYTES }), () => {});
+    yield* pipeline(source, createUnzip({ chunkSize: CHUNK_BYTES }), () => {});
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     throw code?.startsWith("Z_") ? damaged(file, message) : error;

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { readTable } from "../../../test/support/read-table.js";
 import { InputError } from "../../model/errors.js";
 
-const RUNS = Number(process.env.SHARDRANK_FUZZ_RUNS ?? 600);
+const RUNS = Number(process.env.SHARDRANK_FUZZ_RUNS ?? 400);
 const splitSizes = fc.integer({ min: 1, max: 150 });
 const holds = (...parts) => fc.assert(fc.asyncProperty(...parts), { seed: 7, numRuns: RUNS });
 

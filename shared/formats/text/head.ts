@@ -17,9 +17,9 @@ export interface Head {
 export const startsWith = (bytes: Buffer, magic: string): boolean =>
   bytes.toString("latin1", 0, magic.length) === magic;
 
-/** No UTF-8 text starts like these. The second of Zstandard's is a skippable frame, which `pzstd` puts first. */
+/** No UTF-8 text starts like these. Each has a second form: Hadoop's `.deflate`, and the skippable frame of `pzstd`. */
 function compressionOf(stored: Buffer): TextLayout["compression"] {
-  if (startsWith(stored, "\x1f\x8b")) return "gzip";
+  if (startsWith(stored, "\x1f\x8b") || startsWith(stored, "\x78\x9c")) return "gzip";
   return startsWith(stored, "\x28\xb5\x2f\xfd") || startsWith(stored, "\x50\x2a\x4d\x18") ? "zstd" : undefined;
 }
 

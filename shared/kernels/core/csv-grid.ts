@@ -14,6 +14,13 @@ export function isBlank(byte: u32): bool {
   return byte == SPACE || byte == CR;
 }
 
+/** A bit for each of 64 bytes that equals `byte`. @inline */
+export function matches(a: v128, b: v128, c: v128, d: v128, byte: v128): u64 {
+  const low = u32(i8x16.bitmask(i8x16.eq(a, byte)) | (i8x16.bitmask(i8x16.eq(b, byte)) << 16));
+  const high = u32(i8x16.bitmask(i8x16.eq(c, byte)) | (i8x16.bitmask(i8x16.eq(d, byte)) << 16));
+  return u64(low) | (u64(high) << 32);
+}
+
 /** The rows and cells of one stretch of delimited text. */
 @unmanaged
 export class Grid {

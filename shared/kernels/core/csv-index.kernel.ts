@@ -6,7 +6,7 @@
  */
 import { RowStop } from "../layout";
 import { allocateCleared, byteAt, intAt, setInt } from "./bytes";
-import { Grid, isBlank, LF, QUOTE, SPACE } from "./csv-grid";
+import { Grid, isBlank, LF, matches, QUOTE, SPACE } from "./csv-grid";
 
 export function createGrid(columns: i32, delimiter: usize, width: i32, quotes: bool, verbatim: bool): Grid {
   const grid = changetype<Grid>(allocateCleared(offsetof<Grid>()));
@@ -16,13 +16,6 @@ export function createGrid(columns: i32, delimiter: usize, width: i32, quotes: b
   grid.quote = quotes ? QUOTE : -1;
   grid.isCanonical = verbatim;
   return grid;
-}
-
-/** @inline */
-function matches(a: v128, b: v128, c: v128, d: v128, byte: v128): u64 {
-  const low = u32(i8x16.bitmask(i8x16.eq(a, byte)) | (i8x16.bitmask(i8x16.eq(b, byte)) << 16));
-  const high = u32(i8x16.bitmask(i8x16.eq(c, byte)) | (i8x16.bitmask(i8x16.eq(d, byte)) << 16));
-  return u64(low) | (u64(high) << 32);
 }
 
 /** Bit `i` of the result is the parity of bits 0 to `i`. @inline */

@@ -4,7 +4,7 @@
  * None checks for the end of the text: that is always a control character, which no token can hold.
  */
 import { append, byteAt, isDigit } from "./bytes";
-import { BACKSLASH, CR, LF, QUOTE, SPACE } from "./csv-grid";
+import { BACKSLASH, CR, LF, matches, QUOTE, SPACE } from "./csv-grid";
 import { JsonKind, JsonStop } from "./json-constants";
 
 export const TAB = 0x09;
@@ -40,10 +40,11 @@ export function skipSpace(at: usize, overLines: bool): usize {
   return at;
 }
 
-/** The constants of `plainEnd` and `digitCount`, which a loop loads once. */
+/** The constants of the functions below. A vector literal would be rebuilt at each use. */
 export const JSON_VECTORS = memory.data<u64>([
   0x0202020202020202, 0x0202020202020202, 0x2020202020202020, 0x2020202020202020, 0x5c5c5c5c5c5c5c5c,
   0x5c5c5c5c5c5c5c5c, 0x4646464646464646, 0x4646464646464646, 0x7676767676767676, 0x7676767676767676,
+  0x0a0a0a0a0a0a0a0a, 0x0a0a0a0a0a0a0a0a,
 ]);
 
 /** The first quote, backslash or control character. Flipping bit 1 moves the quote next to the controls. @inline */
@@ -57,6 +58,18 @@ export function plainEnd(at: usize, twos: v128, spaces: v128, backslashes: v128)
     at += 16;
   }
   return at + ctz(stops);
+}
+
+/** @inline */
+export function nextLineFeed(at: usize): usize {
+  const lineFeeds = v128.load(JSON_VECTORS, 80);
+  let found: u64 = 0;
+  while (true) {
+    found = matches(v128.load(at), v128.load(at, 16), v128.load(at, 32), v128.load(at, 48), lineFeeds);
+    if (found) break;
+    at += 64;
+  }
+  return at + usize(ctz(found));
 }
 
 /** The digits from `at` on, up to 16. The shift makes them the ten largest signed bytes. @inline */
