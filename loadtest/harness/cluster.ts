@@ -2,6 +2,7 @@
 import { range } from "../../shared/model/collections.js";
 import { type RedisServer, startRedis } from "./redis.js";
 import { type LogLine, Service, type ServiceName } from "./service.js";
+import { Tripwire } from "./tripwire.js";
 
 export { waitFor } from "./process.js";
 export { type RedisServer, startRedis } from "./redis.js";
@@ -27,6 +28,7 @@ export class Cluster {
   readonly coordinators: Service[] = [];
   readonly mappers: Service[] = [];
   readonly reducers: Service[] = [];
+  private readonly wires: Tripwire[] = [];
 
   constructor(
     readonly redis: RedisServer,
@@ -61,6 +63,13 @@ export class Cluster {
     return service.start();
   }
 
+  /** Adds a service whose link to Redis can be tripped. */
+  async addWired(role: ServiceName, more: readonly string[] = []): Promise<{ service: Service; wire: Tripwire }> {
+    const wire = await Tripwire.to(this.redis);
+    this.wires.push(wire);
+    return { wire, service: await this.add(role, [...more, "--redis", wire.url]) };
+  }
+
   /** The sum over the services that are running. */
   async metric(series: string): Promise<number> {
     const values = await Promise.all(this.services.filter((each) => each.isRunning).map((each) => each.metric(series)));
@@ -69,6 +78,7 @@ export class Cluster {
 
   async stop(): Promise<void> {
     await Promise.all(this.services.map((service) => service.kill()));
+    for (const wire of this.wires) wire.close();
     await this.redis.remove();
   }
 }

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Redis } from "ioredis";
+import type { StartedTestContainer } from "testcontainers";
 import { freePort } from "../../shared/runtime/free-port.js";
 import { type ProcessOptions, Supervised } from "./process.js";
 
@@ -13,13 +14,13 @@ export interface RedisOptions extends ProcessOptions {
   host?: string;
 }
 
-/** `npm test` sets this to a script that runs Redis in a container, where none is installed. */
-const PROGRAM = process.env.SHARDRANK_REDIS_SERVER ?? "redis-server";
+const READY = /ready to accept connections|Sentinel ID is/i;
+const IMAGE = "redis:7.4-alpine";
 
 export class RedisServer extends Supervised {
   readonly host: string;
   readonly url: string;
-  private readonly folder = mkdtempSync(join(tmpdir(), "shardrank-redis-"));
+  protected readonly folder = mkdtempSync(join(tmpdir(), "shardrank-redis-"));
   private connection: Redis | undefined;
 
   constructor(
@@ -34,7 +35,9 @@ export class RedisServer extends Supervised {
 
   /** It waits through a restart. */
   get client(): Redis {
-    const options = { maxRetriesPerRequest: null, retryStrategy: () => 50 };
+    const { args = [] } = this.settings;
+    const password = args.includes("--requirepass") ? args[args.indexOf("--requirepass") + 1] : undefined;
+    const options = { password, maxRetriesPerRequest: null, retryStrategy: () => 50 };
     this.connection ??= new Redis(this.port, this.host, options).on("error", () => {});
     return this.connection;
   }
@@ -55,15 +58,45 @@ export class RedisServer extends Supervised {
     const place = ["--port", `${this.port}`, "--bind", this.host, "--protected-mode", "no", "--dir", this.folder];
     const { args = [] } = this.settings;
     const snapshots = args.includes("--sentinel") ? [] : ["--save", ""];
-    return [PROGRAM, join(this.folder, "redis.conf"), ...place, ...snapshots, ...args];
+    return ["redis-server", join(this.folder, "redis.conf"), ...place, ...snapshots, ...args];
   }
 
   protected saysReady(line: string): boolean {
-    return /ready to accept connections|Sentinel ID is/i.test(line);
+    return READY.test(line);
   }
 }
 
+/** The same server where only Docker is installed. Its folder and the host's network are shared with the container. */
+class ContainedRedis extends RedisServer {
+  private container: StartedTestContainer | undefined;
+
+  override get isRunning(): boolean {
+    return this.container !== undefined;
+  }
+
+  override async start(): Promise<this> {
+    const { GenericContainer, Wait } = await import("testcontainers");
+    this.container ??= await new GenericContainer(IMAGE)
+      .withNetworkMode("host")
+      .withUser(`${process.getuid?.()}:${process.getgid?.()}`)
+      .withBindMounts([{ source: this.folder, target: this.folder }])
+      .withCommand(this.command())
+      .withWaitStrategy(Wait.forLogMessage(READY))
+      .start();
+    return this;
+  }
+
+  override async kill(): Promise<null> {
+    await this.container?.stop({ timeout: 0 });
+    this.container = undefined;
+    return null;
+  }
+}
+
+/** `npm test` asks for containers if redis-server is not on PATH. */
+export const isRedisContained = process.env.SHARDRANK_TEST_REDIS === "container";
+
 export async function startRedis(options: RedisOptions = {}): Promise<RedisServer> {
-  const server = new RedisServer(await freePort(), options);
+  const server = new (isRedisContained ? ContainedRedis : RedisServer)(await freePort(), options);
   return server.start().catch((error) => server.remove().then(() => Promise.reject(error)));
 }

@@ -2,6 +2,7 @@ import type { ClusterStatus, JobDetail, JobStateName, JobSummary } from "../../s
 import type { Input, OutputOptions, Row, RunOptions } from "../../shared/model/options.js";
 import type { JobResult } from "../library/job.js";
 import { type SimilarOptions, similar } from "../library/similar.js";
+import { sql } from "../library/sql.js";
 import { top } from "../library/top.js";
 import type { Watching } from "./remote-job.js";
 
@@ -25,6 +26,7 @@ export interface Jobs {
 export interface Cluster {
   top: typeof top;
   similar: typeof similar;
+  sql: typeof sql;
   jobs: Jobs;
   status(): Promise<ClusterStatus>;
 }
@@ -41,6 +43,7 @@ export function connect(url: string, options: ConnectOptions = {}): Cluster {
       if (hasItems) return similar(queries, second as Input | undefined, { ...defaults, ...third });
       return similar(queries, { ...defaults, ...(second as SimilarOptions) });
     },
+    sql: (script, own) => sql(script, { ...defaults, ...own }),
     jobs: {
       list: async (filter) => (await client()).list(filter),
       show: async (id) => (await client()).show(id),

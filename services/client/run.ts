@@ -5,8 +5,10 @@ import { type JobNews, jobIdOf, MAX_ATTACHED_BYTES, type Submission } from "../.
 import type { JobSummary } from "../../shared/cluster/views.js";
 import { describeFault } from "../../shared/formats/scan.js";
 import { sum } from "../../shared/model/collections.js";
+import type { ShardrankError } from "../../shared/model/errors.js";
 import type { JobOptions } from "../../shared/model/options.js";
 import type { Plan } from "../../shared/model/plan.js";
+import { type Block, blockName, type Run } from "../../shared/model/run.js";
 import type { Outcome } from "../../shared/model/runner.js";
 import type { FileInfo } from "../../shared/model/table.js";
 import { isUrl, storage } from "../../shared/runtime/storage/storage.js";
@@ -52,11 +54,37 @@ async function follow(
   return [job, news];
 }
 
-export async function runOnCluster(plan: Plan, options: JobOptions): Promise<Outcome> {
+async function runOnce(plan: Plan, options: JobOptions): Promise<Outcome> {
   const [job, news] = await follow({ plan }, options, "attached");
   const outcome = job.outcome(job.succeeded(news));
   if (news.fault) outcome.report.firstSkipped = (await describeFault(news.fault, plan.tables, storage)).message;
   return outcome;
+}
+
+const shapeOf = (runs: readonly Run[]): string => JSON.stringify(runs.map((run) => ({ ...run, name: "" })));
+
+/**
+ * A result that turns out damaged while it is read is made again. Rows may already have been printed by then, but the
+ * same job gives the same blocks, so reading goes on from the second result at the same place.
+ */
+export async function runOnCluster(plan: Plan, options: JobOptions): Promise<Outcome> {
+  const first = await runOnce(plan, options);
+  let second: Promise<Outcome> | undefined;
+  async function getAgain(name: string, error: ShardrankError): Promise<Block> {
+    if (error.code !== "LOST_RUN" && error.code !== "CORRUPT_RUN") throw error;
+    second ??= runOnce(plan, options);
+    const { runs, blocks } = await second;
+    if (shapeOf(runs) !== shapeOf(first.runs)) throw error;
+    const [run, index] = name.split("/");
+    return blocks.get(blockName(runs[first.runs.findIndex((own) => own.name === run)].name, Number(index)));
+  }
+  return {
+    ...first,
+    blocks: { get: (name) => first.blocks.get(name).catch((error) => getAgain(name, error)) },
+    async release() {
+      await Promise.allSettled([first.release(), second?.then((outcome) => outcome.release())]);
+    },
+  };
 }
 
 async function attach(files: readonly FileInfo[]): Promise<Record<string, string>> {

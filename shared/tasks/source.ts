@@ -13,6 +13,7 @@ import type { Stage } from "../model/plan.js";
 import { type Block, blockBytes } from "../model/run.js";
 import type { FileSource } from "../model/table.js";
 import type { Piece, RunPiece } from "../model/task.js";
+import { usedColumns } from "./used-columns.js";
 
 export interface Reading {
   stage: Stage;
@@ -21,6 +22,8 @@ export interface Reading {
   piece: Piece;
   files: FileSource;
   cursor: Cursor;
+  /** The columns to fetch, if not those that the stage uses. */
+  used?: ReadonlySet<string>;
 }
 
 type ReaderContext = Pick<TaskContext, "blocks" | "rejects">;
@@ -51,7 +54,7 @@ async function* runBatches(
 
 /** The batches of one piece, before the input's steps. With several inputs, each position starts with the input's number. */
 export async function* readPiece(
-  { stage, input, piece, files, cursor }: Reading,
+  { stage, input, piece, files, cursor, used }: Reading,
   context: ReaderContext,
 ): AsyncIterable<Batch> {
   const { source, columns, steps } = stage.inputs[input];
@@ -69,7 +72,15 @@ export async function* readPiece(
   const batches =
     "run" in piece
       ? runBatches(piece, columns.length, context, cursor)
-      : scanPiece(piece, columns, { files, scope, rejects, table, filter, cursor });
+      : scanPiece(piece, columns, {
+          files,
+          scope,
+          rejects,
+          table,
+          filter,
+          cursor,
+          usedColumns: used ?? usedColumns(stage, input),
+        });
   try {
     for await (const batch of batches) yield branch.length > 0 ? batch.reposition(inBranch) : batch;
   } finally {

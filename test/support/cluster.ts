@@ -18,9 +18,9 @@ export function sharedCluster(options = {}) {
   return () => cluster;
 }
 
-/** A cluster that this test may damage, of one mapper and one reducer unless said. */
-export async function ownCluster(options = {}) {
+/** A cluster that this test may damage, of one mapper and one reducer unless said. A concurrent test passes its context. */
+export async function ownCluster(options = {}, context = { onTestFinished }) {
   const cluster = await startCluster({ dataRoots, ...options });
-  onTestFinished(() => cluster.stop());
+  context.onTestFinished(() => cluster.stop());
   return cluster;
 }

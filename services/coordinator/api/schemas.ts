@@ -4,6 +4,7 @@ import { PROTOCOL } from "../../../shared/cluster/protocol.js";
 import { JOB_STATES, ROLES } from "../../../shared/cluster/views.js";
 import { InputError } from "../../../shared/model/errors.js";
 import { OUTPUT_FORMATS, TIES } from "../../../shared/model/options.js";
+import { METRICS, TOKENS } from "../../../shared/model/similar.js";
 import { columns, count, path, planSchema } from "./plan-schema.js";
 
 export const MAX_WAIT_MS = 30_000;
@@ -52,7 +53,23 @@ const top = optional({
   as: z.enum(["rows", "list", "map"]),
 }).extend({ input: paths });
 
+const similar = optional({
+  ...commandOptions,
+  items: paths,
+  exclude: paths,
+  vector: list,
+  features: z.string(),
+  text: z.string(),
+  tokens: z.enum(TOKENS),
+  id: z.string(),
+  itemId: z.string(),
+  metric: z.enum(METRICS),
+  threshold: z.number(),
+  block: list,
+}).extend({ queries: paths });
+
 export const submission = optional({
+  similar: similar.describe("A `similar` job, with the library's option names."),
   top: top.describe("A `top` job, with the library's option names."),
   plan: planSchema.describe("A job as the command line and the library plan it."),
   name: z.string().max(256),

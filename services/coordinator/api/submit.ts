@@ -3,9 +3,9 @@ import { digestOf, jobIdOf, MAX_ATTACHED_BYTES } from "../../../shared/cluster/p
 import { outputFormatOf } from "../../../shared/formats/output/writers.js";
 import { sum } from "../../../shared/model/collections.js";
 import { InputError } from "../../../shared/model/errors.js";
-import { MIB } from "../../../shared/model/limits.js";
+import { MAX_SPLITS, MIB } from "../../../shared/model/limits.js";
 import { PLAN_VERSION, type Plan } from "../../../shared/model/plan.js";
-import { parseMilliseconds } from "../../../shared/model/quantities.js";
+import { parseMilliseconds, showBytes } from "../../../shared/model/quantities.js";
 import type { FileInfo } from "../../../shared/model/table.js";
 import { fromFirstRoot, outputWithinRoots, outsideRoots, withinRoots } from "../../../shared/runtime/data-roots.js";
 import { inputChanged } from "../../../shared/runtime/storage/names.js";
@@ -16,6 +16,7 @@ import type { Request } from "./schemas.js";
 
 /** Tasks this short let a small job in between a large one's, and give a worker that joins late something to do. */
 const MAX_SPLIT_BYTES = 256 * MIB;
+const MAX_INPUT_BYTES = MAX_SPLITS * MAX_SPLIT_BYTES;
 /** A job submitted before its workers have started should still be able to use a few. */
 const DEFAULT_SLOTS = 2;
 const FILES_AT_ONCE = 32;
@@ -55,11 +56,14 @@ function checkedOutput(path: string | undefined, roots: readonly string[]): stri
   return fromFirstRoot(path, roots);
 }
 
-function checkPlan({ version }: Plan, { attached = {} }: Request): void {
+function checkPlan({ version, tables }: Plan, { attached = {} }: Request): void {
   if (version !== PLAN_VERSION) {
     throw new InputError("INCOMPATIBLE", `The plan is of version ${version}, but the cluster takes ${PLAN_VERSION}`, {
       hint: "Run one version of shardrank everywhere.",
     });
+  }
+  if (sum(tables, ({ files }) => sum(files, (file) => file.size)) > MAX_INPUT_BYTES) {
+    throw new InputError("INPUT_TOO_LARGE", `A job on a cluster may read ${showBytes(MAX_INPUT_BYTES)} at most`);
   }
   if (sum(Object.values(attached), (text) => Buffer.byteLength(text, "base64")) > MAX_ATTACHED_BYTES) {
     throw new InputError("BAD_REQUEST", `Attached files may come to ${MAX_ATTACHED_BYTES} bytes at most`);

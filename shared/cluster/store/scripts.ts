@@ -124,13 +124,16 @@ const BODIES = {
 
   /**
    * The first attempt wins. Returns 0 to one that lost, 1 to the winner, and 2 to the winner of a task that an earlier
-   * generation had committed too.
+   * generation had committed too. Returns 3 if some of the attempt's blocks are gone, as they may be after a failover.
    */
   commit: `
-    local generation, task, attempt, entry, isWork, freed, counters, slot, view = unpack(ARGV, 3)
+    local generation, task, attempt, entry, isWork, written, freed, counters, slot, view = unpack(ARGV, 3)
     local winner = call('HGET', done, task)
     if winner == attempt then return {1, {}} end
     if winner or not isCurrent(generation) then return {0, {}} end
+    for _, name in ipairs(cjson.decode(written)) do
+      if call('HEXISTS', blocks, name) == 0 then return {3, {}} end
+    end
     call('HSET', done, task, attempt)
     call('HDEL', pending, task)
     call('RPUSH', log, entry)

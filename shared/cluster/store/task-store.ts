@@ -1,6 +1,6 @@
 import type { Assignment, Entry, JobOutline, Ticket } from "../protocol.js";
 import type { AttemptView, ClusterStatus, WorkerView } from "../views.js";
-import { AttemptBlocks, type Writer } from "./blocks.js";
+import { AttemptBlocks, blocksOf, type Writer } from "./blocks.js";
 import type { Keyspace } from "./keyspace.js";
 import type { Spill } from "./spill.js";
 
@@ -23,7 +23,7 @@ export interface Commit {
   attempt?: { slot: number; view: AttemptView };
 }
 
-const COMMIT_OUTCOMES = ["discarded", "committed", "recomputed"] as const;
+const COMMIT_OUTCOMES = ["discarded", "committed", "recomputed", "incomplete"] as const;
 
 /** What an attempt does to its job. */
 export class TaskStore {
@@ -63,6 +63,7 @@ export class TaskStore {
       entry.attempt,
       JSON.stringify(entry),
       entry.type === "result" ? 1 : 0,
+      JSON.stringify(entry.type === "result" ? blocksOf(entry.result.runs) : []),
       JSON.stringify(frees),
       JSON.stringify(totals ?? {}),
       ...(attempt ? [attempt.slot, JSON.stringify(attempt.view)] : []),

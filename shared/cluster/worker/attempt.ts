@@ -21,7 +21,7 @@ const TOUCH_MS = 400;
 const MAX_TRIES = 16;
 const MAX_TRIES_OF_HUNG_TASK = 3;
 /** Trying these again would end the same way. */
-const FINAL_CODES = new Set(["SHUFFLE_FULL", "OUT_OF_MEMORY"]);
+const FINAL_CODES = new Set(["SHUFFLE_FULL", "DISK_FULL", "OUT_OF_MEMORY"]);
 const HUNG = "made no progress for";
 
 /** What a worker lends to each of its attempts. */
@@ -180,6 +180,8 @@ export class Attempt {
       totals: { rowsRead, bytesRead, shuffleBytes },
     });
     if (outcome === "discarded") return;
+    if (outcome === "incomplete")
+      return this.fail(new ShardrankError("LOST_RUN", "Redis lost blocks as they were written"));
     const isRecomputed = outcome === "recomputed" || isFold === true;
     this.shop.metrics.taskCommitted(outline.plan, task, result, { isRecomputed, spilled });
   }
@@ -212,7 +214,8 @@ export class Attempt {
     const attempt = { slot: this.begun.slot, view: this.view };
     const outcome = await this.shop.store.commit(this.drawn.ticket, { ...commit, attempt });
     if (outcome === "discarded") await this.discard();
-    else if (state === "committed") this.log.info({ rowsRead: this.view.rowsRead }, "task committed");
+    else if (outcome !== "incomplete" && state === "committed")
+      this.log.info({ rowsRead: this.view.rowsRead }, "task committed");
     return outcome;
   }
 

@@ -124,7 +124,10 @@ export class ChunkReader {
     let failure: unknown;
     try {
       try {
-        for await (const all of readPiece({ stage, input: 0, piece, files: this.files, cursor }, { blocks, rejects })) {
+        for await (const all of readPiece(
+          { stage, input: 0, piece, files: this.files, cursor, used },
+          { blocks, rejects },
+        )) {
           const batch = isSample ? sampleOf(all, PROBE_ROWS) : all;
           if (refusals === null) refusals = refusalsOf(batch, values);
           await output.addRows(batch.positions(), payload(batch), batch.rows);

@@ -1,0 +1,33 @@
+import { expect, test } from "vitest";
+import { parseRedisUrl } from "./redis.js";
+
+test.each([
+  ["redis://cache", { host: "cache", port: 6379, db: 0, tls: undefined, password: "fallback" }],
+  ["rediss://me:p%40ss@[::1]:6380/2", { host: "::1", port: 6380, db: 2, tls: {}, username: "me", password: "p@ss" }],
+  ["redis://:a/b@c@cache:1", { host: "cache", port: 1, password: "a/b@c" }],
+  [
+    "redis+sentinel://:pw@a,b:5000/main/1?sentinelPassword=s",
+    {
+      name: "main",
+      db: 1,
+      password: "pw",
+      sentinelPassword: "s",
+      sentinels: [
+        { host: "a", port: 26379 },
+        { host: "b", port: 5000 },
+      ],
+    },
+  ],
+])("%s", (url, expected) => {
+  expect(parseRedisUrl(url, "fallback")).toMatchObject(expected);
+});
+
+test.each([
+  "cache:6379",
+  "http://:secret@cache",
+  "redis://:secret@cache/x",
+  "redis+sentinel://:secret@a",
+  "redis://:secret@a:b",
+])("%s is refused without being repeated", (url) => {
+  expect(() => parseRedisUrl(url)).toThrow(/^--redis is not a Redis URL$/);
+});
