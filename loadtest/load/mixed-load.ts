@@ -45,7 +45,7 @@ export async function runMixedLoad(folder: string, options: LoadOptions): Promis
     const verdicts = await running;
     const seconds = (performance.now() - started) / 1000;
 
-    const total = (field: keyof JobReport & `${string}${"Read" | "Rows" | "Bytes" | "retries"}`): number =>
+    const total = (field: Exclude<keyof JobReport, "stages" | "firstSkipped">): number =>
       sum(verdicts, ({ report }) => report?.[field] ?? 0);
     const memory = PARTS.map((part) => {
       const bytes = samples.map((sample) => sample[part].memoryBytes);
@@ -54,7 +54,7 @@ export async function runMixedLoad(folder: string, options: LoadOptions): Promis
     const isJudged = verdicts.length >= MIN_JUDGED_JOBS;
     const memoryRows = memory.map(({ part, peak, quarters, isLevel }) => [
       part,
-      ...[...quarters, peak].map((bytes) => (Number.isNaN(bytes) ? "" : showBytes(bytes))),
+      ...[...quarters, peak].map((bytes) => (bytes === undefined ? "" : showBytes(bytes))),
       isJudged ? (isLevel ? "level" : "GROWING") : "too short to tell",
     ]);
     console.log(`${outcomeLines(verdicts)}
@@ -66,7 +66,7 @@ ${total("retries")} retries
 
 ${latencyTable(verdicts)}
 
-${markdownTable(["Memory", "1st quarter", "2nd", "3rd", "4th", "Peak", "Trend"], memoryRows)}`);
+${markdownTable(["Memory", "Floor, 1st quarter", "2nd", "3rd", "4th", "Peak", "Trend"], memoryRows)}`);
     if (verdicts.length < specs.length) console.log(`\nOut of time after ${options.minutes} minutes.`);
     return countOf(verdicts, "right") === specs.length && (!isJudged || memory.every(({ isLevel }) => isLevel));
   } finally {

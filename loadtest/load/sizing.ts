@@ -32,12 +32,20 @@ export interface Trial {
 
 const TOP_K: TopOptions = { by: "page_id", score: "clicks", k: 10 };
 
+/** What Redis holds of jobs, apart from their runs. */
+async function recordBytes({ redis: { client } }: Cluster): Promise<number> {
+  const keys = (await client.keys("*:job:*")).filter((key) => !key.endsWith(":blocks"));
+  const sizes = await Promise.all(keys.map((key) => client.memory("USAGE", key, "SAMPLES", 0)));
+  return sum(sizes, Number);
+}
+
 async function measure(cluster: Cluster, jobs: number, input: string, options: TopOptions, isStreamed: boolean) {
   const run = async () => (await top(input, { ...options, cluster: cluster.url })).report;
   const resultBytes = () => cluster.metric("shardrank_bytes_written_total");
   // Unmeasured, so that the code is compiled and the file is cached.
   for (let job = 0; job < Math.ceil(jobs / 4); job++) await run();
   const amounts = { jobs, tasks: 0, shuffled: 0, returned: -(await resultBytes()) / MIB, streamed: 0 };
+  const keptBefore = await recordBytes(cluster);
   const before = await usageOf(cluster);
   for (let job = 0; job < jobs; job++) {
     const { stages = [], shuffleBytes = 0, bytesRead = 0 } = (await run()) ?? {};
@@ -53,7 +61,7 @@ async function measure(cluster: Cluster, jobs: number, input: string, options: T
     redis: spent("redis"),
     workers: spent("mappers") + spent("reducers"),
   };
-  return { amounts, cpu, keptBytes: (after.redis.memoryBytes - before.redis.memoryBytes) / jobs };
+  return { amounts, cpu, keptBytes: ((await recordBytes(cluster)) - keptBefore) / jobs };
 }
 
 const FITTING_ROUNDS = 1000;

@@ -1,7 +1,6 @@
 /** Turns verdicts and memory samples into the lines that the load and chaos tests print. */
 import { range } from "../../shared/model/collections.js";
 import { MIB } from "../../shared/model/limits.js";
-import { median } from "../bench/measure.js";
 import type { Verdict } from "./workload.js";
 
 const MAX_LISTED_PROBLEMS = 20;
@@ -44,10 +43,13 @@ export function latencyTable(verdicts: readonly Verdict[]): string {
   return markdownTable(["Latency", "Jobs", "p50", "p90", "p99", "Longest"], [...bySize, row("all", verdicts)]);
 }
 
-/** The median of each quarter of the samples. The first quarter is warm-up, and is not judged. */
+/**
+ * The floor of each quarter of the samples: work in flight comes and goes above it, but a leak raises it. The first
+ * quarter is warm-up, and is not judged.
+ */
 export function memoryTrend(samples: readonly number[]): { quarters: number[]; isLevel: boolean } {
   const edge = (quarter: number): number => Math.round((quarter * samples.length) / 4);
-  const quarters = range(4).map((quarter) => median(samples.slice(edge(quarter), edge(quarter + 1))));
+  const quarters = range(4).map((quarter) => percentile(samples.slice(edge(quarter), edge(quarter + 1)), 0.1));
   const plateau = (quarters[1] + quarters[2]) / 2;
   return { quarters, isLevel: quarters[3] <= plateau * (1 + GROWTH_ALLOWED.share) + GROWTH_ALLOWED.bytes };
 }
