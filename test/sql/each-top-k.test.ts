@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { sql } from "../../services/index.js";
+import { sharedCluster } from "../support/cluster.js";
 import { CASES } from "../support/files.js";
 import { workspace } from "../support/sql.js";
 
@@ -28,10 +29,10 @@ const ERRORS = { k_zero: /whole number other than 0/, non_numeric_string: /t\.cs
 const quote = (value) =>
   value === null ? "" : `"${(Array.isArray(value) ? JSON.stringify(value) : String(value)).replaceAll('"', '""')}"`;
 
-test.each(cases)("$name", async ({ name, params, rows, expected, order_dependent }) => {
+async function check({ name, params, rows, expected, order_dependent }, options = {}) {
   const lines = rows.map(({ group, value, id, k = 0 }) => `${[group, value, id, k].map(quote).join(",")}\n`);
   const types = { g: params.group_type, v: params.value_type, k: "int" };
-  const { run } = workspace({ "t.csv": `g,v,id,k\n${lines.join("")}` }, { types });
+  const { run } = workspace({ "t.csv": `g,v,id,k\n${lines.join("")}` }, { types, ...options });
   const k = params.k === "column" ? "k" : params.k;
   const job = run(`SELECT each_top_k(${k}, g, v, g, id, v) AS (rank, value, g, id, v) FROM t`);
   if (name in ERRORS) return expect(job).rejects.toThrow(ERRORS[name]);
@@ -47,6 +48,13 @@ test.each(cases)("$name", async ({ name, params, rows, expected, order_dependent
   expect(found.map(({ g, rank, id }) => summary(g, rank, id)).sort()).toEqual(
     expected.map(({ group, rank, id }) => summary(group, rank, id)).sort(),
   );
+}
+
+test.each(cases)("$name", (one) => check(one));
+
+describe("on a cluster", () => {
+  const running = sharedCluster({ mappers: 1, reducers: 1 });
+  test.each(cases)("$name", (one) => check(one, { cluster: running().url }));
 });
 
 const large = (name) => join(CASES, "hivemall/large", name);

@@ -28,6 +28,7 @@ test.each([
   ["SELECT id, rank() OVER w, row_number() OVER w AS n FROM t WINDOW w AS (ORDER BY v) QUALIFY n = 3", "t,2,3"],
   ["SELECT id, Rank(g) FROM (SELECT * FROM t DISTRIBUTE BY g SORT BY v DESC) x", "r,0 p,1 s,2 q,0 t,1"],
   ["SELECT each_top_k(1, 'all', count(*), g) FROM t GROUP BY g", "1,3,a"],
+  ["SELECT each_top_k(if(g = 'a', -2, NULL), g, v, id) FROM t", "1,3,p 2,9,r"],
   ["SELECT * FROM t JOIN u USING (g) WHERE v > 3", "a,r,9,first"],
   ["SELECT u.*, one FROM u LEFT JOIN (SELECT DISTINCT g, 1 AS one FROM t) x ON u.g = x.g", "a,first,1 c,third,"],
   ["SELECT id, label FROM t LEFT JOIN u ON t.g = u.g AND v > 3 WHERE t.g = 'a'", "p, r,first s,"],

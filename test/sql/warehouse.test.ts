@@ -196,6 +196,15 @@ describe("external tables", () => {
     await expect(run(`DROP TABLE e; ${declare(folder, "lgos")} SELECT * FROM e`)).rejects.toThrow("lgos");
   });
 
+  test("Parquet columns match by name, and one that the files lack is NULL", async () => {
+    const { lines, folder } = shop();
+    await askDuckDb(
+      `COPY (SELECT 7 AS n, 1.50 AS Price, 'x' AS extra) TO '${folder}/p' (FORMAT parquet, PER_THREAD_OUTPUT)`,
+    );
+    const table = `CREATE EXTERNAL TABLE e (price DOUBLE, n STRING, later INT) STORED AS PARQUET LOCATION '${folder}/p'`;
+    expect(await lines(`${table}; SELECT price * 2, concat(n, '!'), later FROM e`)).toEqual(["3,7!,"]);
+  });
+
   test("INSERT OVERWRITE DIRECTORY writes Hive text", async () => {
     const { run, folder } = shop();
     await run(`INSERT OVERWRITE LOCAL DIRECTORY '${folder}/out' ROW FORMAT DELIMITED FIELDS TERMINATED BY ';'
