@@ -58,14 +58,14 @@ const GRAMMAR = {
     "({number} + {number})",
     "({number} - {number})",
     "({number} * {factor})",
-    ["({number} % {factor})", "(#0 % nullif(#1, 0))"],
+    ["({number} % {factor})", "(((#0 * 100)::HUGEINT % nullif(#1 * 100, 0))::DECIMAL(36,0) * 0.01)"],
     ["({whole} div {factor})", "(#0 // nullif(#1, 0))"],
     ["pmod({whole}, 5)", "((#0 % 5 + 5) % 5)"],
     "(- {number})",
     "abs({number})",
     "round({number}, 1)",
-    ["floor({number})", "floor(#0 + 0.0)"],
-    ["ceil({number})", "ceil(#0 + 0.0)"],
+    "floor({number})",
+    "ceil({number})",
     ["cast({number} as decimal(38,1))", "round(#0, 1)"],
     "length({text})",
     "instr({text}, {text})",
@@ -156,12 +156,11 @@ const LEAVES = {
   condition: column("b", "b", "true"),
 };
 
-/** DuckDB's constants are made wide, so that it neither overflows nor rounds. */
-const widened = (text) =>
-  /^\(-?\d+\)$/.test(text) ? `${text}::HUGEINT` : /^\(-?\d+\.\d+\)$/.test(text) ? `${text}::DECIMAL(38,2)` : text;
+/** DuckDB's numbers are all made wide, so that it neither overflows nor rounds. */
+const WIDE_TYPES = { number: "::DECIMAL(38,2)", numberConstant: "::DECIMAL(38,2)", factor: "::HUGEINT" };
 
-function expression(kind, depth) {
-  const leaf = LEAVES[kind].map((text) => [text, widened(text)]);
+function spellings(kind, depth) {
+  const leaf = LEAVES[kind].map((text) => [text, text]);
   if (depth === 0 || !GRAMMAR[kind]) return leaf;
   const compound = fc.constantFrom(...GRAMMAR[kind]).chain((rule) => {
     const [ours, theirs = ours] = [rule].flat();
@@ -175,6 +174,9 @@ function expression(kind, depth) {
   });
   return fc.oneof({ arbitrary: leaf, weight: 1 }, { arbitrary: compound, weight: 5 });
 }
+
+const expression = (kind, depth) =>
+  spellings(kind, depth).map(([ours, theirs]) => [ours, `(${theirs})${WIDE_TYPES[kind] ?? ""}`]);
 
 const tables = fc.record({
   rows: fc.array(fc.tuple(...NAMES.map((name) => fc.option(COLUMNS[name][0], { freq: 7 }))), {
@@ -257,7 +259,7 @@ test("arithmetic on cells of any length agrees with big integers", async () => {
   const cell = fc
     .tuple(
       sign,
-      fc.oneof(digits(3), digits(25)),
+      fc.oneof(digits(3), digits(25), digits(90), fc.constantFrom("9223372036854775807", "9".repeat(18))),
       fc.option(fc.oneof(digits(3), digits(20), fc.constantFrom("5", "50", "9".repeat(19)))),
       fc.option(fc.integer({ min: -9, max: 9 }), { freq: 2 }),
     )

@@ -19,7 +19,7 @@ function numberType(args: readonly Expression[]): DataType {
   return args.every((arg) => arg.type === "bigint" || isNullLiteral(arg)) ? "bigint" : "decimal";
 }
 
-export const zeros = ({ rows, arena }: Batch): Numbers => ({ ...repeatExact(0n, 0, rows, arena), wide: new Map() });
+export const zeros = ({ rows, arena }: Batch): Numbers => repeatExact(0n, 0, rows, arena);
 
 /** A double goes through its shortest digits, so that 2.675 rounds up, as it does in Hive. */
 function exactly(operation: Operation, [left, right]: Operand[], type: DataType): Evaluator {

@@ -61,11 +61,15 @@ export function compileCast(given: Operand, to: DataType): Evaluator {
     const vector = from === "boolean" ? fromTruths(given.test(batch), rows, arena) : given.evaluate(batch);
     if (to === "boolean") return fromTruths(toTruths(vector, rows, arena, ignoreMisfit), rows, arena);
     if (to === "double") return toFloats(vector, rows, arena, ignoreMisfit);
-    let numbers = toNumbers(vector, rows, arena, ignoreMisfit);
-    if (to === "bigint") {
-      numbers = calculateNumbers(Operation.Truncate, numbers, zeros(batch), rows, arena);
-      numbers.wide.clear();
-    }
-    return fromNumbers(numbers, rows, arena);
+    // Adding 0 gives every number its plain spelling.
+    const operation = to === "bigint" ? Operation.Truncate : Operation.Add;
+    const numbers = calculateNumbers(
+      operation,
+      toNumbers(vector, rows, arena, ignoreMisfit),
+      zeros(batch),
+      rows,
+      arena,
+    );
+    return fromNumbers(to === "bigint" ? { ...numbers, wide: undefined } : numbers, rows, arena);
   };
 }

@@ -10,17 +10,10 @@ import { type Expression, isNullLiteral } from "../../model/expression.js";
 import { type DataType, isNested, isNumeric, isTemporal, typeName } from "../../model/types.js";
 import type { Batch } from "../batch/batch.js";
 import { toSpans } from "../batch/convert.js";
-import {
-  gatherVector,
-  rowAt,
-  type Selection,
-  stringAt,
-  textVector,
-  type Vector,
-  writeStrings,
-} from "../batch/vector.js";
+import { gatherVector, rowAt, type Selection, textVector, type Vector, writeStrings } from "../batch/vector.js";
 import { type Encoding, encodeKeys, encodePrefixes } from "../keys/encode.js";
 import { type Definition, type Definitions, describe, isTextual, typeError } from "./definition.js";
+import { reportMisfits } from "./exact.js";
 import type { Operand } from "./operand.js";
 import { firstRow } from "./scalar.js";
 import { withArena } from "./scratch.js";
@@ -99,9 +92,7 @@ export function rejectMisfits(
   batch: Batch,
 ): void {
   const onMisfit = operand.onMisfit(batch, basis === "timestamp" ? "time" : "number");
-  for (let item = 0; item < misfits.count && vector.form === "text"; item++) {
-    onMisfit(rowAt(misfits, item), stringAt(vector.spans, rowAt(misfits, item)) ?? "");
-  }
+  if (vector.form === "text") reportMisfits(vector.spans, misfits, onMisfit);
 }
 
 type OnMisfits = (side: number, misfits: Selection) => void;

@@ -1,5 +1,5 @@
 /** Turns an expression into closures over batches, once for each task. No text is ever run as code. */
-import { MAX_SCALE, Truth } from "../../kernels/core/operations.js";
+import { Truth } from "../../kernels/core/operations.js";
 import { InputError, quoted } from "../../model/errors.js";
 import { conjuncts, type Expression, type Literal } from "../../model/expression.js";
 import type { Batch } from "../batch/batch.js";
@@ -7,7 +7,7 @@ import { repeatText, selectionOf, textVector } from "../batch/vector.js";
 import { compileCast } from "./cast.js";
 import { CATALOG } from "./catalog.js";
 import { formatDecimal, parseDecimal } from "./decimal.js";
-import { repeatExact } from "./exact.js";
+import { fitsVector, repeatExact } from "./exact.js";
 import { type Evaluator, type ExpressionContext, Operand } from "./operand.js";
 import { narrow, rowsWith } from "./truths.js";
 import { userFunction } from "./user.js";
@@ -16,10 +16,8 @@ export type { Evaluator, ExpressionContext };
 
 function compileLiteral({ text, type }: Literal): Evaluator {
   const value = text !== null && (type === "bigint" || type === "decimal") ? parseDecimal(text) : undefined;
-  if (value && typeof value === "object" && formatDecimal(value) === text) {
-    const { digits, scale } = value;
-    const fits = scale <= MAX_SCALE && BigInt.asIntN(64, digits) === digits;
-    if (fits) return ({ rows, arena }) => repeatExact(digits, scale, rows, arena);
+  if (value && typeof value === "object" && fitsVector(value) && formatDecimal(value) === text) {
+    return ({ rows, arena }) => repeatExact(value.digits, value.scale, rows, arena);
   }
   const encoded = text === null ? null : Buffer.from(text);
   return ({ rows, arena }) => textVector(repeatText(encoded, rows, arena));

@@ -1,17 +1,19 @@
-/** Exact arithmetic on vectors: a kernel for the rows that fit 64 bits, and big integers for the others. */
+/** Exact arithmetic on vectors: kernels for 64 bits and for a few dozen digits, and big integers for the rest. */
 import type { Arena } from "../../kernels/arena.js";
-import { MAX_SCALE, type Operation } from "../../kernels/core/operations.js";
+import { MAX_LONG_BYTES, MAX_SCALE, type Operation } from "../../kernels/core/operations.js";
 import { bytes, int64s, kernels, type Pointer } from "../../kernels/heap.js";
-import { NULL_SCALE, SPAN_BYTES } from "../../kernels/layout.js";
+import { NULL_SCALE } from "../../kernels/layout.js";
+import { range } from "../../model/collections.js";
+import { InputError, quoted } from "../../model/errors.js";
 import { toSpans } from "../batch/convert.js";
 import {
   type ExactVector,
-  gather,
-  readStrings,
+  pointerList,
+  repeatText,
   rowAt,
   type Selection,
   type Spans,
-  selectionOf,
+  stringAt,
   textVector,
   type Vector,
   writeStrings,
@@ -24,11 +26,11 @@ export interface ExactCells extends ExactVector {
   spans: Spans;
 }
 
-/** An exact vector, and the values of the rows that it cannot hold, which read as NULL in it. */
+/** An exact vector, and the text of the numbers that it does not hold, which read as NULL in it. */
 export interface Numbers {
   values: Pointer;
   scales: Pointer;
-  wide: Map<number, Decimal | number>;
+  wide?: Spans;
 }
 
 export type OnMisfit = (row: number, text: string) => void;
@@ -41,46 +43,42 @@ export function readExact(vector: Vector, rows: number, arena: Arena): ExactCell
   return { form: "exact", values, scales, hard: { rows: hard, count }, spans };
 }
 
-function setNumber({ values, scales, wide }: Numbers, row: number, value: Decimal | number | null): void {
-  if (value === null || Number.isNaN(value)) return;
-  if (typeof value === "number" || value.scale > MAX_SCALE || BigInt.asIntN(64, value.digits) !== value.digits) {
-    wide.set(row, value);
-  } else {
-    int64s[(values >> 3) + row] = value.digits;
-    bytes[scales + row] = value.scale;
-  }
-}
-
 export function numberAt({ values, scales, wide }: Numbers, row: number): Decimal | number | null {
   const scale = bytes[scales + row];
-  return scale === NULL_SCALE ? (wide.get(row) ?? null) : { digits: int64s[(values >> 3) + row], scale };
+  if (scale !== NULL_SCALE) return { digits: int64s[(values >> 3) + row], scale };
+  const text = wide ? stringAt(wide, row) : null;
+  const value = text === null ? null : parseDecimal(text);
+  if (value !== undefined) return value;
+  throw new InputError("VALUE_TOO_LARGE", `${quoted(text as string)} has too many digits to calculate with`);
 }
 
 /** A cell that is no number becomes NULL, and is passed to `onMisfit`. */
 export function toNumbers(vector: Vector, rows: number, arena: Arena, onMisfit: OnMisfit): Numbers {
   const { values, scales, hard, spans } = readExact(vector, rows, arena);
-  const numbers: Numbers = { values, scales, wide: new Map() };
-  if (hard.count === 0) return numbers;
-  const texts = readStrings(gather(spans, SPAN_BYTES, hard, arena), hard.count, arena) as string[];
-  for (const [item, text] of texts.entries()) {
-    const value = parseDecimal(text);
-    if (value === undefined) onMisfit(rowAt(hard, item), text);
-    else setNumber(numbers, rowAt(hard, item), value);
+  if (hard.count === 0) return { values, scales };
+  const wide = repeatText(null, rows, arena);
+  const misfits = { rows: arena.take(4 * hard.count), count: 0 };
+  misfits.count = kernels.keepWide(spans, hard.rows, hard.count, wide, misfits.rows);
+  reportMisfits(spans, misfits, onMisfit);
+  return { values, scales, wide };
+}
+
+export function reportMisfits(spans: Spans, misfits: Selection, onMisfit: OnMisfit): void {
+  for (let item = 0; item < misfits.count; item++) {
+    onMisfit(rowAt(misfits, item), stringAt(spans, rowAt(misfits, item)) ?? "");
   }
-  return numbers;
+}
+
+/** A result has the same text in either form, so it does not matter which other rows share its batch. */
+export function fromNumbers({ values, scales, wide }: Numbers, rows: number, arena: Arena): Vector {
+  const vector: ExactVector = { form: "exact", values, scales };
+  if (!wide || kernels.totalLength(wide, rows) === 0) return vector;
+  const spans = toSpans(vector, "decimal", rows, arena);
+  kernels.overlayWide(wide, rows, spans);
+  return textVector(spans);
 }
 
 const spell = (value: Decimal | number): string => (typeof value === "number" ? String(value) : formatDecimal(value));
-
-/** A value has the same text in either form, so it does not matter which other rows share its batch. */
-export function fromNumbers({ values, scales, wide }: Numbers, rows: number, arena: Arena): Vector {
-  const vector: ExactVector = { form: "exact", values, scales };
-  if (wide.size === 0) return vector;
-  const spans = toSpans(vector, "decimal", rows, arena);
-  const texts = writeStrings([...wide.values()].map(spell), arena);
-  kernels.scatter64(texts, selectionOf([...wide.keys()], arena).rows, wide.size, spans);
-  return textVector(spans);
-}
 
 function calculateRow(operation: Operation, a: Decimal | number, b: Decimal | number): Decimal | number | null {
   if (typeof a !== "number" && typeof b !== "number") return calculateDecimals(operation, a, b);
@@ -89,29 +87,31 @@ function calculateRow(operation: Operation, a: Decimal | number, b: Decimal | nu
 }
 
 export function calculateNumbers(operation: Operation, a: Numbers, b: Numbers, rows: number, arena: Arena): Numbers {
-  const result: Numbers = { values: arena.take(8 * rows), scales: arena.take(rows), wide: new Map() };
-  const hard = { rows: arena.take(4 * rows), count: 0 };
-  const { values, scales } = result;
-  hard.count = kernels.calculateExact(
-    operation,
-    a.values,
-    a.scales,
-    b.values,
-    b.scales,
-    rows,
-    values,
-    scales,
-    hard.rows,
+  const [values, scales] = [arena.take(8 * rows), arena.take(rows)];
+  const overflows = kernels.calculateExact(operation, a.values, a.scales, b.values, b.scales, rows, values, scales);
+  if (overflows === 0 && !a.wide && !b.wide) return { values, scales };
+
+  const wide = repeatText(null, rows, arena);
+  const result = { values, scales, wide };
+  const [left, right, to] = [a, b, result].map((each) =>
+    pointerList([each.values, each.scales, each.wide ?? 0], arena),
   );
-  const redo = (row: number): void => {
-    const [left, right] = [numberAt(a, row), numberAt(b, row)];
-    if (left !== null && right !== null) setNumber(result, row, calculateRow(operation, left, right));
-  };
-  for (let item = 0; item < hard.count; item++) redo(rowAt(hard, item));
-  for (const row of a.wide.keys()) redo(row);
-  for (const row of b.wide.keys()) if (!a.wide.has(row)) redo(row);
+  const hard = { rows: arena.take(4 * rows), count: 0 };
+  hard.count = kernels.calculateLong(operation, left, right, rows, to, arena.take(rows * MAX_LONG_BYTES), hard.rows);
+  const texts = range(hard.count).map((item) => {
+    const row = rowAt(hard, item);
+    const value = calculateRow(operation, numberAt(a, row) as Decimal | number, numberAt(b, row) as Decimal | number);
+    if (value === null || typeof value === "number" || !fitsVector(value)) return value === null ? null : spell(value);
+    int64s[(values >> 3) + row] = value.digits;
+    bytes[scales + row] = value.scale;
+    return null;
+  });
+  kernels.scatter64(writeStrings(texts, arena), hard.rows, hard.count, wide);
   return result;
 }
+
+export const fitsVector = ({ digits, scale }: Decimal): boolean =>
+  scale <= MAX_SCALE && BigInt.asIntN(64, digits) === digits;
 
 /** The same value in every row. */
 export function repeatExact(digits: bigint, scale: number, rows: number, arena: Arena): ExactVector {

@@ -1,8 +1,8 @@
 import type { Arena } from "../../kernels/arena.js";
 import { float64s, int32s, kernels } from "../../kernels/heap.js";
 import { toSpans } from "../batch/convert.js";
-import { readStrings, stringAt, textVector, type Vector, writeStrings } from "../batch/vector.js";
-import { type OnMisfit, writeIntegers } from "./exact.js";
+import { readStrings, textVector, type Vector, writeStrings } from "../batch/vector.js";
+import { type OnMisfit, reportMisfits, writeIntegers } from "./exact.js";
 
 /** An instant, counted from the start of 1970 in UTC. */
 export interface Time {
@@ -46,7 +46,7 @@ export function readTimes(vector: Vector, rows: number, arena: Arena, onMisfit: 
     const spans = toSpans(vector, "timestamp", rows, arena);
     const misfits = arena.take(4 * rows);
     const count = kernels.parseTimes(spans, rows, seconds, nanoseconds, misfits);
-    for (const row of int32s.subarray(misfits >> 2, (misfits >> 2) + count)) onMisfit(row, stringAt(spans, row) ?? "");
+    reportMisfits(spans, { rows: misfits, count }, onMisfit);
   }
   const times: (Time | null)[] = [];
   for (let row = 0; row < rows; row++) {

@@ -1,4 +1,4 @@
-/** Numbers and times as operands. What does not fit 64 bits is listed as hard, for the caller to work out exactly. */
+/** Numbers and times as operands. What does not fit 64 bits is left to long-numbers.kernel.ts. */
 import { NULL_SCALE } from "../layout";
 import { byteAt, hashBytes, isDigit, laneMask, mix, setInt, spanAt } from "./bytes";
 import { isMissing, powerOfTen } from "./numbers";
@@ -66,7 +66,7 @@ export function parseExact(spans: usize, rows: i32, values: usize, scales: usize
 }
 
 /** What to add to a quotient that was rounded toward zero. @inline */
-function roundingStep(operation: Operation, quotient: i64, remainder: i64, unit: i64): i64 {
+export function roundingStep(operation: Operation, quotient: i64, remainder: i64, unit: i64): i64 {
   if (operation == Operation.Floor) return -i64(remainder < 0);
   if (operation == Operation.Ceiling) return i64(remainder > 0);
   const excess = 2 * abs(remainder) - unit;
@@ -75,7 +75,7 @@ function roundingStep(operation: Operation, quotient: i64, remainder: i64, unit:
   return remainder < 0 ? -1 : 1;
 }
 
-/** Lists the rows whose result might not fit in `hard`, and returns their count. Division by zero gives NULL. */
+/** Leaves NULL the rows whose result might not fit, and returns their count. Division by zero gives NULL too. */
 export function calculateExact(
   operation: Operation,
   leftValues: usize,
@@ -85,7 +85,6 @@ export function calculateExact(
   rows: i32,
   values: usize,
   scales: usize,
-  hard: usize,
 ): i32 {
   let hardCount = 0;
   for (let row = 0; row < rows; row++) {
@@ -129,7 +128,7 @@ export function calculateExact(
     }
     store<i64>(values + (row << 3), a);
     store<u8>(scales + row, fits ? scale : NULL_SCALE);
-    if (!fits) setInt(hard, hardCount++, row);
+    hardCount += i32(!fits);
   }
   return hardCount;
 }

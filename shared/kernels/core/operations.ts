@@ -39,3 +39,6 @@ export const ANY_TEXT = 0xff;
 export const ANY_CHARACTER = 0xfe;
 
 export const MAX_SCALE = 38;
+
+/** The longest text of a number that the kernels calculate with. */
+export const MAX_LONG_BYTES = 80;
