@@ -45,6 +45,9 @@ test("an order takes directions after any expression", async () => {
   ]);
 });
 
+test("a name in double quotes is no order", () =>
+  expect(parseOrder('"page id" desc', columns)).rejects.toThrow("This is a string"));
+
 test("a group column may be a path", () => {
   expect(namedColumn(columns, "user.id")).toMatchObject({ name: "user.id", expression: { type: "bigint" } });
   expect(showExpression(namedColumn(columns, "a[0].x[1]").expression)).toBe("a[0].x[1]");

@@ -103,6 +103,14 @@ export async function parseSelect(
   return items.flat();
 }
 
+/** `"page id"` is a string in Hive's syntax, and to rank by it would leave every row tied. */
+function checkKey(key: Expression): void {
+  if (key.kind !== "literal" || key.type !== "string") return;
+  throw new InputError("BAD_OPTION", "This is a string, which is the same for every row", {
+    hint: "Quote a column's name with backticks.",
+  });
+}
+
 export async function parseOrder(
   list: List,
   columns: readonly Column[],
@@ -112,7 +120,7 @@ export async function parseOrder(
   for (const item of itemsOf(list, columns)) {
     const directed = item.replace(NULLS, "");
     const text = isColumn(columns, item) ? item : directed.replace(DIRECTION, "");
-    const { expression } = await parseClauseItem(text, { option: "--order", columns, scope });
+    const { expression } = await parseClauseItem(text, { option: "--order", columns, scope, check: checkKey });
     const word = (pattern: RegExp, from: string): string | undefined =>
       text === item ? undefined : pattern.exec(from)?.[1].toLowerCase();
     keys.push({
@@ -129,7 +137,7 @@ export function parseScore(
   columns: readonly Column[],
   scope = columnScope(columns),
 ): Promise<NamedExpression> {
-  return parseClauseItem(text.trim(), { option: "--score", columns, scope, takesAlias: true });
+  return parseClauseItem(text.trim(), { option: "--score", columns, scope, takesAlias: true, check: checkKey });
 }
 
 export async function parseWhere(
