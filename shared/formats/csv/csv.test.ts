@@ -41,6 +41,7 @@ describe("a file as people save it", () => {
     ["Prices;;\nname;price;day\na;1;x\n", "TITLE_ROW", "--skip-rows 1"],
     ["name;price, net\na;1,5\nb;2,5\n", "AMBIGUOUS_DELIMITER", "--delimiter"],
     ["name;price\na;1,234\nb;2\n", "AMBIGUOUS_NUMBER", "--decimal-mark"],
+    ["name;units\na;1.234\nb;987\n", "AMBIGUOUS_NUMBER", "--decimal-mark"],
     [Buffer.from("name,price\ncaf\xe9,1\n", "latin1"), "BAD_ENCODING", "--encoding"],
     [Buffer.from("name,price\n", "utf16le"), "BAD_ENCODING", "--encoding"],
     ["PK\x03\x04\x14\x00", "UNKNOWN_FORMAT", "CSV"],

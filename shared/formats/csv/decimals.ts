@@ -28,13 +28,13 @@ export function decimalCommasOf(
   const certain = numbers.filter((cell) => !EITHER.test(cell));
   const hasCommas = certain.some((cell) => cell.includes(","));
   const hasPoints = certain.some((cell) => /^[^.,]*\.[^.,]*$/.test(cell));
-  const doubtful = numbers.find((cell) => EITHER.test(cell) && cell.includes(","));
+  const doubtful = numbers.find((cell) => EITHER.test(cell) && (cell.includes(",") || !hasPoints));
   if (doubtful && !hasCommas) {
     throw new InputError(
       "AMBIGUOUS_NUMBER",
       `${label} holds ${quoted(doubtful)}, which may be a fraction or thousands`,
       {
-        hint: "Pass --decimal-mark , for a fraction, or --decimal-mark . to leave such cells as text.",
+        hint: "Say what comes before a fraction in this file, with --decimal-mark ',' or --decimal-mark '.'.",
       },
     );
   }
