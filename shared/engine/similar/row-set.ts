@@ -14,14 +14,17 @@ import { intsAt, simd, takeCleared } from "./kernels.js";
 const ROW_BYTES = simd.rowBytes();
 const LOOKAHEAD_BLOCKS = 12;
 
-/** What the searches add to a stored byte and to a row, at most: codes and leaves, or entries, names and postings. */
-const BYTES_PER_STORED_BYTE = 5;
-const BYTES_PER_ROW = 256;
+/** What a search adds, at most: for a row, a dense component's codes, and a sparse feature's entry and posting. */
+const BYTES_PER_ROW = 512;
+const BYTES_PER_COMPONENT = 3;
+const BYTES_PER_FEATURE = 48;
 
 /** Prepared queries or items in the heap, as an array of kernels/similar/row.ts's Row. */
 export class RowSet {
   count = 0;
   storedBytes = 0;
+  /** The memory that the rows will take while they are searched. */
+  workingBytes = 0;
   /** Whether these are all the rows that were asked for. */
   isWhole = false;
   /** For what lives as long as the rows do. */
@@ -51,6 +54,8 @@ export class RowSet {
     this.blocks.push({ rows, features });
     this.count += rows;
     this.storedBytes += blockBytes(block);
+    const vectorBytes = length > 0 ? BYTES_PER_COMPONENT * length * rows : BYTES_PER_FEATURE * features;
+    this.workingBytes += blockBytes(block) + BYTES_PER_ROW * rows + vectorBytes;
   }
 
   /** The runs of an earlier stage may interleave. */
@@ -103,8 +108,7 @@ export async function* readRowSets(
         scratch.reset();
         set.add(block, piece.firstRow, length, scratch);
         await context.breathe();
-        const cost = BYTES_PER_STORED_BYTE * set.storedBytes + BYTES_PER_ROW * set.count;
-        if (++read < blockCount && cost < budgetBytes) continue;
+        if (++read < blockCount && set.workingBytes < budgetBytes) continue;
         const full = set;
         full.isWhole = full.blocks.length === blockCount;
         set = new RowSet();

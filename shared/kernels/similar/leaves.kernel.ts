@@ -6,7 +6,7 @@
  * and ‖v_q − v_x‖ ≥ ‖h_q − h_x‖, which is at least the query's distance from the box, less both errors.
  * Within a leaf that passes, each pair is tested by the bound of step 4 there.
  */
-import { intAt, mix, setInt } from "../core/bytes";
+import { intAt, setInt } from "../core/bytes";
 import { BOX_AXES, LEAF_ITEMS, NARROW_RUN } from "./layout";
 import { packPanel } from "./product.kernel";
 import { listed } from "./row";
@@ -42,82 +42,6 @@ export function panelOffset(): i32 {
 
 export function leafBytes(length: i32, isNarrow: bool): i32 {
   return PANEL + LEAF_ITEMS * (isNarrow ? length + 2 * ((length + NARROW_RUN - 1) / NARROW_RUN) : 2 * length);
-}
-
-/** @inline */
-function coordinate(list: usize, place: i32, axis: i32): f32 {
-  return singleAt(leadOf(listed<Sketch>(list, place)), axis);
-}
-
-function widestAxis(list: usize, count: i32): i32 {
-  const step = max(1, count >> 6);
-  let widest = 0;
-  let widestSpread: f32 = -1;
-  for (let axis = 0; axis < BOX_AXES; axis++) {
-    let spread: f32 = 0;
-    for (let place = 0, half = count >> 1; place < half; place += step) {
-      const difference = coordinate(list, place, axis) - coordinate(list, place + half, axis);
-      spread += difference * difference;
-    }
-    if (spread > widestSpread) {
-      widest = axis;
-      widestSpread = spread;
-    }
-  }
-  return widest;
-}
-
-/** Hoare's selection: afterwards no sketch before `rank` is beyond the one there on this axis, and none after is short of it. */
-function selectRank(list: usize, count: i32, rank: i32, axis: i32): void {
-  for (let first = 0, last = count - 1; first < last; ) {
-    const pivot = coordinate(list, first + i32(u32(mix(u64(first + last)) >> 32) % u32(last - first + 1)), axis);
-    let low = first;
-    let high = last;
-    while (low <= high) {
-      while (coordinate(list, low, axis) < pivot) low++;
-      while (coordinate(list, high, axis) > pivot) high--;
-      if (low > high) break;
-      const moved = intAt(list, low);
-      setInt(list, low++, intAt(list, high));
-      setInt(list, high--, moved);
-    }
-    if (high < rank) first = low;
-    if (rank < low) last = high;
-  }
-}
-
-/** A node of the tree is known by the first leaf of its right side, whose lowest set bit is the size of its left. */
-@unmanaged
-class Cut {
-  axis: i32;
-  value: f32;
-}
-
-/** @inline */
-function cutAt(cuts: usize, node: i32): Cut {
-  return changetype<Cut>(cuts + (node << 3));
-}
-
-/** Divides a node's sketches between its sides. Its ancestors must be divided already. */
-export function divide(list: usize, count: i32, node: i32, cuts: usize): void {
-  const left = (node & -node) * LEAF_ITEMS;
-  const first = node * LEAF_ITEMS - left;
-  const own = list + (first << 2);
-  const size = min(2 * left, count - first);
-  const cut = cutAt(cuts, node);
-  cut.axis = widestAxis(own, size);
-  selectRank(own, size, left, cut.axis);
-  cut.value = coordinate(own, left, cut.axis);
-}
-
-/** The leaf that a query falls in. */
-export function homeOf(sketch: Sketch, cuts: usize, leaves: i32): i32 {
-  let home = 0;
-  for (let size = 1 << (31 - clz(leaves)); size > 0; size >>= 1) {
-    const cut = cutAt(cuts, home + size);
-    if (home + size < leaves && singleAt(leadOf(sketch), cut.axis) >= cut.value) home += size;
-  }
-  return home;
 }
 
 /** Sixteen columns at a time: for each run of components, what cancels the queries' shift, then two bytes of each in turn. */
@@ -215,8 +139,40 @@ function reaches(products: usize, items: usize, at: usize, scale: v128, slack: v
   return f32x4.ge(bound, least);
 }
 
-/** Scores the pairs whose bounds reach their query's floor. `products` has a row of LEAF_ITEMS for each listed query. */
-export function sift(search: Search, leaf: Leaf, list: usize, count: i32, products: usize): void {
+/** A pair that passed the screen, but will probably not be among the best. */
+@unmanaged
+class Doubt {
+  sketch: Sketch;
+  item: i32;
+  bound: f32;
+}
+
+export function doubtBytes(): i32 {
+  return offsetof<Doubt>();
+}
+
+/** Scores the doubts that still reach their query's floor. */
+export function settleDoubts(search: Search, start: usize, end: usize): void {
+  for (let at = start; at < end; at += offsetof<Doubt>()) {
+    const doubt = changetype<Doubt>(at);
+    if (doubt.bound >= leastBound(doubt.sketch)) offerDense(search, changetype<Query>(doubt.sketch.owner), doubt.item);
+  }
+}
+
+/**
+ * Finds the pairs whose bounds reach their query's floor. `products` has a row of LEAF_ITEMS for each listed query.
+ * A pair that reaches it even without the `doubted` share of its slack is scored at once. The others are appended to
+ * `doubts`, whose new end is returned: by the time they are settled, the floors have risen past most of them.
+ */
+export function sift(
+  search: Search,
+  leaf: Leaf,
+  list: usize,
+  count: i32,
+  products: usize,
+  doubted: f32,
+  doubts: usize,
+): usize {
   const items = changetype<usize>(leaf);
   for (let place = 0; place < count; place++, products += 4 * LEAF_ITEMS) {
     const sketch = listed<Sketch>(list, place);
@@ -237,8 +193,14 @@ export function sift(search: Search, leaf: Leaf, list: usize, count: i32, produc
     }
     for (; survivors; survivors &= survivors - 1) {
       const column = i32(ctz(survivors));
-      if (singleAt(products, column) < leastBound(sketch)) continue;
-      offerDense(search, changetype<Query>(sketch.owner), intAt(items + ITEMS, column));
+      const doubt = changetype<Doubt>(doubts);
+      doubt.sketch = sketch;
+      doubt.item = intAt(items + ITEMS, column);
+      doubt.bound = singleAt(products, column);
+      const likely = doubt.bound - doubted * sketch.slack * singleAt(items + SLACKS, column);
+      if (likely >= leastBound(sketch)) offerDense(search, changetype<Query>(sketch.owner), doubt.item);
+      else doubts += offsetof<Doubt>();
     }
   }
+  return doubts;
 }

@@ -20,7 +20,7 @@
  *    frequent norm that is large enough, by judging just those.
  * 3. If all lists were walked, the members that share nothing. Among these, equal sizes mean equal scores.
  */
-import { intAt } from "../core/bytes";
+import { intAt, setInt } from "../core/bytes";
 import { MetricCode } from "./layout";
 import { Index, LEVELS, Posting, postingAt, sizeOf, unitFactor } from "./postings";
 import { doubleAt, entryAt, listed, setDouble } from "./row";
@@ -43,8 +43,9 @@ class Walk {
   search: Search;
   index: Index;
   query: Query;
-  /** The members that were met. Their sums are NaN, which reaches no floor. */
+  /** The members that were met, whose sums are NaN from then on, and the bound on each one's gain. */
   met: usize;
+  bounds: usize;
   metCount: i32;
   terms: i32;
   size: f64;
@@ -57,7 +58,7 @@ class Walk {
 export function walkBytes(members: i32, queries: usize, count: i32): i32 {
   let features = 0;
   for (let place = 0; place < count; place++) features = max(features, listed<Query>(queries, place).row.shape);
-  return offsetof<Walk>() + (features + 1) * offsetof<Term>() + 4 * (members + 1);
+  return offsetof<Walk>() + (features + 1) * offsetof<Term>() + 12 * (members + 2);
 }
 
 /** @inline */
@@ -124,36 +125,63 @@ function accumulate(metric: MetricCode, term: Term, sums: usize): void {
   }
 }
 
-/**
- * Meets the members of a list from `at` on, and stops after the first whose bound reaches the floor. Returns its posting,
- * or the end. `weight` is the term's if the sums lack it, and else 0. The loop makes no call, to keep its registers.
- */
-function nextCandidate(walk: Walk, at: usize, end: usize, weight: f64, rest: f64): usize {
+/** Bounds the members of a list that were not met before. `weight` is the term's if the sums lack it, and else 0. */
+function meet(walk: Walk, term: Term, weight: f64, rest: f64): void {
   const metric = walk.search.metric;
   const direction = walk.search.direction;
   const sums = walk.index.sums;
-  const floor = walk.query.floor - walk.error;
-  let met = walk.met + (walk.metCount << 2);
-  for (; at < end; at += offsetof<Posting>()) {
+  const met = walk.met;
+  const bounds = walk.bounds;
+  let count = walk.metCount;
+  for (let at = term.first, end = term.end; at < end; at += offsetof<Posting>()) {
     const posting = changetype<Posting>(at);
     const member = posting.member;
     const sum = doubleAt(sums, member);
-    setDouble(sums, member, NaN);
-    store<i32>(met, member);
-    met += usize(sum == sum) << 2;
     let gain = sum + weight * posting.weight;
     if (metric > MetricCode.Dot) gain = gainOf(metric, gain, walk.size + doubleAt(walk.index.sizes, member));
-    if (direction * gain + rest * f64(posting.share) >= floor) break;
+    setDouble(bounds, count, direction * gain + rest * f64(posting.share));
+    setDouble(sums, member, NaN);
+    setInt(met, count, member);
+    count += i32(sum == sum);
   }
-  walk.metCount = i32(met - walk.met) >> 2;
-  return at;
+  walk.metCount = count;
 }
 
-function judgeList(walk: Walk, term: Term, weight: f64, rest: f64): void {
-  for (let at = term.first; ; at += offsetof<Posting>()) {
-    at = nextCandidate(walk, at, term.end, weight, rest);
-    if (at >= term.end) return;
-    offerSparse(walk.search, walk.query, intAt(walk.index.items, changetype<Posting>(at).member));
+/** @inline */
+function judge(walk: Walk, place: i32): void {
+  if (!(doubleAt(walk.bounds, place) + walk.error >= walk.query.floor)) return;
+  setDouble(walk.bounds, place, NaN);
+  offerSparse(walk.search, walk.query, intAt(walk.index.items, intAt(walk.met, place)));
+}
+
+/** The place of the highest bound among every `step`-th from `first` on. */
+function mostPromising(bounds: usize, first: i32, end: i32, step: i32): i32 {
+  let best = first;
+  let highest = doubleAt(bounds, first);
+  for (let place = first + step; place < end; place += step) {
+    if (doubleAt(bounds, place) <= highest) continue;
+    best = place;
+    highest = doubleAt(bounds, place);
+  }
+  return best;
+}
+
+/** The first place from `first` on whose bound reaches `least`, or `end`. Apart from `judge`, so that its loop has no call. */
+function nextReaching(bounds: usize, first: i32, end: i32, least: f64): i32 {
+  while (first < end && !(doubleAt(bounds, first) >= least)) first++;
+  return first;
+}
+
+/** Judges the members met from `first` on. A few of the most promising go first, to raise the floor for the rest. */
+function judgeMet(walk: Walk, first: i32): void {
+  const end = walk.metCount;
+  const lanes = walk.query.size < walk.search.limit ? walk.search.limit + (walk.search.limit >> 1) + 1 : 0;
+  for (let lane = 0; lane < min(lanes, end - first); lane++)
+    judge(walk, mostPromising(walk.bounds, first + lane, end, lanes));
+  for (let place = first; ; place++) {
+    place = nextReaching(walk.bounds, place, end, walk.query.floor - walk.error);
+    if (place >= end) return;
+    judge(walk, place);
   }
 }
 
@@ -209,11 +237,14 @@ function judgeStrangers(walk: Walk): void {
 function walkLists(walk: Walk): void {
   const rare = listTerms(walk);
   for (let place = 0; place < rare; place++) accumulate(walk.search.metric, termAt(walk, place), walk.index.sums);
-  for (let place = 0; place < rare; place++) judgeList(walk, termAt(walk, place), 0, termAt(walk, rare).rest);
+  for (let place = 0; place < rare; place++) meet(walk, termAt(walk, place), 0, termAt(walk, rare).rest);
+  judgeMet(walk, 0);
   for (let place = rare; place < walk.terms; place++) {
     const term = termAt(walk, place);
     if (judgeByShare(walk, term)) return;
-    judgeList(walk, term, term.weight, termAt(walk, place + 1).rest);
+    const first = walk.metCount;
+    meet(walk, term, term.weight, termAt(walk, place + 1).rest);
+    judgeMet(walk, first);
   }
   judgeStrangers(walk);
 }
@@ -227,7 +258,8 @@ export function searchIndex(search: Search, index: Index, queries: usize, count:
     const row = query.row;
     const norms = unitFactor(search.metric, row) * sqrt(row.squaredNorm) * index.largestNorm;
     walk.query = query;
-    walk.met = changetype<usize>(termAt(walk, row.shape + 1));
+    walk.bounds = (changetype<usize>(termAt(walk, row.shape + 1)) + 7) & ~7;
+    walk.met = walk.bounds + 8 * (index.members + 1);
     walk.metCount = 0;
     walk.size = sizeOf(search.metric, row);
     // Counts are exact. The constant covers squares that underflow.

@@ -18,8 +18,9 @@ import type { Done, FinishedStage, Ledger } from "./ledger.js";
 import { type MapPhase, mapPhase } from "./map-phase.js";
 import { cutSplits, type Extent, MIN_SPLIT_BYTES } from "./splits.js";
 
-/** What a task can hold with its default memory. */
-const MAX_TILE_BYTES = 72 * MIB;
+/** What a task can usually hold with its default memory. */
+const MAX_TILE_BYTES = 192 * MIB;
+const MAX_TILE_ROWS = 500_000;
 /** Searching this many pairs × stored bytes of an item takes about as long as reading one byte of CSV. */
 const WORK_PER_BYTE = 256;
 /** Several seconds of work at worst, which is what a lost task costs. */
@@ -85,7 +86,11 @@ function shapeOf(queries: Side, items: Side, work: number, { state: { plan, shap
     Math.min(MAX_PARTS_BY_SPLIT_SIZE, Math.ceil(bytes / (plan.splitBytes ?? bytes)));
   const slots = Math.min(shape.mapSlots, Math.ceil(work / WORK_PER_BYTE / MIN_SPLIT_BYTES));
   let queryParts = partsFor(queries);
-  let itemParts = Math.max(partsFor(items), Math.ceil(items.bytes / MAX_TILE_BYTES));
+  let itemParts = Math.max(
+    partsFor(items),
+    Math.ceil(items.bytes / MAX_TILE_BYTES),
+    Math.ceil(items.rows / MAX_TILE_ROWS),
+  );
   const isSettled = (tasks: number): boolean =>
     work / tasks <= MAX_TASK_WORK && (tasks % slots === 0 || tasks > 4 * slots);
   while (!isSettled(queryParts * itemParts) && Math.max(queryParts, itemParts) < MAX_PARTS) {

@@ -12,6 +12,13 @@ import { Sketcher, type Space } from "./sketcher.js";
 const QUERIES_PER_PRODUCT = 32;
 const SKETCHES_PER_BREATH = 1024;
 const PANEL_OFFSET = simd.panelOffset();
+const DOUBT_BYTES = simd.doubtBytes();
+const DOUBTS_PER_ITEM = 32;
+const MAX_DOUBTS = 1 << 21;
+const DOUBTS_PER_CALL = 1 << 14;
+/** Rounding errors cancel out, so their slack is hardly ever needed. What near pairs have beyond the axes is often alike. */
+const DOUBTED_ROUNDING = 1;
+const DOUBTED_TAIL = 0.6;
 /** Up to this length, a vector's own components make a tree that prunes. */
 export const MAX_PLAIN_TREE_LENGTH = 32;
 
@@ -33,6 +40,9 @@ export class Screen {
   private readonly products: Pointer;
   /** The nodes of the k-d tree, or 0 if the leaves are just in the items' order. */
   private readonly cuts: Pointer;
+  private readonly doubted: number;
+  /** Past `full`, there is room for one more product's pairs. */
+  private readonly doubts: { start: Pointer; end: Pointer; full: Pointer };
 
   constructor(
     private readonly pool: Pool,
@@ -46,6 +56,10 @@ export class Screen {
     this.leaves = roundUp(arena.take(this.leafCount * this.leafBytes + 64), 64);
     this.products = roundUp(arena.take(4 * QUERIES_PER_PRODUCT * LEAF_ITEMS + 64), 64);
     this.cuts = space.axes || pool.length <= MAX_PLAIN_TREE_LENGTH ? arena.take(8 * this.leafCount) : 0;
+    this.doubted = space.axes ? DOUBTED_TAIL : DOUBTED_ROUNDING;
+    const room = DOUBT_BYTES * Math.min(MAX_DOUBTS, DOUBTS_PER_ITEM * pool.items.count);
+    const start = arena.take(room + DOUBT_BYTES * QUERIES_PER_PRODUCT * LEAF_ITEMS);
+    this.doubts = { start, end: start, full: start + room };
   }
 
   async build(breathe: Breathe): Promise<void> {
@@ -69,11 +83,12 @@ export class Screen {
 
   async run(queries: Selection, breathe: Breathe): Promise<void> {
     const sketches = await this.sketchAll(queries, true, breathe);
-    if (this.cuts) return this.searchTree(sketches, breathe);
-    for (let leaf = 0; leaf < this.leafCount; leaf++) {
+    if (this.cuts) await this.searchTree(sketches, breathe);
+    for (let leaf = 0; !this.cuts && leaf < this.leafCount; leaf++) {
       this.searchLeaf(this.leaves + leaf * this.leafBytes, sketches.rows, sketches.count);
       await breathe();
     }
+    this.settleDoubts();
   }
 
   dispose(): void {
@@ -116,7 +131,7 @@ export class Screen {
   }
 
   private searchLeaf(leaf: Pointer, sketches: Pointer, count: number): void {
-    const { products } = this;
+    const { products, doubts } = this;
     const { length } = this.sketcher;
     const panel = leaf + PANEL_OFFSET;
     const relaxed = this.isNarrow ? relaxedSimd() : undefined;
@@ -125,7 +140,17 @@ export class Screen {
       const some = Math.min(QUERIES_PER_PRODUCT, count - first);
       if (relaxed) relaxed.multiplyNarrow(list, some, panel, length, products);
       else simd.multiply(list, some, panel, LEAF_ITEMS, length, products);
-      simd.sift(this.pool.search, leaf, list, some, products);
+      doubts.end = simd.sift(this.pool.search, leaf, list, some, products, this.doubted, doubts.end);
+      if (doubts.end >= doubts.full) this.settleDoubts();
     }
+  }
+
+  private settleDoubts(): void {
+    const { doubts } = this;
+    const step = DOUBTS_PER_CALL * DOUBT_BYTES;
+    for (let at = doubts.start; at < doubts.end; at += step) {
+      simd.settleDoubts(this.pool.search, at, Math.min(at + step, doubts.end));
+    }
+    doubts.end = doubts.start;
   }
 }

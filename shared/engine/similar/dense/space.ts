@@ -15,7 +15,7 @@ const MAX_AXES = 128;
 const AXES_STEP = 16;
 const ITERATIONS = 3;
 /** Axes are added until they hold the first share of the variance, and are of no use if they cannot hold the second. */
-const AMPLE_SHARE = 0.9;
+const AMPLE_SHARE = 0.93;
 const USEFUL_SHARE = 0.75;
 
 /** Evenly spaced items, centred, as rows of float32. */
