@@ -76,7 +76,7 @@ describe(".fvecs", () => {
 });
 
 describe("libsvm", () => {
-  const text = "# made by hand\n+1 qid:7 1:0.5 3:-2e0 \r\n\n-1 qid:8 2:1 # a remark\n3,4 qid:9\n1:4";
+  const text = "# a comment\n+1 qid:7 1:0.5 3:-2e0 \r\n\n-1 qid:8 2:1 # a remark\n3,4 qid:9\n1:4";
 
   test("has a label, features and perhaps a query id, under any split", async () => {
     const wanted = [
