@@ -23,6 +23,7 @@ import { asMapper, PositionSorter } from "../shuffle/position-sorter.js";
 import { compileSteps } from "../steps.js";
 import type { Accumulator, GroupRange } from "./accumulator.js";
 import { BucketMerger } from "./bucket-merger.js";
+import { CompoundTable } from "./compound-table.js";
 import { reduceDistinct } from "./distinct.js";
 import { GroupStates } from "./group-states.js";
 import { lanesOf } from "./lanes.js";
@@ -83,7 +84,7 @@ export const aggregate: Operator<AggregateSpec> = {
     const { task, scope, memoryBytes } = whole;
     const context = { ...whole, memoryBytes: memoryBytes / 4 };
     const { stateCalls, places } = lanesOf(spec.calls);
-    const states = new GroupStates(stateCalls, context);
+    const states = new GroupStates(new CompoundTable(), stateCalls, context);
     const accumulators = places.map((place) => states.accumulators[place]);
     const batchOf = groupBatches(spec, accumulators, context);
     const next = await handOver(spec, [...spec.group, ...spec.calls], { ...whole, memoryBytes: memoryBytes / 2 });

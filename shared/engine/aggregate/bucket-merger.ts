@@ -10,7 +10,7 @@ import { mergePartition } from "../shuffle/merge.js";
 import { RunOutput } from "../shuffle/run-output.js";
 import type { GroupRange } from "./accumulator.js";
 import { Buckets } from "./buckets.js";
-import { type Chunk, chunkAt, RecordReader } from "./chunks.js";
+import { type Chunks, chunksIn, RecordReader } from "./chunks.js";
 import type { GroupStates, Records } from "./group-states.js";
 
 /** Small buckets share a table until they have brought this much, so that each batch is worth its overhead. */
@@ -21,15 +21,15 @@ const MAX_ROUNDS = 3;
 /** Keeps the names of their runs apart. */
 let overflows = 0;
 
-/** The chunks of some runs, bucket by bucket. Each is valid until the next list is asked for. */
-export async function* mergeChunks(context: TaskContext<ReduceTask>, runs: readonly Run[]): AsyncIterable<Chunk[]> {
+/** The chunks of some runs, bucket by bucket. They are valid until the next are asked for. */
+export async function* mergeChunks(context: TaskContext<ReduceTask>, runs: readonly Run[]): AsyncIterable<Chunks> {
   const arena = new Arena();
   try {
     for await (const { rows, keys } of mergePartition(context, {}, runs)) {
       arena.reset();
       const [chunks, groups] = takeColumns(2, rows, arena);
       kernels.readBlockKeys(keys.byteOffset, rows, chunks, groups);
-      yield Array.from({ length: rows }, (_, row) => chunkAt(chunks, row));
+      yield* chunksIn(chunks, rows);
     }
   } finally {
     arena.dispose();
@@ -57,15 +57,15 @@ export class BucketMerger {
     this.reader = this.scope.own(new RecordReader(1 + states.accumulators.length, (records) => this.merge(records)));
   }
 
-  async add(chunk: Chunk): Promise<void> {
-    if (chunk.bucket !== this.bucket && this.bytesMerged >= MIN_DRAIN_BYTES) await this.drain();
-    this.bucket = chunk.bucket;
-    this.bytesMerged += chunk.length;
-    await this.reader.add(chunk);
+  async add(chunks: Chunks): Promise<void> {
+    if (chunks.bucket !== this.bucket && this.bytesMerged >= MIN_DRAIN_BYTES) await this.drain();
+    this.bucket = chunks.bucket;
+    this.bytesMerged += chunks.bytes;
+    await this.reader.add(chunks);
   }
 
   async addRuns(runs: readonly Run[]): Promise<void> {
-    for await (const chunks of mergeChunks(this.context, runs)) for (const chunk of chunks) await this.add(chunk);
+    for await (const chunks of mergeChunks(this.context, runs)) await this.add(chunks);
   }
 
   async finish(): Promise<void> {

@@ -1,6 +1,6 @@
 /** Reads what Buckets wrote. */
 import { Arena, Region } from "../../kernels/arena.js";
-import { bytes, kernels, type Pointer } from "../../kernels/heap.js";
+import { bytes, kernels } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
 import { KIB } from "../../model/limits.js";
 import { batchRowsFor, takeColumns } from "../batch/frames.js";
@@ -12,17 +12,29 @@ export const LANE_SHIFT = 16;
 const HEADER_BYTES = 4;
 const BATCH_BYTES = 192 * KIB;
 
-export interface Chunk {
-  lane: number;
+/** Adjacent chunks of one bucket. */
+export interface Chunks {
   bucket: number;
-  start: Pointer;
-  length: number;
+  spans: Spans;
+  count: number;
+  /** Of their records. */
+  bytes: number;
 }
 
-export function chunkAt(keys: Spans, row: number): Chunk {
-  const bucket = bytes.readUInt32BE(spanStart(keys, row));
-  const start = spanStart(keys, row) + HEADER_BYTES;
-  return { lane: bucket >>> LANE_SHIFT, bucket, start, length: spanLength(keys, row) - HEADER_BYTES };
+/** The chunks that are the keys of some rows. */
+export function chunksIn(keys: Spans, rows: number): Chunks[] {
+  const found: Chunks[] = [];
+  let last: Chunks | undefined;
+  for (let row = 0; row < rows; row++) {
+    const bucket = bytes.readUInt32BE(spanStart(keys, row));
+    if (last?.bucket !== bucket) {
+      last = { bucket, spans: keys + row * SPAN_BYTES, count: 0, bytes: 0 };
+      found.push(last);
+    }
+    last.count++;
+    last.bytes += spanLength(keys, row) - HEADER_BYTES;
+  }
+  return found;
 }
 
 /** Gathers the records of chunks, which may be tiny, into batches. */
@@ -37,9 +49,10 @@ export class RecordReader {
     private readonly take: (records: Records) => Promise<void> | undefined,
   ) {}
 
-  add({ start, length }: Chunk): Promise<void> | undefined {
-    bytes.copyWithin(this.region.reserve(this.bytes + length, this.bytes) + this.bytes, start, start + length);
-    this.bytes += length;
+  add(chunks: Chunks): Promise<void> | undefined {
+    const end = this.region.reserve(this.bytes + chunks.bytes, this.bytes) + this.bytes;
+    kernels.copyChunks(chunks.spans, chunks.count, end);
+    this.bytes += chunks.bytes;
     return this.bytes >= BATCH_BYTES ? this.flush() : undefined;
   }
 

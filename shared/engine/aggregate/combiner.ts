@@ -2,9 +2,10 @@ import type { Arena } from "../../kernels/arena.js";
 import { EVERY_ROW, type Pointer } from "../../kernels/heap.js";
 import type { AggregateCall } from "../../model/relational.js";
 import type { Spans } from "../batch/vector.js";
-import type { CodedKeys } from "../keys/group-table.js";
+import { type CodedKeys, GroupTable } from "../keys/group-table.js";
 import type { TaskContext } from "../operator.js";
 import { type BucketOptions, Buckets } from "./buckets.js";
+import { CompoundTable, spansOf } from "./compound-table.js";
 import { GroupStates, type Records } from "./group-states.js";
 
 /** By the time a table holds this many groups, the share of rows that are new to it says how many there are in all. */
@@ -27,8 +28,8 @@ export class Combiner {
   private uncombinedRows = 0;
   private trial = { rows: 0, groups: 0 };
 
-  constructor(calls: readonly AggregateCall[], context: TaskContext, options: BucketOptions) {
-    this.states = new GroupStates(calls, context);
+  constructor(calls: readonly AggregateCall[], context: TaskContext, options: BucketOptions & { keyColumns: number }) {
+    this.states = new GroupStates(options.keyColumns > 1 ? new CompoundTable() : new GroupTable(), calls, context);
     this.tableBytes = options.memoryBytes / 3;
     this.buckets = context.scope.own(new Buckets({ ...options, memoryBytes: options.memoryBytes / 4 }));
   }
@@ -40,8 +41,7 @@ export class Combiner {
       this.uncombinedRows -= rows;
       states.grow(rows);
       feed?.(EVERY_ROW);
-      const spans = typeof identities === "number" ? identities : identities.keysOf({ rows: EVERY_ROW, count: rows });
-      await this.buckets.add(states.records(spans, { first: 0, rows, arena }));
+      await this.buckets.add(states.records(spansOf(identities, rows), { first: 0, rows, arena }));
       return states.clear();
     }
     const ids = states.find(identities, rows, arena);

@@ -10,8 +10,9 @@ import { splitIdentities, valuesOf, withoutNulls } from "../keys/key-values.js";
 import type { TaskContext } from "../operator.js";
 import type { GroupRange } from "./accumulator.js";
 import { BucketMerger, mergeChunks } from "./bucket-merger.js";
-import { RecordReader } from "./chunks.js";
+import { LANE_SHIFT, RecordReader } from "./chunks.js";
 import { Combiner } from "./combiner.js";
+import { CompoundTable } from "./compound-table.js";
 import { GroupStates } from "./group-states.js";
 import { type DistinctLane, lanesOf } from "./lanes.js";
 
@@ -34,21 +35,24 @@ export async function reduceDistinct(spec: AggregateSpec, whole: TaskContext<Red
   const { output, scope, task, memoryBytes } = whole;
   const context = { ...whole, memoryBytes: memoryBytes / 4 };
   const { plainCalls, distinct, stateCalls } = lanesOf(spec.calls);
-  const totals = new Combiner(stateCalls, context, { output, partitions: 1, memoryBytes: memoryBytes / 2 });
+  const totals = new Combiner(stateCalls, context, {
+    output,
+    keyColumns: spec.group.length,
+    partitions: 1,
+    memoryBytes: memoryBytes / 2,
+  });
   const plain = scope.own(new RecordReader(1 + plainCalls.length, (records) => totals.merge(records)));
-  const pairs = new GroupStates([], context);
+  const pairs = new GroupStates(new CompoundTable(), [], context);
   let merger: BucketMerger | undefined;
   let lane = 0;
   for await (const chunks of mergeChunks(context, task.runs)) {
-    for (const chunk of chunks) {
-      if (chunk.lane !== lane) {
-        await merger?.finish();
-        lane = chunk.lane;
-        const current = distinct[lane - 1];
-        merger = new BucketMerger(pairs, (identities, range) => addPairs(totals, current, identities, range), context);
-      }
-      await (merger ?? plain).add(chunk);
+    if (chunks.bucket >>> LANE_SHIFT !== lane) {
+      await merger?.finish();
+      lane = chunks.bucket >>> LANE_SHIFT;
+      const current = distinct[lane - 1];
+      merger = new BucketMerger(pairs, (identities, range) => addPairs(totals, current, identities, range), context);
     }
+    await (merger ?? plain).add(chunks);
   }
   await merger?.finish();
   await plain.flush();

@@ -3,9 +3,10 @@ import type { Pointer } from "../../kernels/heap.js";
 import type { AggregateCall } from "../../model/relational.js";
 import { batchRowsFor } from "../batch/frames.js";
 import type { Spans } from "../batch/vector.js";
-import { type CodedKeys, GroupTable } from "../keys/group-table.js";
+import type { CodedKeys } from "../keys/group-table.js";
 import type { TaskContext } from "../operator.js";
 import type { Accumulator, GroupRange } from "./accumulator.js";
+import type { KeyTable } from "./compound-table.js";
 import { Count } from "./count.js";
 import { Pick } from "./pick.js";
 import { Sum } from "./sum.js";
@@ -26,11 +27,14 @@ function createAccumulator(call: AggregateCall, index: number, context: TaskCont
 export class GroupStates {
   readonly accumulators: Accumulator[];
   private readonly scope = new Scope();
-  private readonly table = this.scope.own(new GroupTable());
   private readonly arena = this.scope.own(new Arena());
 
-  constructor(calls: readonly AggregateCall[], context: TaskContext) {
-    context.scope.own(this.scope);
+  constructor(
+    private readonly table: KeyTable,
+    calls: readonly AggregateCall[],
+    context: TaskContext,
+  ) {
+    context.scope.own(this.scope).own(table);
     this.accumulators = calls.map((call, index) => this.scope.own(createAccumulator(call, index, context)));
   }
 

@@ -9,7 +9,7 @@ import { gather, rowAt, type Selection, type Spans, selectionOf } from "../batch
 import { GroupKey } from "../keys/group-key.js";
 import type { PartialOperator, TaskContext } from "../operator.js";
 import { HotKeys } from "../shuffle/hot-keys.js";
-import { chunkAt, RecordReader } from "./chunks.js";
+import { chunksIn, RecordReader } from "./chunks.js";
 import { Combiner } from "./combiner.js";
 import { lanesOf } from "./lanes.js";
 
@@ -36,13 +36,18 @@ export class PartialAggregate implements PartialOperator {
     const { plainCalls, distinct } = lanesOf(spec.calls);
     const hasPlain = plainCalls.length > 0 || distinct.length === 0;
     const memoryBytes = context.memoryBytes / (distinct.length + Number(hasPlain));
-    const options = { output: context.output, partitions: context.task.partitions, memoryBytes };
+    const options = {
+      output: context.output,
+      partitions: context.task.partitions,
+      memoryBytes,
+      keyColumns: spec.group.length,
+    };
     this.group = new GroupKey(spec.group, context);
     this.hotKeys = new HotKeys(spec.group, context);
     if (hasPlain) this.plain = new Combiner(plainCalls, context, options);
     this.distinct = distinct.map(({ args }, index) => ({
       values: new GroupKey(args, context),
-      pairs: new Combiner([], context, { ...options, lane: 1 + index }),
+      pairs: new Combiner([], context, { ...options, lane: 1 + index, keyColumns: 2 }),
     }));
   }
 
@@ -96,12 +101,16 @@ export class PartialAggregate implements PartialOperator {
 export function regroupStates(spec: AggregateSpec, context: TaskContext<MapTask>): PartialOperator {
   const { output, task, memoryBytes, scope } = context;
   const { stateCalls } = lanesOf(spec.calls);
-  const combiner = new Combiner(stateCalls, context, { output, partitions: task.partitions, memoryBytes });
+  const combiner = new Combiner(stateCalls, context, {
+    output,
+    partitions: task.partitions,
+    memoryBytes,
+    keyColumns: spec.group.length,
+  });
   const reader = scope.own(new RecordReader(1 + stateCalls.length, (records) => combiner.merge(records)));
   return {
     async consume(batch) {
-      const chunks = batch.positions();
-      for (let row = 0; row < batch.rows; row++) await reader.add(chunkAt(chunks, row));
+      for (const chunks of chunksIn(batch.positions(), batch.rows)) await reader.add(chunks);
     },
     async finish() {
       await reader.flush();

@@ -1,7 +1,8 @@
 /** Deals records out to buffers by the hash of their first part. Each buffer starts with its own number. */
 import { PADDING_BYTES } from "../../layout";
-import { allocateCleared, hashBytes, intAt, mix, setInt, setSpan, spanAt } from "../bytes";
+import { allocateCleared, intAt, mix, setInt, setSpan, spanAt } from "../bytes";
 import { MAX_FRAME_OVERHEAD, writeFrame } from "./frames";
+import { hashKey } from "./short-keys";
 
 const HEADER_BYTES: usize = 4;
 
@@ -18,7 +19,7 @@ export class Buckets {
   count: i32;
   /** The number of the first bucket. */
   base: u32;
-  /** Makes the hash independent of a GroupTable's, and of any that dealt these records before. */
+  /** Makes the hash independent of a table's, and of any that dealt these records before. */
   salt: u64;
   usualBytes: usize;
   buckets: usize;
@@ -64,7 +65,7 @@ export function chooseBuckets(set: Buckets, keys: usize, rows: i32, to: usize): 
   const count = u64(set.count);
   for (let row = 0; row < rows; row++) {
     const key = spanAt(keys, row);
-    const hash = key.length > 0 ? (hashBytes(key.start, key.length) ^ salt) * 0x9e3779b97f4a7c15 : 0;
+    const hash = key.length > 0 ? (hashKey(key.start, key.length) ^ salt) * 0x9e3779b97f4a7c15 : 0;
     setInt(to, row, i32(((hash >> 32) * count) >> 32));
   }
 }
@@ -112,5 +113,14 @@ export function emptyBuckets(set: Buckets): void {
     }
     bucket.bytes = bucket.start ? HEADER_BYTES : 0;
     bucket.records = 0;
+  }
+}
+
+/** Copies the records of what were buckets' buffers, one after another. */
+export function copyChunks(spans: usize, count: i32, to: usize): void {
+  for (let row = 0; row < count; row++) {
+    const length = usize(spanAt(spans, row).length) - HEADER_BYTES;
+    memory.copy(to, spanAt(spans, row).start + HEADER_BYTES, length);
+    to += length;
   }
 }

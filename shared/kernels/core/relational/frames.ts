@@ -1,18 +1,19 @@
 /** A frame is a span after its length, as `concatenate` writes one: a byte for the length plus 1, or a mark and four. */
-import { append, byteAt, setSpan } from "../bytes";
+import { byteAt, setSpan } from "../bytes";
+import { appendKey } from "./short-keys";
 
 const LONG_FRAME = 0xff;
 export const MAX_FRAME_OVERHEAD = 5;
 
-/** Returns the end, and may write 16 bytes past it. @inline */
+/** Returns the end, and may write 32 bytes past it. @inline */
 export function writeFrame(to: usize, start: usize, length: i32): usize {
-  if (length + 1 < LONG_FRAME) {
-    store<u8>(to, length + 1);
-    return append(to + 1, start, length + i32(length < 0));
+  store<u8>(to++, length + 1);
+  if (length + 1 >= LONG_FRAME) {
+    store<u8>(to - 1, LONG_FRAME);
+    store<i32>(to, length);
+    to += 4;
   }
-  store<u8>(to, LONG_FRAME);
-  store<i32>(to, length, 1);
-  return append(to + MAX_FRAME_OVERHEAD, start, length);
+  return appendKey(to, start, length);
 }
 
 /** Points a row of `spans` at the contents of the frame at `at`, and returns its end. @inline */
