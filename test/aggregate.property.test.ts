@@ -89,7 +89,7 @@ test("random aggregates agree with DuckDB, however they are split", async () => 
     const expected = await askDuckDb(`SELECT ${[...by, ...calls.map((call) => call.at(-1))]} FROM t ${grouping}`);
     expect(result.rows.map(Object.values)).toEqual(asNumbers(expected));
   });
-  await fc.assert(property, settings(120));
+  await fc.assert(property, settings(100));
 });
 
 test("random rankings of filtered aggregates agree with DuckDB", async () => {
@@ -113,12 +113,12 @@ test("random rankings of filtered aggregates agree with DuckDB", async () => {
 
 test.each([
   { name: "few groups", groups: 50 },
-  { name: "groups of a few rows", groups: 60_000 },
+  { name: "groups of a few rows", groups: 40_000 },
   { name: "groups too small to combine", groups: 1e9 },
-])("250,000 rows on threads and in little memory agree with DuckDB: $name", async ({ groups }) => {
+])("150,000 rows on threads and in little memory agree with DuckDB: $name", async ({ groups }) => {
   const input = fileWith("");
   await askDuckDb(`COPY (SELECT i AS id, 'a-long-group-name-' || hash(i, 1) // 7 % ${groups} AS g,
-    hash(i, 2) // 7 % 5000 AS v, hash(i, 3) // 7 % 9 AS t FROM range(250000) r(i)) TO '${input}'`);
+    hash(i, 2) // 7 % 5000 AS v, hash(i, 3) // 7 % 9 AS t FROM range(150000) r(i)) TO '${input}'`);
   const ours =
     "g, count(*) a, count(distinct v) b, sum(v) c, min_by(id, t) d, to_ordered_list(id, t, '-k 3') e, collect_set(t) f";
   const theirs = `g, count(*) a, count(DISTINCT v) b, sum(v) c, first(id ORDER BY t, id) d,

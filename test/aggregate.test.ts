@@ -137,6 +137,14 @@ test("a key with half of the rows does not fill one reducer of count(distinct)",
   for (const stage of report.stages.slice(0, 2)) expect(stage.skewRatio).toBeLessThan(1.5);
 });
 
+test("a key with half of the rows does not fill one reducer of --all", async () => {
+  const input = fileWith(
+    `g,s\n${Array.from({ length: 40_000 }, (_, row) => `${row % 2 ? "hot" : row % 999},${(row * 7919) % 10_007}\n`).join("")}`,
+  );
+  const { report } = await top(input, { by: "g", score: "s", all: true, reducers: 8, output: fileWith("") });
+  expect(report.stages[0].skewRatio).toBeLessThan(1.5);
+});
+
 test("mappers combine their rows, and reducers pass on only what can win", async () => {
   const input = column(Array.from({ length: 20_000 }, (_, row) => row % 1000));
   const { report } = await top(input, { per: "x", score: "count(*)", k: 3, reducers: 2 });

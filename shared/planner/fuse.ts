@@ -1,5 +1,5 @@
 /** Spares the reducers of aggregates and joins the work that their readers would throw away. */
-import type { Expression } from "../model/expression.js";
+import { allColumns, isVolatile } from "../model/expression.js";
 import type { RankSpec, Stage, StageInput } from "../model/plan.js";
 
 const reads = ({ source }: StageInput, stage: number): boolean => "stage" in source && source.stage === stage;
@@ -9,9 +9,6 @@ const looksUp = ({ steps }: StageInput, stage: number): boolean =>
 
 /** These operators place each row by its own position, in whatever order the rows arrive. */
 const ignoresOrder = ({ operator }: Stage): boolean => ["rank", "aggregate", "join"].includes(operator.kind);
-
-const readsPosition = (expression: Expression): boolean =>
-  expression.kind === "call" && (expression.name === "rand" || expression.args.some(readsPosition));
 
 /**
  * The rows that an early top-k keeps are keyed by their group, order and position, which breaks the later ties as the
@@ -26,7 +23,7 @@ function canRunEarly({ operator, inputs }: Stage): boolean {
     operator.order.every(
       ({ expression: { type }, quantity }) => type !== "untyped" && !(quantity && type === "string"),
     ) &&
-    ![...operator.group, ...keys, ...operator.values].some(readsPosition)
+    ![...operator.group, ...keys, ...operator.values].some(isVolatile)
   );
 }
 
@@ -36,7 +33,7 @@ function runEarly(aggregate: Stage, reader: Stage): [aggregate: Stage, reader: S
   const projected = steps.findLast((step) => step.kind === "project")?.values;
   const columns =
     projected?.map((value, index) => ({ name: "name" in value ? value.name : `_c${index}`, type: value.type })) ?? read;
-  const values = columns.map((column, index): Expression => ({ kind: "column", index, ...column }));
+  const values = allColumns(columns).map((item) => item.expression);
   const topK = { steps, rank: { ...(reader.operator as RankSpec), values } };
   const notes = [
     ...(aggregate.notes ?? []),

@@ -15,6 +15,8 @@ import type { GroupStates, Records } from "./group-states.js";
 
 /** Small buckets share a table until they have brought this much, so that each batch is worth its overhead. */
 const MIN_DRAIN_BYTES = 128 * KIB;
+/** How many times its size a record can take up in the table. */
+const MAX_GROWTH = 64;
 /** Each round cuts a bucket into a thousand, so what is still too large after these is a few groups. */
 const MAX_ROUNDS = 3;
 
@@ -58,7 +60,8 @@ export class BucketMerger {
   }
 
   async add(chunks: Chunks): Promise<void> {
-    if (chunks.bucket !== this.bucket && this.bytesMerged >= MIN_DRAIN_BYTES) await this.drain();
+    const enough = Math.min(MIN_DRAIN_BYTES, this.context.memoryBytes / MAX_GROWTH);
+    if (chunks.bucket !== this.bucket && this.bytesMerged >= enough) await this.drain();
     this.bucket = chunks.bucket;
     this.bytesMerged += chunks.bytes;
     await this.reader.add(chunks);

@@ -6,10 +6,10 @@ import type { TotalCall } from "../../model/relational.js";
 import type { Batch } from "../batch/batch.js";
 import { toFloats, toSpans } from "../batch/convert.js";
 import { badCell } from "../batch/rejects.js";
-import { rowAt, type Spans, setSpan, spanBytes, stringAt, textVector, type Vector } from "../batch/vector.js";
+import { rowAt, type Spans, setSpan, spanBytes, textVector, type Vector } from "../batch/vector.js";
 import { compileExpression, type Evaluator, type ExpressionContext } from "../expression/compile.js";
-import { formatDecimal, parseDecimal } from "../expression/decimal.js";
-import { readExact } from "../expression/exact.js";
+import { formatDecimal } from "../expression/decimal.js";
+import { type OnMisfit, toNumbers } from "../expression/exact.js";
 import { type Accumulator, type Adder, type GroupRange, SlotAccumulator } from "./accumulator.js";
 import { LongTotal } from "./long-total.js";
 
@@ -100,7 +100,7 @@ export class Sum extends SlotAccumulator implements Accumulator {
     this.longs.clear();
   }
 
-  private readFloats(batch: Batch, reject: (row: number, text: string) => void): Adder {
+  private readFloats(batch: Batch, reject: OnMisfit): Adder {
     const { values, nulls } = toFloats(this.evaluate(batch), batch.rows, batch.arena, reject);
     return (ids, pick) => {
       for (let item = 0; ; ) {
@@ -114,17 +114,8 @@ export class Sum extends SlotAccumulator implements Accumulator {
     };
   }
 
-  private readDecimals(batch: Batch, reject: (row: number, text: string) => void): Adder {
-    const { values, scales, hard, spans } = readExact(this.evaluate(batch), batch.rows, batch.arena);
-    const longTerms = new Map<number, LongTotal>();
-    for (let item = 0; item < hard.count; item++) {
-      const row = rowAt(hard, item);
-      const text = stringAt(spans, row) as string;
-      const term = parseDecimal(text);
-      if (term === undefined) reject(row, text);
-      else if (typeof term === "number") longTerms.set(row, LongTotal.ofSpecial(term));
-      else if (term) longTerms.set(row, new LongTotal(term.digits, -term.scale, 1));
-    }
+  private readDecimals(batch: Batch, reject: OnMisfit): Adder {
+    const { values, scales, wide } = toNumbers(this.evaluate(batch), batch.rows, batch.arena, reject);
     return (ids, pick) => {
       const idOf = (item: number): number => int32s[(ids >> 2) + rowAt(pick, item)];
       for (let item = 0; ; ) {
@@ -132,9 +123,10 @@ export class Sum extends SlotAccumulator implements Accumulator {
         if (item === pick.count) break;
         this.addLong(idOf(item), this.takeSlot(idOf(item)));
       }
-      for (let item = 0; item < pick.count && longTerms.size > 0; item++) {
-        const term = longTerms.get(rowAt(pick, item));
-        if (term) this.addLong(idOf(item), term);
+      for (let item = 0; item < pick.count && wide.size > 0; item++) {
+        const term = wide.get(rowAt(pick, item));
+        if (typeof term === "number") this.addLong(idOf(item), LongTotal.ofSpecial(term));
+        else if (term) this.addLong(idOf(item), new LongTotal(term.digits, -term.scale, 1));
       }
     };
   }
