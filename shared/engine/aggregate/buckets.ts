@@ -16,6 +16,8 @@ import type { Records } from "./group-states.js";
 
 /** As many as a core can fill at once without missing its cache. */
 const BUCKETS = 1024;
+/** A buffer takes up a page however little it holds. */
+const MIN_BYTES = 3 * MIB;
 /** Past this, longer chunks save less than fresh memory costs. */
 const MAX_USEFUL_BYTES = 12 * MIB;
 
@@ -38,7 +40,7 @@ export class Buckets {
 
   constructor(private readonly options: BucketOptions) {
     const { partitions, memoryBytes, lane = 0, round = 0 } = options;
-    this.capacityBytes = Math.min(memoryBytes, MAX_USEFUL_BYTES);
+    this.capacityBytes = Math.min(Math.max(memoryBytes, MIN_BYTES), MAX_USEFUL_BYTES);
     this.perPartition = Math.ceil(BUCKETS / partitions);
     const count = this.perPartition * partitions;
     this.pointer = kernels.createBuckets(count, lane << LANE_SHIFT, round, (1.25 * this.capacityBytes) / count);

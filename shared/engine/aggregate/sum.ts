@@ -6,10 +6,10 @@ import type { TotalCall } from "../../model/relational.js";
 import type { Batch } from "../batch/batch.js";
 import { toFloats, toSpans } from "../batch/convert.js";
 import { badCell } from "../batch/rejects.js";
-import { rowAt, type Spans, setSpan, spanBytes, textVector, type Vector } from "../batch/vector.js";
+import { rowAt, type Spans, setSpan, spanBytes, spanLength, textVector, type Vector } from "../batch/vector.js";
 import { compileExpression, type Evaluator, type ExpressionContext } from "../expression/compile.js";
 import { formatDecimal } from "../expression/decimal.js";
-import { type OnMisfit, toNumbers } from "../expression/exact.js";
+import { numberAt, type OnMisfit, toNumbers } from "../expression/exact.js";
 import { type Accumulator, type Adder, type GroupRange, SlotAccumulator } from "./accumulator.js";
 import { LongTotal } from "./long-total.js";
 
@@ -115,7 +115,8 @@ export class Sum extends SlotAccumulator implements Accumulator {
   }
 
   private readDecimals(batch: Batch, reject: OnMisfit): Adder {
-    const { values, scales, wide } = toNumbers(this.evaluate(batch), batch.rows, batch.arena, reject);
+    const numbers = toNumbers(this.evaluate(batch), batch.rows, batch.arena, reject);
+    const { values, scales, wide } = numbers;
     return (ids, pick) => {
       const idOf = (item: number): number => int32s[(ids >> 2) + rowAt(pick, item)];
       for (let item = 0; ; ) {
@@ -123,8 +124,8 @@ export class Sum extends SlotAccumulator implements Accumulator {
         if (item === pick.count) break;
         this.addLong(idOf(item), this.takeSlot(idOf(item)));
       }
-      for (let item = 0; item < pick.count && wide.size > 0; item++) {
-        const term = wide.get(rowAt(pick, item));
+      for (let item = 0; wide && item < pick.count; item++) {
+        const term = spanLength(wide, rowAt(pick, item)) < 0 ? null : numberAt(numbers, rowAt(pick, item));
         if (typeof term === "number") this.addLong(idOf(item), LongTotal.ofSpecial(term));
         else if (term) this.addLong(idOf(item), new LongTotal(term.digits, -term.scale, 1));
       }
