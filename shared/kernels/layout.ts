@@ -13,6 +13,10 @@ export const NULL_LENGTH = -1;
 /** In the scales of an exact vector. */
 export const NULL_SCALE = 255;
 
+/** The powers of ten that reading and writing doubles can need. */
+export const LEAST_POWER = -342;
+export const MOST_POWER = 324;
+
 /** How a column's values become order-preserving bytes. */
 export enum KeyKind {
   Number,

@@ -1,10 +1,11 @@
 import type { Arena } from "../../kernels/arena.js";
 import { bytes, float64s, int32s, kernels } from "../../kernels/heap.js";
 import { Shape, SPAN_BYTES } from "../../kernels/layout.js";
+import { powersOfTen } from "../../kernels/powers-of-ten.js";
 import type { DataType } from "../../model/types.js";
-import { type FloatVector, type Spans, stringAt, type Vector, writeStrings } from "./vector.js";
+import { type FloatVector, type Spans, stringAt, type Vector } from "./vector.js";
 
-const MAX_EXACT_TEXT_BYTES = 64;
+const MAX_VALUE_TEXT_BYTES = 64;
 
 function shapeFor(type: DataType): Shape {
   if (type === "date") return Shape.Date;
@@ -15,17 +16,11 @@ function shapeFor(type: DataType): Shape {
 /** Each value as a cell would hold it. Nothing is lost: a double gets the shortest digits that read back as it. */
 export function toSpans(vector: Vector, type: DataType, rows: number, arena: Arena): Spans {
   if (vector.form === "text") return vector.spans;
-  if (vector.form === "exact") {
-    const spans = arena.take(rows * SPAN_BYTES);
-    const data = arena.take(rows * MAX_EXACT_TEXT_BYTES);
-    kernels.formatExact(vector.values, vector.scales, rows, shapeFor(type), data, spans);
-    return spans;
-  }
-  const strings: (string | null)[] = [];
-  for (let row = 0; row < rows; row++) {
-    strings.push(bytes[vector.nulls + row] ? null : String(float64s[(vector.values >> 3) + row]));
-  }
-  return writeStrings(strings, arena);
+  const spans = arena.take(rows * SPAN_BYTES);
+  const data = arena.take(rows * MAX_VALUE_TEXT_BYTES);
+  if (vector.form === "exact") kernels.formatExact(vector.values, vector.scales, rows, shapeFor(type), data, spans);
+  else kernels.formatFloats(vector.values, vector.nulls, rows, powersOfTen(), data, spans);
+  return spans;
 }
 
 const FLOAT_PATTERN = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
@@ -51,7 +46,7 @@ export function toFloats(
   const hard = arena.take(4 * rows);
   const hardCount =
     vector.form === "text"
-      ? kernels.parseFloats(vector.spans, rows, values, nulls, hard)
+      ? kernels.parseFloats(vector.spans, rows, powersOfTen(), values, nulls, hard)
       : kernels.exactToFloats(vector.values, vector.scales, rows, values, nulls, hard);
   const spans = hardCount > 0 ? toSpans(vector, "decimal", rows, arena) : 0;
   for (let item = 0; item < hardCount; item++) {

@@ -109,12 +109,33 @@ export function isDigit(byte: u32): bool {
   return byte - 0x30 < 10;
 }
 
-/** Writes a number in decimal, and returns the end. @inline */
+/** A number under 10^8 as 4 pairs of digits in 16-bit lanes, the last pair lowest, by halving it in parallel. @inline */
+export function digitPairs(value: u64): u64 {
+  // V8 turns a 64-bit division by a constant into a real division. This product is exact below 10^8.
+  const upper = (value * 109_951_163) >> 40;
+  const quads = (upper << 32) | (value - upper * 10_000);
+  const hundreds = ((quads * 5243) >> 19) & 0x0000007f0000007f;
+  return (hundreds << 16) | (quads - hundreds * 100);
+}
+
+/** The tens of each lane of `digitPairs`. @inline */
+export function tensOf(pairs: u64): u64 {
+  return ((pairs * 103) >> 10) & 0x000f000f000f000f;
+}
+
+/** Writes a number in decimal, and returns the end. It may write 8 bytes past that. */
 export function writeUnsigned(to: usize, value: u64): usize {
-  let end = to + 1;
-  for (let rest = value; rest >= 10; rest /= 10) end++;
-  for (let at = end; at > to; value /= 10) store<u8>(--at, 0x30 + u32(value % 10));
-  return end;
+  const isLong = value >= 100_000_000;
+  if (isLong) {
+    const upper = value / 100_000_000;
+    to = writeUnsigned(to, upper);
+    value -= upper * 100_000_000;
+  }
+  const pairs = digitPairs(value);
+  const digits = pairs + tensOf(pairs) * 246;
+  const unusedBits = isLong ? 0 : clz(digits | 1) & 56;
+  storeBigEndian(to, (digits | 0x3030303030303030) << unusedBits);
+  return to + 8 - usize(unusedBits >> 3);
 }
 
 /** An allocation inside a kernel's own structure that grows on demand. */

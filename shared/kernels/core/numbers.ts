@@ -5,7 +5,7 @@
  * at 4 bits each, and a last bit that is set if more digits follow. Words order as the numbers do, and equal words with
  * that bit clear are equal numbers. No conversion to binary takes place, so nothing is ever rounded.
  */
-import { byteAt, isDigit, laneMask } from "./bytes";
+import { byteAt, digitPairs, isDigit, laneMask, tensOf } from "./bytes";
 
 /** Words that no value has. */
 export const MISSING: u64 = 0;
@@ -165,14 +165,10 @@ export function appendLaterDigits(to: usize, start: usize, length: i32, word: u6
   return end + 1;
 }
 
-/** A number under 10^8 as 8 digits of 4 bits, by halving its digits in parallel lanes. @inline */
+/** A number under 10^8 as 8 digits of 4 bits. @inline */
 function toDigits(value: u64): u64 {
-  // V8 turns a 64-bit division by a constant into a real division. This product is exact below 10^8.
-  const upper = (value * 109_951_163) >> 40;
-  const quads = (upper << 32) | (value - upper * 10_000);
-  const hundreds = ((quads * 5243) >> 19) & 0x0000007f0000007f;
-  const pairs = (hundreds << 16) | (quads - hundreds * 100);
-  const packed = pairs + (((pairs * 103) >> 10) & 0x000f000f000f000f) * 6;
+  const pairs = digitPairs(value);
+  const packed = pairs + tensOf(pairs) * 6;
   const halves = (packed | (packed >> 8)) & 0x0000ffff0000ffff;
   return (halves | (halves >> 16)) & 0xffffffff;
 }

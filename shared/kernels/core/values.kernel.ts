@@ -61,38 +61,6 @@ export function gatherShapes(spans: usize, rows: i32): i32 {
   return shapes;
 }
 
-/**
- * Reads the cells whose digits and power of ten are both exact as doubles, so that one division rounds correctly.
- * Lists every other cell that is not NULL in `hard`, and returns their count.
- */
-export function parseFloats(spans: usize, rows: i32, values: usize, nulls: usize, hard: usize): i32 {
-  let hardCount = 0;
-  for (let row = 0; row < rows; row++) {
-    const start = spanAt(spans, row).start;
-    const length = spanAt(spans, row).length;
-    store<u8>(nulls + row, length < 0);
-    if (length < 0) continue;
-    const end = start + length;
-    const first = start + usize(byteAt(start) == MINUS);
-    let digits: u64 = 0;
-    let point: usize = 0;
-    let at = first;
-    for (; at < end; at++) {
-      const byte = byteAt(at);
-      if (isDigit(byte)) digits = digits * 10 + (byte & 15);
-      else if (byte == POINT && !point) point = at;
-      else break;
-    }
-    if (at != end || end <= first + usize(point != 0) || end - first > 19 || digits >> 53) {
-      setInt(hard, hardCount++, row);
-      continue;
-    }
-    const value = f64(i64(digits)) / powerOfTen(point ? i32(end - point) - 1 : 0);
-    store<f64>(values + (row << 3), first == start ? value : -value);
-  }
-  return hardCount;
-}
-
 /** Writes `value / 10^scale` with all its places. Needs `22 + scale` bytes. */
 export function writeExact(to: usize, value: i64, scale: i32): usize {
   store<u8>(to, MINUS);
