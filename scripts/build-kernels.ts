@@ -42,6 +42,7 @@ async function compile(folder: string, name: string, flags: string[]): Promise<v
 
   const { default: asc } = await import("assemblyscript/asc");
   const entries = globSync(`${folder}/**/*.kernel.ts`).sort();
+  checkExportsDiffer(entries);
   const { error, stderr } = await asc.main([...entries, ...flags, "--outFile", `${name}.wasm`], {
     readFile: (path) => (existsSync(path) ? applyInlineTags(readFileSync(path, "utf8")) : null),
     writeFile(path, contents) {
@@ -52,6 +53,13 @@ async function compile(folder: string, name: string, flags: string[]): Promise<v
   process.stderr.write(stderr.toString());
   if (error) throw error;
   writeFileSync(stamp, digest);
+}
+
+/** The compiler would let one of two equal exports hide the other. */
+function checkExportsDiffer(entries: string[]): void {
+  const names = entries.flatMap((path) => readFileSync(path, "utf8").match(/(?<=^export function )\w+/gm) ?? []);
+  const repeated = names.find((name, index) => names.indexOf(name) < index);
+  if (repeated) throw new Error(`Two kernels are named ${repeated}`);
 }
 
 /** TypeScript's tools cannot parse a decorator on a function, so the sources end a doc comment with the tag instead. */

@@ -68,6 +68,8 @@ export interface RankSpec {
   ties: Ties | "distinct";
   /** Whether the output starts with a rank column. */
   numbered: boolean;
+  /** Where the group is a bucket number, the keys that were hashed into it, which the report names instead. */
+  distributedBy?: Expression[];
   values: Expression[];
 }
 

@@ -39,6 +39,7 @@ export interface Ranking {
   /** The rank column's name, if there is to be one. It comes first, and gives way to an equal name among `values`. */
   rankName?: string;
   values: NamedExpression[];
+  distributedBy?: Expression[];
 }
 
 /** Builds a plan stage by stage. Flags, the library and HiveQL all come through here. */
@@ -60,7 +61,7 @@ export class PlanBuilder {
 
   rank(
     { inputs }: Relation,
-    { group, order, k, ties, rankName, values }: Ranking,
+    { group, order, k, ties, rankName, values, distributedBy }: Ranking,
     changes: Partial<Stage> = {},
   ): Relation {
     const names = values.map((value) => value.name);
@@ -76,6 +77,7 @@ export class PlanBuilder {
         limit: k === undefined ? undefined : Math.abs(k),
         ties,
         numbered: rankName !== undefined,
+        distributedBy,
         values: values.map((value) => value.expression),
       },
       // A limit caps a hot key in the mappers. With none, only ranges keep one key from filling one reducer.

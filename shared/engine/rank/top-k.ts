@@ -47,8 +47,8 @@ export class TopK implements PartialOperator {
       this.ranker = scope.own(new Ranker(spec.ties, spec.limit));
     this.keys = new RankKeys(spec, context, this.cutoffs?.kinds);
     this.payload = compilePayload(spec.values, context);
-    this.hotKeys = new HotKeys(spec.group, context);
-    this.buffer = scope.own(new SortBuffer(context, this.hotKeys));
+    this.hotKeys = new HotKeys(spec.distributedBy ?? spec.group, context);
+    this.buffer = scope.own(new SortBuffer(context, this.ranker && this.hotKeys));
   }
 
   consume(input: Batch): Promise<void> | undefined {
@@ -68,7 +68,7 @@ export class TopK implements PartialOperator {
     const { cutoffs, context } = this;
     if (cutoffs) this.buffer.sweep(cutoffs.pointer);
     await this.buffer.flush(this.ranker);
-    context.findings.hotKeys = this.hotKeys.report();
+    context.findings.hotKeys = this.hotKeys.report({ wasPruned: this.ranker !== undefined });
     context.counts.rowsPruned += context.output.runs.reduce((rows, run) => rows - run.rows, this.rowsSeen);
     if (!cutoffs) return;
     cutoffs.splits.add(context.task.split);

@@ -76,12 +76,12 @@ export class HotKeys {
     for (const [key, hot] of this.hottest()) hot.shuffledRows += count(Buffer.from(key, "latin1"));
   }
 
-  report(): HotKey[] {
-    return this.hottest().map(([, { key, rows, shuffledRows }]) => ({
-      key,
-      rows: Math.max(Math.round((rows * this.rows) / this.coveredRows), shuffledRows),
-      shuffledRows,
-    }));
+  /** Where nothing was pruned, every row was shuffled, and no one need have counted them. */
+  report({ wasPruned = true } = {}): HotKey[] {
+    return this.hottest().map(([, { key, rows: sampled, shuffledRows }]) => {
+      const rows = Math.max(Math.round((sampled * this.rows) / this.coveredRows), shuffledRows);
+      return { key, rows, shuffledRows: wasPruned ? shuffledRows : rows };
+    });
   }
 
   private hottest(): [string, HotKey][] {

@@ -176,6 +176,7 @@ export class StageMaker {
     values: readonly NamedExpression[],
     isNumbered: boolean,
     changes?: Partial<Stage>,
+    distributedBy?: Expression[],
   ): Relation {
     const { input, group, order, k, ties } = node;
     const { relation, say } = this.rows(input, [...group, ...expressionsOf(order), ...expressionsOf(values)]);
@@ -183,6 +184,7 @@ export class StageMaker {
       relation,
       {
         group: group.map(say),
+        distributedBy: distributedBy?.map(say),
         order: mapOrder(order, say),
         k,
         ties,
@@ -202,7 +204,7 @@ export class StageMaker {
         ? call("pmod", [call("hash", keys), count])
         : cast(call("floor", [call("*", [call("rand", [literal("0", "bigint")]), count])]), "bigint");
     const changes = { name: "distribute", partitioning: { kind: "bucket", count: this.reducers } } as const;
-    return this.rank(ranked(input, { group: [bucket], order }), values, false, changes);
+    return this.rank(ranked(input, { group: [bucket], order }), values, false, changes, keys);
   }
 
   private aggregate(node: Aggregate, needed: readonly Field[]): Rows {
