@@ -15,8 +15,7 @@ const UNAVAILABLE = new Set([502, 503, 504]);
 
 export interface Call {
   method?: "GET" | "POST" | "PUT" | "DELETE";
-  /** Sent as JSON unless it is bytes. */
-  body?: object;
+  body?: Uint8Array;
   headers?: Record<string, string>;
   signal?: AbortSignal;
 }
@@ -102,12 +101,7 @@ export class Api {
 
   private async send(url: URL, { method = "GET", body, headers: given, signal }: Call): Promise<Answer> {
     const request = url.protocol === "https:" ? (await import("node:https")).request : plainRequest;
-    const isJson = body !== undefined && !(body instanceof Uint8Array);
-    const headers = {
-      ...(isJson && { "content-type": "application/json" }),
-      ...(this.token && { authorization: `Bearer ${this.token}` }),
-      ...given,
-    };
+    const headers = { ...given, ...(this.token && { authorization: `Bearer ${this.token}` }) };
     // A signal for each call keeps the caller's from collecting a listener for every block in flight.
     const outgoing = request(url, {
       method,
@@ -122,7 +116,7 @@ export class Api {
       outgoing.on("finish", () => {
         this.hasConnected = true;
       });
-      outgoing.end(isJson ? JSON.stringify(body) : body);
+      outgoing.end(body);
     });
     const chunks: Buffer[] = [];
     for await (const chunk of response) chunks.push(chunk);

@@ -2,6 +2,7 @@ import type { ClusterStatus, JobDetail, JobSummary } from "../../shared/cluster/
 import type { OutputOptions, Row, RunOptions } from "../../shared/model/options.js";
 import type { Outcome } from "../../shared/model/runner.js";
 import { storage } from "../../shared/runtime/storage/storage.js";
+import { writeReport } from "../../shared/runtime/write-report.js";
 import { writeResult } from "../../shared/runtime/write-result.js";
 import { type JobResult, readOutcome } from "../library/job.js";
 import type { Jobs } from "./connect.js";
@@ -43,7 +44,7 @@ export class JobsClient implements Jobs {
     const job = this.job(id, options);
     const outcome = job.outcome(await job.wait());
     if (output) await writeResult(outcome, { ...options, output }, storage);
-    if (report) await storage.writeFile(report, [Buffer.from(`${JSON.stringify(outcome.report, null, 2)}\n`)]);
+    if (report) await writeReport(report, outcome.report);
     return outcome;
   }
 

@@ -1,13 +1,20 @@
 /** Runs plans on a cluster. */
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
-import { type JobNews, jobIdOf, MAX_ATTACHED_BYTES, type Submission } from "../../shared/cluster/protocol.js";
+import {
+  type JobNews,
+  jobIdOf,
+  MAX_ATTACHED_BYTES,
+  MAX_SUBMISSION_BYTES,
+  type Submission,
+} from "../../shared/cluster/protocol.js";
 import type { JobSummary } from "../../shared/cluster/views.js";
 import { describeFault } from "../../shared/formats/scan.js";
 import { sum } from "../../shared/model/collections.js";
-import type { ShardrankError } from "../../shared/model/errors.js";
+import { InputError, type ShardrankError } from "../../shared/model/errors.js";
 import type { JobOptions } from "../../shared/model/options.js";
 import type { Plan } from "../../shared/model/plan.js";
+import { showBytes } from "../../shared/model/quantities.js";
 import { type Block, blockName, type Run } from "../../shared/model/run.js";
 import type { Outcome } from "../../shared/model/runner.js";
 import type { FileInfo } from "../../shared/model/table.js";
@@ -28,6 +35,16 @@ async function follow(
   const { plan } = submission;
   const { name, timeout, signal } = options;
   const streamed = plan.tables.flatMap(({ files }, table) => (files.some(isSpooled) ? [table] : []));
+  const body = Buffer.from(JSON.stringify({ ...submission, name, timeout, streamed, canStream: true }));
+  if (body.length > MAX_SUBMISSION_BYTES) {
+    throw new InputError(
+      "JOB_TOO_LARGE",
+      `The job's plan is past a cluster's limit of ${showBytes(MAX_SUBMISSION_BYTES)}`,
+      {
+        hint: "The plan lists every input file. Use fewer, larger files, or run the job locally.",
+      },
+    );
+  }
   const api = new Api(options);
   const key = randomUUID();
   const job = new RemoteJob(api, jobIdOf(key), options, true);
@@ -35,10 +52,8 @@ async function follow(
   let news: JobNews | undefined;
   let isSubmitted = false;
   try {
-    const body = { ...submission, name, timeout, streamed, canStream: true };
-    job.report(
-      await api.json<JobSummary>("jobs", { method: "POST", body, headers: { "idempotency-key": key }, signal }),
-    );
+    const headers = { "idempotency-key": key, "content-type": "application/json" };
+    job.report(await api.json<JobSummary>("jobs", { method: "POST", body, headers, signal }));
     isSubmitted = true;
     while (!news || (news.job.state === "running" && (news.needsClient || feeding === "attached"))) {
       news = await job.news(feeding);
@@ -47,7 +62,7 @@ async function follow(
       await feeder.send(news.input);
     }
   } catch (error) {
-    if (isSubmitted || signal?.aborted) await job.abandon();
+    if (isSubmitted || signal?.aborted || (error as ShardrankError).code === "REDIS_FULL") await job.abandon();
     throw error;
   }
   if (news.job.state === "failed" && news.fault) throw await describeFault(news.fault, plan.tables, storage);

@@ -50,7 +50,7 @@ export class Coordinator {
   /** One round of everything that has to happen even if every event is lost. */
   async tick(): Promise<void> {
     const { store } = this.around;
-    const { usedBytes, maxBytes } = await this.measure();
+    const [{ usedBytes, maxBytes }] = await Promise.all([this.measure(), this.countSlots()]);
     if (maxBytes === 0 || usedBytes < maxBytes) this.roomAt = performance.now();
     const isFull = performance.now() - this.roomAt > FULL_MS;
     const ids = new Set([...this.drivers.keys(), ...(await store.running())]);
@@ -59,7 +59,7 @@ export class Coordinator {
       await (isFull ? driver?.fail(redisFull()) : driver?.check());
       if (this.drivers.get(id)?.isOver) this.drivers.delete(id);
     });
-    const failed = (await Promise.allSettled([...checks, store.expire()])).find(({ status }) => status === "rejected");
+    const failed = (await Promise.allSettled(checks)).find(({ status }) => status === "rejected");
     if (failed) throw (failed as PromiseRejectedResult).reason;
   }
 
@@ -83,11 +83,12 @@ export class Coordinator {
   }
 
   /** Threads that could take a new job's tasks. */
-  async slots(): Promise<{ mapper: number; reducer: number }> {
+  async countSlots(): Promise<Surroundings["slots"]> {
     const slots = { mapper: 0, reducer: 0 };
     for (const { role, threads, protocol } of await this.around.store.workers()) {
       if (protocol === PROTOCOL) slots[role] += threads;
     }
+    this.around.slots = slots;
     return slots;
   }
 }

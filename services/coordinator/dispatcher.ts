@@ -2,11 +2,15 @@ import type { Assignment } from "../../shared/cluster/protocol.js";
 import { PROTOCOL } from "../../shared/cluster/protocol.js";
 import type { Queued, TaskQueues } from "../../shared/cluster/queues.js";
 import type { JobStore } from "../../shared/cluster/store/job-store.js";
-import type { AttemptView, Role } from "../../shared/cluster/views.js";
+import { type AttemptView, ROLES, type Role } from "../../shared/cluster/views.js";
 import { roleOf } from "../../shared/model/task.js";
 
-/** Tasks of one job in the queues at once, which bounds what a job of many tasks keeps in Redis. */
-const MAX_QUEUED = 256;
+/**
+ * A job has this many tasks in a queue for each thread that serves it: one running and one ready. Queues are first come,
+ * first served, so jobs take turns, and neither a large job nor a stream of small ones can starve the other.
+ */
+const QUEUED_PER_THREAD = 2;
+const MIN_QUEUED = 4;
 /** A task gets a second attempt once it has run this long, and this many times as long as its peers' median. */
 const STRAGGLER_MS = 3000;
 const STRAGGLER_FACTOR = 3;
@@ -34,8 +38,7 @@ export class Dispatcher {
   private queued = new Map<string, Queued>();
 
   constructor(
-    private readonly store: JobStore,
-    private readonly queues: TaskQueues,
+    private readonly cluster: { store: JobStore; queues: TaskQueues; slots: Record<Role, number> },
     private readonly job: string,
     private readonly generation: number,
   ) {}
@@ -47,30 +50,34 @@ export class Dispatcher {
   /** `isThorough` offers again what was offered before, in case Redis lost it in a restart or a failover. */
   async offer(assignments: readonly Assignment[], isThorough: boolean): Promise<void> {
     const { job, generation } = this;
-    const wanted = assignments.slice(0, MAX_QUEUED);
+    const { store, queues, slots } = this.cluster;
+    const wanted = ROLES.flatMap((role) =>
+      assignments
+        .filter((each) => roleFor(each) === role)
+        .slice(0, Math.max(MIN_QUEUED, QUEUED_PER_THREAD * slots[role])),
+    );
     const queued = new Map(
-      wanted.map((assignment, place): [string, Queued] => {
+      wanted.map((assignment): [string, Queued] => {
         const ticket = { protocol: PROTOCOL, job, generation, task: assignment.id };
-        return [assignment.id, { role: roleFor(assignment), ticket, place }];
+        return [assignment.id, { role: roleFor(assignment), ticket }];
       }),
     );
     const fresh = wanted.filter(({ id }) => isThorough || !this.queued.has(id));
     if (fresh.length > 0) {
-      await this.store.offer(job, generation, fresh);
-      await this.queues.add(fresh.map(({ id }) => queued.get(id) as Queued));
+      await store.offer(job, generation, fresh);
+      await queues.add(fresh.map(({ id }) => queued.get(id) as Queued));
     }
     this.queued = queued;
   }
 
-  /** Spares go last in their queue, so they take only threads that would be idle. */
   async addSpares(tasks: readonly string[]): Promise<void> {
     const originals = tasks.flatMap((task) => this.queued.get(task) ?? []);
-    await this.queues.add(
-      originals.map(({ role, ticket }) => ({ role, ticket: { ...ticket, isSpare: true }, place: MAX_QUEUED })),
+    await this.cluster.queues.add(
+      originals.map(({ role, ticket }) => ({ role, ticket: { ...ticket, isSpare: true } })),
     );
   }
 
   withdraw(): Promise<void> {
-    return this.queues.withdraw([...this.queued.values()]);
+    return this.cluster.queues.withdraw([...this.queued.values()]);
   }
 }

@@ -5,7 +5,8 @@ import type { CoordinatorMetrics } from "../../shared/cluster/metrics.js";
 import { type JobSpec, PROTOCOL } from "../../shared/cluster/protocol.js";
 import type { TaskQueues } from "../../shared/cluster/queues.js";
 import type { Ending, JobStore, Retention, Snapshot } from "../../shared/cluster/store/job-store.js";
-import type { AttemptView, WorkerView } from "../../shared/cluster/views.js";
+import { isRedisTrouble } from "../../shared/cluster/store/keyspace.js";
+import type { AttemptView, Role, WorkerView } from "../../shared/cluster/views.js";
 import { ShardrankError, toErrorData } from "../../shared/model/errors.js";
 import type { Progress, StageReport } from "../../shared/model/report.js";
 import { noCounts, type TaskCounts } from "../../shared/model/task.js";
@@ -26,6 +27,8 @@ export interface Surroundings {
   log: Logger;
   roots: string[];
   retention: Retention;
+  /** The threads that serve each queue, as last counted. */
+  slots: Record<Role, number>;
 }
 
 /**
@@ -59,7 +62,7 @@ export class JobDriver {
   ) {
     this.log = around.log.child({ job: id });
     this.history = new History(0, spec.budgetBytes);
-    this.dispatcher = new Dispatcher(around.store, around.queues, id, 0);
+    this.dispatcher = new Dispatcher(around, id, 0);
   }
 
   /** Resolves after a pass that began after the call. All calls during one pass share the next. */
@@ -155,13 +158,13 @@ export class JobDriver {
     if (!snapshot) return;
     const lapse = this.lapse(snapshot);
     if (lapse) return this.fail(lapse);
-    let decision: Decision;
     try {
-      decision = decide(this.spec, this.history);
+      await this.act(decide(this.spec, this.history), snapshot, isCheck);
     } catch (error) {
-      decision = { fail: toErrorData(error) };
+      // Only Redis's troubles pass. Anything else would come again on every pass, and the job would never end.
+      if (isRedisTrouble(error)) throw error;
+      return this.fail(error as Error);
     }
-    await this.act(decision, snapshot, isCheck);
     this.hasPassed = true;
     if (!isCheck || this.isOver || snapshot.nowMs - snapshot.createdMs < 1000) return;
     await this.dispatcher.addSpares(stragglers(await this.around.store.attempts(this.id), snapshot.nowMs));
@@ -169,7 +172,7 @@ export class JobDriver {
 
   /** Reads from the last entry that it knows, which shows whether Redis has gone back in time. */
   private async catchUp(): Promise<Snapshot | undefined> {
-    const { store, queues } = this.around;
+    const { store } = this.around;
     const { entries, generation } = this.history;
     const snapshot = await store.read(this.id, Math.max(0, entries.length - 1));
     if (typeof snapshot === "string") {
@@ -181,7 +184,7 @@ export class JobDriver {
     const known = entries.at(-1);
     if (snapshot.generation !== generation || (known && known.attempt !== snapshot.entries[0]?.attempt)) {
       this.history = new History(snapshot.generation, this.spec.budgetBytes);
-      this.dispatcher = new Dispatcher(store, queues, this.id, snapshot.generation);
+      this.dispatcher = new Dispatcher(this.around, this.id, snapshot.generation);
       this.released.clear();
       return this.catchUp();
     }

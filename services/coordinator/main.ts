@@ -6,7 +6,7 @@ import { repeat } from "../../shared/cluster/repeat.js";
 import { announceReady, createServer, listen } from "../../shared/cluster/server.js";
 import { type ServiceFlags, settingsFor } from "../../shared/cluster/settings.js";
 import { JobStore } from "../../shared/cluster/store/job-store.js";
-import { Keyspace } from "../../shared/cluster/store/keyspace.js";
+import { isRedisTrouble, Keyspace } from "../../shared/cluster/store/keyspace.js";
 import { MIB } from "../../shared/model/limits.js";
 import { badOption, parseBytes, parseMilliseconds, showBytes } from "../../shared/model/quantities.js";
 import { registerApi } from "./api/routes.js";
@@ -34,6 +34,8 @@ export async function serve(flags: CoordinatorFlags, stop: AbortSignal): Promise
   };
   const connections = new Connections(settings.redis, log);
   const onError = (error: Error): void => connections.complain(error);
+  const onTrouble = (error: Error): void =>
+    isRedisTrouble(error) ? onError(error) : log.error({ cause: error.message }, "housekeeping failed");
   const redis = connections.open("prompt");
   const store = new JobStore(new Keyspace(redis, prefix), spill);
   const queues = new TaskQueues(connections.open("patient"), prefix, onError);
@@ -43,7 +45,8 @@ export async function serve(flags: CoordinatorFlags, stop: AbortSignal): Promise
     const live = { mapper: count("mapper"), reducer: count("reducer") };
     return { ...status, workers: live, longestStallMs: longestIdleMs, shuffleUsedBytes: shuffleBytes };
   });
-  const coordinator = new Coordinator({ store, queues, metrics, log, roots, retention }, budgetBytes);
+  const slots = { mapper: 0, reducer: 0 };
+  const coordinator = new Coordinator({ store, queues, metrics, log, roots, retention, slots }, budgetBytes);
 
   let isServing = false;
   const isReady = (): boolean => isServing && redis.status === "ready";
@@ -59,12 +62,14 @@ export async function serve(flags: CoordinatorFlags, stop: AbortSignal): Promise
   }
 
   const subscriber = connections.open("patient");
-  subscriber.on("message", (_, id: string) => coordinator.wake(id).catch(onError));
+  subscriber.on("message", (_, id: string) => coordinator.wake(id).catch(onTrouble));
   await subscriber.subscribe(store.keys.channel);
   isServing = true;
   announceReady(settings, url, { roots, shuffleBudgetBytes: coordinator.budgetBytes });
-  void coordinator.tick().catch(onError);
-  void repeat(TICK_MS, stop, () => coordinator.tick(), onError);
+  // Removing spilled files can be slow, so it has a round of its own.
+  void repeat(TICK_MS, stop, () => store.expire(), onTrouble);
+  void coordinator.tick().catch(onTrouble);
+  void repeat(TICK_MS, stop, () => coordinator.tick(), onTrouble);
 
   if (!stop.aborted) await once(stop, "abort");
   await app.close();

@@ -17,6 +17,8 @@ const RECORD_VERSION = 1;
 /** Processes work together only if this is the same in both. */
 export const PROTOCOL = `${RECORD_VERSION}.${PLAN_VERSION}`;
 
+export const MAX_SUBMISSION_BYTES = 32 * MIB;
+
 /** A detached job carries the client's own files with it up to this size, so that the client need not stay. */
 export const MAX_ATTACHED_BYTES = MIB;
 

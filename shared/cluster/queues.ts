@@ -15,11 +15,12 @@ const LOCKS = { lockDuration: 4000, lockRenewTime: 1000, stalledInterval: 1000, 
 const idOf = ({ job, generation, task, isSpare }: Ticket): string =>
   `${job}-g${generation}-${task}${isSpare ? "-spare" : ""}`;
 
+/** BullMQ takes jobs with a priority after all those without, so a spare attempt gets only a thread that would be idle. */
+const priorityOf = ({ isSpare }: Ticket): number => (isSpare ? 1 : 0);
+
 export interface Queued {
   role: Role;
   ticket: Ticket;
-  /** The task's place among those that its job waits for. Lower goes first, so jobs take turns. */
-  place: number;
 }
 
 export class TaskQueues {
@@ -40,10 +41,10 @@ export class TaskQueues {
     for (const [role, queue] of Object.entries(this.queues)) {
       const jobs = tasks
         .filter((task) => task.role === role)
-        .map(({ ticket, place }) => ({
+        .map(({ ticket }) => ({
           name: "task",
           data: ticket,
-          opts: { jobId: idOf(ticket), priority: place + 1 },
+          opts: { jobId: idOf(ticket), priority: priorityOf(ticket) },
         }));
       if (jobs.length > 0) await answered(queue.addBulk(jobs));
     }

@@ -232,7 +232,7 @@ describe("with a token, and workers that start late", () => {
         { code: "OUTSIDE_DATA_ROOT" },
       ]);
       const started = logs.filter(({ msg }) => msg === "task started").map(({ job }) => ids.indexOf(job));
-      expect(started.slice(0, 5)).toEqual([0, 1, 2, 3, 0]);
+      expect(started.slice(0, 8)).toEqual([0, 0, 0, 0, 1, 2, 3, 0]);
     });
   });
 

@@ -2,7 +2,10 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
-import { connect, similar, sql, top } from "../../services/index.js";
+import { connect, similar, sql } from "../../services/index.js";
+import { openTable } from "../../shared/formats/table.js";
+import { planTop } from "../../shared/planner/top.js";
+import { storage } from "../../shared/runtime/storage/storage.js";
 import { ownCluster, waitFor } from "../support/cluster.js";
 import { committing, failureOf, input, jobOf, linesOf, storing, TOP_K } from "../support/faults.js";
 import { fileWith, folderWith } from "../support/files.js";
@@ -17,9 +20,25 @@ const twoStages = jobOf({
   reducers: 2,
 });
 
+/** Starts a job with no client behind it. */
+async function submit(cluster, body) {
+  const request = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
+  return (await fetch(`${cluster.url}/v1/jobs`, request)).json();
+}
+
 const retries = (cluster, cause) => cluster.metric(`shardrank_task_retries_total{cause="${cause}"}`);
 
-describe.concurrent("processes that die or stall", () => {
+describe.concurrent("processes that die or stall", { timeout: 240_000 }, () => {
+  test("a job whose streaming client has gone says so, and then fails", async (context) => {
+    const cluster = await ownCluster({ dataRoots: [], mappers: 0, reducers: 0 }, context);
+    const plan = await planTop(await openTable(await storage.list(input), {}, storage), TOP_K);
+    const { id } = await submit(cluster, { plan, canStream: true });
+    const notices = [];
+    const { jobs } = connect(cluster.url, { onNotice: (notice) => notices.push(notice) });
+    expect(await failureOf(jobs.wait(id))).toMatchObject({ code: "CLIENT_GONE" });
+    expect(notices).toContain(`Job ${id} is waiting for its client`);
+  });
+
   test.for([
     ["mapper", "from a data root", {}, ["s0-map1", "s1-map0"]],
     ["mapper", "streamed", { dataRoots: [] }, ["s0-map1-part0"]],
@@ -180,7 +199,7 @@ describe.concurrent("tasks that never end", () => {
     stop.abort(new Error("enough"));
     expect(await aborted).toMatchObject({ message: "enough" });
 
-    const late = await top(input, { ...TOP_K, cluster: cluster.url, detach: true, timeout: "1ms" });
+    const late = await submit(cluster, { top: { input, ...TOP_K }, timeout: "1ms" });
     expect(await failureOf(jobs.wait(late.id))).toMatchObject({ code: "TIMEOUT" });
     expect(await topK.run(cluster.url)).toBe(await topK.expected());
     expect((await jobs.list()).map(({ state }) => state)).toEqual(["succeeded", "failed", "cancelled", "cancelled"]);

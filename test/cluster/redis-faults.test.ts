@@ -132,7 +132,7 @@ describe.concurrent("a Redis that goes away", () => {
   });
 });
 
-describe.concurrent("a Redis that is small", () => {
+describe.concurrent("a Redis that is small", { timeout: 240_000 }, () => {
   const everyRow = jobOf({ by: "page", score: "clicks", all: true }, top, fileWith(clicks(150_000)));
   const flags = { coordinator: ["--shuffle-budget", "2MB"] };
 

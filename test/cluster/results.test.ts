@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { top } from "../../services/index.js";
+import { similar, sql, top } from "../../services/index.js";
 import { cli } from "../support/cli.js";
 import { sharedCluster, waitFor } from "../support/cluster.js";
 import { clicks } from "../support/cluster-data.js";
@@ -17,13 +17,15 @@ const JOBS = {
   "ties by rank": { ...byPage, k: 2, ties: "rank", select: "user" },
   "one global group": { score: "clicks", k: 20, splitSize: "200KB" },
   "every row, by range": { ...byPage, all: true, ties: "dense_rank", reducers: 3, splitSize: "300KB" },
+  "aggregates of a filtered input": { by: "page", per: "user", score: "sum(clicks * 0.1)", where: "clicks > 9", k: 2 },
+  "a list for each group": { ...byPage, as: "list", select: "user, note", k: 3 },
   "a text order": { by: "page", order: "user desc, note", k: 3 },
 };
 
 describe.each([
   ["under a data root", {}],
   // With this budget the input is several chunks, each dealt into several batches.
-  ["streamed", { dataRoots: [], flags: { coordinator: ["--shuffle-budget", "20MB"] } }],
+  ["streamed", { dataRoots: [], flags: { coordinator: ["--shuffle-budget", "24MB"] } }],
 ])("input %s", (_, options) => {
   const running = sharedCluster(options);
   const both = (run) => Promise.all([run({ cluster: running().url }), run({})]);
@@ -33,6 +35,31 @@ describe.each([
   test.each(Object.entries(JOBS))("%s gives the local runner's bytes", async (_, job) => {
     const [remote, local] = await both((where) => written(top, input, { ...job, ...where }));
     expect(local.split("\n").length).toBeGreaterThan(20);
+    expect(remote).toBe(local);
+  });
+
+  test.each(["jsonl", "parquet", "csv.gz"])("a %s file gives the local runner's bytes", async (extension) => {
+    const output = join(folderWith(), `converted.${extension}`);
+    await top(input, { ...byPage, all: true, select: "page, clicks / 8 as clicks, array(user, note) as tags", output });
+    const [remote, local] = await both((where) => written(top, output, { ...byPage, ...where }, "best.jsonl"));
+    expect(local).toContain('"tags":');
+    expect(remote).toBe(local);
+  });
+
+  test("a union, a join and a sort give the local runner's bytes", async () => {
+    const table = { t: input, names: fileWith("page,title\np0,Home\np1,About\n") };
+    const script = `SELECT n.title, u.user, u.clicks FROM (
+        SELECT page, user, clicks FROM t WHERE clicks < 5 UNION ALL SELECT page, user, clicks FROM t WHERE clicks > 994
+      ) u LEFT JOIN names n ON u.page = n.page ORDER BY n.title`;
+    const [remote, local] = await both((where) => written(sql, script, { table, reducers: 2, ...where }));
+    expect(local).toContain("\nAbout,");
+    expect(remote).toBe(local);
+  });
+
+  test("a text search over the library's rows gives the local runner's bytes", async () => {
+    const rows = Array.from({ length: 300 }, (_, row) => ({ title: `w${row % 7} w${row % 11} w${row % 13}` }));
+    const [remote, local] = await both((where) => written(similar, rows, { text: "title", k: 2, ...where }));
+    expect(local.split("\n")).toHaveLength(602);
     expect(remote).toBe(local);
   });
 

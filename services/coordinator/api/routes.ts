@@ -3,9 +3,9 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
 import { CHUNK_TYPE } from "../../../shared/cluster/chunk-codec.js";
 import { MAX_CHUNK_BYTES } from "../../../shared/cluster/job/streaming.js";
-import type { ResultManifest } from "../../../shared/cluster/protocol.js";
+import { MAX_SUBMISSION_BYTES, type ResultManifest } from "../../../shared/cluster/protocol.js";
 import { InputError, ShardrankError } from "../../../shared/model/errors.js";
-import { MAX_RECORD_BYTES, MIB } from "../../../shared/model/limits.js";
+import { MAX_RECORD_BYTES } from "../../../shared/model/limits.js";
 import type { OutputFormat } from "../../../shared/model/options.js";
 import { blockName } from "../../../shared/model/run.js";
 import { encodeResult } from "../../../shared/runtime/write-result.js";
@@ -16,7 +16,6 @@ import { describeApi, type Operation } from "./openapi.js";
 import { params, parse, queries, responses, submission } from "./schemas.js";
 import { submit } from "./submit.js";
 
-const MAX_SUBMISSION_BYTES = 32 * MIB;
 const BYTES = "application/octet-stream";
 const TEXT = "text/plain; charset=utf-8";
 const MEDIA_TYPES: Record<OutputFormat, string> = {

@@ -1,5 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { digestOf, jobIdOf, MAX_ATTACHED_BYTES } from "../../../shared/cluster/protocol.js";
+import {
+  digestOf,
+  type JobOutline,
+  type JobSetup,
+  jobIdOf,
+  MAX_ATTACHED_BYTES,
+} from "../../../shared/cluster/protocol.js";
 import { outputFormatOf } from "../../../shared/formats/output/writers.js";
 import { sum } from "../../../shared/model/collections.js";
 import { InputError } from "../../../shared/model/errors.js";
@@ -37,17 +43,20 @@ async function firstUnreadable(files: readonly FileInfo[], roots: readonly strin
   return undefined;
 }
 
-/** The tables that the client has to send. */
-async function streamedTables({ tables }: Plan, request: Request, roots: readonly string[]): Promise<number[]> {
-  const { attached = {}, canStream } = request;
+/** How each table reaches the workers: in place if it can, else attached to the job, else streamed by the client. */
+async function placeTables({ tables }: Plan, request: Request, roots: readonly string[]) {
+  const { attached: offered = {}, canStream } = request;
+  const attached: [string, string][] = [];
   const streamed: number[] = [];
-  for (const [index, table] of tables.entries()) {
-    const files = table.files.filter(({ path }) => !Object.hasOwn(attached, path));
+  for (const [index, { files }] of tables.entries()) {
     const file = request.streamed?.includes(index) ? files[0] : await firstUnreadable(files, roots);
-    if (file && !canStream) throw withinRoots(file.path, roots) ? inputChanged(file.label) : outsideRoots(file.label);
-    if (file) streamed.push(index);
+    if (!file) continue;
+    if (files.every(({ path }) => Object.hasOwn(offered, path))) {
+      attached.push(...files.map(({ path }): [string, string] => [path, offered[path]]));
+    } else if (canStream) streamed.push(index);
+    else throw withinRoots(file.path, roots) ? inputChanged(file.label) : outsideRoots(file.label);
   }
-  return streamed;
+  return { streamed, attached: Object.fromEntries(attached) };
 }
 
 function checkedOutput(path: string | undefined, roots: readonly string[]): string | undefined {
@@ -70,40 +79,45 @@ function checkPlan({ version, tables }: Plan, { attached = {} }: Request): void 
   }
 }
 
+async function specify(request: Request, coordinator: Coordinator): Promise<[JobOutline, JobSetup]> {
+  const { roots } = coordinator.around;
+  const { output, format, report, timeout } = request;
+  const delivery = {
+    output: checkedOutput(output, roots),
+    report: checkedOutput(report, roots),
+    format: outputFormatOf(output, format),
+  };
+  const timeoutMs = timeout === undefined ? undefined : parseMilliseconds("timeout", timeout);
+  const plan = await planRequest(request, roots);
+  checkPlan(plan, request);
+  const [{ streamed, attached }, slots] = await Promise.all([
+    placeTables(plan, request, roots),
+    coordinator.countSlots(),
+  ]);
+  const shape = {
+    mapSlots: slots.mapper || DEFAULT_SLOTS,
+    reduceSlots: slots.reducer || DEFAULT_SLOTS,
+    maxSplitBytes: MAX_SPLIT_BYTES,
+  };
+  return [
+    { plan: { ...plan, tables: [] }, budgetBytes: coordinator.budgetBytes, attached },
+    { ...delivery, tables: plan.tables, shape, streamed, timeoutMs },
+  ];
+}
+
 /** Starts a job, and returns its id. The same key with the same request names the same job. */
 export async function submit(coordinator: Coordinator, request: Request, key: string | undefined): Promise<string> {
-  const { store, roots, log } = coordinator.around;
+  const { store, log } = coordinator.around;
   const id = jobIdOf(key ?? randomUUID());
   const digest = digestOf(JSON.stringify(request));
-  let [earlier, slots] = await Promise.all([store.digest(id), coordinator.slots()]);
-  if (!earlier) {
-    const { output, format, report, timeout, attached } = request;
-    const delivery = {
-      output: checkedOutput(output, roots),
-      report: checkedOutput(report, roots),
-      format: outputFormatOf(output, format),
-    };
-    const timeoutMs = timeout === undefined ? undefined : parseMilliseconds("timeout", timeout);
-    const plan = await planRequest(request, roots);
-    checkPlan(plan, request);
-    const streamed = await streamedTables(plan, request, roots);
-    const shape = {
-      mapSlots: slots.mapper || DEFAULT_SLOTS,
-      reduceSlots: slots.reducer || DEFAULT_SLOTS,
-      maxSplitBytes: MAX_SPLIT_BYTES,
-    };
-    const name =
-      request.name ?? [plan.stages.at(-1)?.name, plan.tables[0]?.files[0]?.label].filter(Boolean).join(" of ");
-    const outline = { plan: { ...plan, tables: [] }, budgetBytes: coordinator.budgetBytes, attached };
-    earlier = await store.create(id, digest, name, outline, {
-      ...delivery,
-      tables: plan.tables,
-      shape,
-      streamed,
-      timeoutMs,
-    });
-    log.info({ job: id, stages: plan.stages.length, streamedTables: streamed.length }, "job submitted");
+  let stored = await store.digest(id);
+  if (!stored) {
+    const [outline, setup] = await specify(request, coordinator);
+    const { stages } = outline.plan;
+    const name = request.name ?? [stages.at(-1)?.name, setup.tables[0]?.files[0]?.label].filter(Boolean).join(" of ");
+    stored = await store.create(id, digest, name, outline, setup);
+    log.info({ job: id, stages: stages.length, streamedTables: setup.streamed.length }, "job submitted");
   }
-  if (earlier !== digest) throw new InputError("KEY_REUSED", "This Idempotency-Key was used for a different request");
+  if (stored !== digest) throw new InputError("KEY_REUSED", "This Idempotency-Key was used for a different request");
   return id;
 }

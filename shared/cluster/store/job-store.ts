@@ -159,7 +159,7 @@ export class JobStore extends TaskStore {
   }
 
   async expire(): Promise<void> {
-    for (const id of await this.keys.run<string[]>("expire", "")) await this.dropResult(id);
+    await Promise.all((await this.keys.run<string[]>("expire", "")).map((id) => this.dropResult(id)));
   }
 
   async noteContact(id: string): Promise<void> {

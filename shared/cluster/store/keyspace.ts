@@ -13,6 +13,9 @@ export function answered<T>(command: Promise<T>): Promise<T> {
   });
 }
 
+export const isRedisTrouble = (error: unknown): boolean =>
+  error instanceof ShardrankError && ["REDIS_UNAVAILABLE", "REDIS_FULL"].includes(error.code);
+
 /** One cluster's keys in Redis, and the scripts that change them. */
 export class Keyspace {
   /** Carries the id of a job that has changed. A message only wakes a coordinator, and may be lost. */

@@ -2,6 +2,7 @@ import { outputFormatOf } from "../../formats/output/writers.js";
 import type { BlockReader } from "../../model/run.js";
 import { outputWithinRoots } from "../../runtime/data-roots.js";
 import { storage } from "../../runtime/storage/storage.js";
+import { writeReport } from "../../runtime/write-report.js";
 import { writeResult } from "../../runtime/write-result.js";
 import type { DeliveryAssignment } from "../protocol.js";
 
@@ -14,7 +15,5 @@ export async function deliver(
     const options = { output: outputWithinRoots(output, roots), format: outputFormatOf(output, stated), signal };
     await writeResult({ ...result, blocks }, options, storage);
   }
-  if (report) {
-    await storage.writeFile(outputWithinRoots(report, roots), [Buffer.from(`${JSON.stringify(jobReport, null, 2)}\n`)]);
-  }
+  if (report) await writeReport(outputWithinRoots(report, roots), jobReport);
 }

@@ -125,7 +125,7 @@ export async function serveWorker(role: Role, flags: WorkerFlags, stop: AbortSig
   log.info("draining");
   const drained = consumer.close();
   const isDrained =
-    (await within(GOODBYE_MS, drained)) || worker.isIdle || (await within(drainMs - GOODBYE_MS, drained));
+    (await within(GOODBYE_MS, drained)) || worker.isIdle || (await within(Math.max(0, drainMs - GOODBYE_MS), drained));
   if (!isDrained) worker.abandon();
   heartbeat.abort();
   await within(GOODBYE_MS, Promise.all([drained, worker.announce(true)]));

@@ -109,7 +109,9 @@ export class ChunkReader {
     const [{ source, columns }] = stage.inputs;
     const place = (offset: number): string => JSON.stringify([source, given.ordinal, offset]);
     const start = given.isAligned ? undefined : this.starts.get(place(given.start));
-    const piece = start === undefined ? given : { ...given, start, isAligned: true };
+    // The file is the plan's own, so that a cluster cannot have its client read any other.
+    const file = this.plan.tables[(source as { table: number }).table].files[given.ordinal];
+    const piece = start === undefined ? { ...given, file } : { ...given, file, start, isAligned: true };
     const values = columns.map(
       ({ name, type }, index): Expression =>
         used.has(name) ? columnReference(columns, index) : { kind: "literal", text: null, type },
