@@ -162,6 +162,19 @@ test("buckets that outgrow a reducer's memory are dealt out again", async () => 
   );
 });
 
+test("typed and dictionary-coded columns give what their text gives", async () => {
+  const [parquet, csv] = [fileWith("", "input.parquet"), fileWith("")];
+  const rows = `SELECT nullif('p' || i % 37, 'p5') AS g, nullif(i % 11, 3) AS n, (i % 1000 / 8)::DECIMAL(9, 3) AS d,
+    DATE '2024-01-01' + (i % 9)::INT AS day FROM range(20000) t(i)`;
+  for (const path of [parquet, csv]) await askDuckDb(`COPY (${rows}) TO '${path}'`);
+  for (const by of ["g", "n", "day, g"]) {
+    for (const select of ["count(*), sum(d), avg(n), max_by(g, d)", "count(distinct n), min(day)"]) {
+      const command = grouped(by, `${by}, ${select}`);
+      expect(await written(command, parquet, {})).toBe(await written(command, csv, {}));
+    }
+  }
+});
+
 test("a list past the limit is refused", async () => {
   const input = column(Array.from({ length: 20 }, () => "x".repeat(2 ** 20)));
   await expect(grouped([], "collect_list(x)")(input, {})).rejects.toMatchObject({ code: "LIST_TOO_LONG" });

@@ -10,8 +10,11 @@ import { mergeRuns } from "../shuffle/merge.js";
 import type { BatchStep } from "../steps.js";
 import { putCached, stageKey, takeCached } from "../thread-cache.js";
 import { compileJoinKey } from "./join-key.js";
-import { JoinTable } from "./join-table.js";
+import { JoinTable, PAIR_BATCH_BYTES } from "./join-table.js";
 import { widen } from "./widen.js";
+
+/** Lazy left rows have no known size, but their batch fitted in memory, and so will this many copies of it. */
+const MAX_REPEATS = 64;
 
 /** Every thread reads the side, so no bad key in it is held against any one task. Such a key matches nothing. */
 async function fill(table: JoinTable, { stage, columns, keys }: LookupStep, context: TaskContext): Promise<void> {
@@ -43,7 +46,9 @@ export async function compileLookup(step: LookupStep, context: TaskContext): Pro
   const { columns, positions } = table;
   return function* (all) {
     const { batch, identities } = keyOf(all);
-    for (const { lefts, rights } of table.match(identities, batch.rows, step.type === "left", batch.arena)) {
+    if (batch.rows === 0) return;
+    const leftBytes = PAIR_BATCH_BYTES / (MAX_REPEATS * batch.rows);
+    for (const { lefts, rights } of table.match(identities, batch.rows, step.type === "left", batch.arena, leftBytes)) {
       arena.reset();
       yield widen(batch.take(lefts, arena), step.width, { columns, positions, pick: rights });
     }
