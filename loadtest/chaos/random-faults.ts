@@ -22,7 +22,7 @@ const MAX_SUBMISSIONS = 10;
  */
 const wasNeverSubmitted = ({ detail = "" }: Verdict): boolean => detail.startsWith("CLUSTER_UNREACHABLE:");
 
-/** A result that is damaged after its job has ended has nothing left to be computed from, so a clear error is right. */
+/** A client whose result is damaged runs its job once more. If that result is damaged too, a clear error is right. */
 const isExcused = ({ outcome, detail = "" }: Verdict): boolean =>
   outcome === "failed" && detail.startsWith("CORRUPT_RUN:");
 
