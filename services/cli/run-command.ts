@@ -12,10 +12,12 @@ import { ProgressBar } from "./progress-bar.js";
 
 const STDOUT = 1;
 
+function leaveToCallback(): void {}
+
 /** Resolves once the bytes are gone, so that their buffer may be used again. */
 export function print(chunk: Uint8Array | string): Promise<void> | void {
   if (fstatSync(STDOUT).isFile()) return writeFileSync(STDOUT, chunk);
-  if (process.stdout.listenerCount("error") === 0) process.stdout.on("error", () => {}); // The callback gets it too.
+  process.stdout.off("error", leaveToCallback).on("error", leaveToCallback);
   return new Promise((resolve, reject) => process.stdout.write(chunk, (error) => (error ? reject(error) : resolve())));
 }
 

@@ -61,7 +61,7 @@ describe("output", () => {
 
   test("a closed pipe is not an error", () => {
     const command = `set -o pipefail; "$0" "$1" top "$2" --score clicks --all | head -1`;
-    expect(String(execFileSync("bash", ["-c", command, process.execPath, CLI, fileWith(manyRows(1e5))]))).toBe(
+    expect(String(execFileSync("bash", ["-c", command, process.execPath, CLI, fileWith(manyRows(7e5))]))).toBe(
       "rank,page,clicks\n",
     );
   });

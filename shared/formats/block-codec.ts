@@ -1,6 +1,6 @@
 /** A block as it is stored in Redis or in a spill file: a msgpackr envelope around its binary columns. */
 import { crc32 } from "node:zlib";
-import { Packr } from "msgpackr";
+import { Packr, RESET_BUFFER_MODE } from "msgpackr";
 import { ShardrankError } from "../model/errors.js";
 import type { Block } from "../model/run.js";
 
@@ -11,11 +11,16 @@ const packr = new Packr({ useRecords: false });
 const checksumOf = ({ rows, keys, lines }: Block): number =>
   [keys, lines].reduce((sum, column) => (column.length > 0 ? crc32(column, sum) : sum), rows);
 
-/** The result shares a buffer with earlier ones, so it must not be transferred to another thread. */
-export function encodeBlock(block: Block): Buffer {
+const envelopeOf = (block: Block): object => {
   const { rows, keys, lines } = block;
-  return packr.pack({ version: RUN_FORMAT_VERSION, checksum: checksumOf(block), rows, keys, lines });
-}
+  return { version: RUN_FORMAT_VERSION, checksum: checksumOf(block), rows, keys, lines };
+};
+
+/** The result shares a buffer with earlier ones, so it must not be transferred to another thread. */
+export const encodeBlock = (block: Block): Buffer => packr.pack(envelopeOf(block));
+
+/** The same bytes, in a buffer that the next call overwrites. */
+export const encodeBlockBriefly = (block: Block): Buffer => packr.pack(envelopeOf(block), RESET_BUFFER_MODE);
 
 /** The block's columns are views of `stored`. */
 export function decodeBlock(stored: Uint8Array, name: string): Block {

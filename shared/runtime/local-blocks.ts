@@ -1,6 +1,6 @@
 import { closeSync, openSync, readSync, writeSync } from "node:fs";
 import { join } from "node:path";
-import { copyBlock } from "../engine/shuffle/block-buffers.js";
+import { copyBlock, recycleBlock } from "../engine/shuffle/block-buffers.js";
 import { ShardrankError } from "../model/errors.js";
 import { type Block, type BlockStore, blockBytes } from "../model/run.js";
 import { makeTemporaryFolder, removeTemporary } from "./temporary.js";
@@ -19,6 +19,7 @@ export class LocalBlocks implements BlockStore {
   private readonly blocks = new Map<string, Block | Spilled>();
   private heldBytes = 0;
   private file: { folder: string; descriptor: number } | undefined;
+  private encoded = Buffer.alloc(0);
   private isClosed = false;
 
   constructor(private readonly budgetBytes: number) {}
@@ -29,8 +30,9 @@ export class LocalBlocks implements BlockStore {
       this.blocks.set(name, block);
       return;
     }
-    const { encodeBlock } = await loadCodec();
-    if (!this.isClosed) this.blocks.set(name, this.spill(encodeBlock(block)));
+    const { encodeBlockBriefly } = await loadCodec();
+    if (!this.isClosed) this.blocks.set(name, this.spill(encodeBlockBriefly(block)));
+    recycleBlock(block);
   }
 
   async get(name: string, isLastUse = false): Promise<Block> {
@@ -38,9 +40,10 @@ export class LocalBlocks implements BlockStore {
     if (!stored) throw new ShardrankError("LOST_RUN", `Block ${name} was already released`);
     if (isLastUse) this.forget(name, stored);
     if ("rows" in stored) return isLastUse ? stored : copyBlock(stored);
-    const encoded = Buffer.allocUnsafeSlow(stored.length);
-    readSync(this.file?.descriptor ?? -1, encoded, 0, stored.length, stored.offset);
-    return (await loadCodec()).decodeBlock(encoded, name);
+    const { decodeBlock } = await loadCodec();
+    if (this.encoded.length < stored.length) this.encoded = Buffer.allocUnsafeSlow(2 * stored.length);
+    readSync(this.file?.descriptor ?? -1, this.encoded, 0, stored.length, stored.offset);
+    return copyBlock(decodeBlock(this.encoded.subarray(0, stored.length), name));
   }
 
   /** Frees every block whose name starts with the prefix. */

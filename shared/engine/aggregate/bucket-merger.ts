@@ -1,6 +1,6 @@
 import { Arena, Scope } from "../../kernels/arena.js";
 import { kernels } from "../../kernels/heap.js";
-import { KIB, MIB } from "../../model/limits.js";
+import { KIB } from "../../model/limits.js";
 import type { Run } from "../../model/run.js";
 import type { ReduceTask } from "../../model/task.js";
 import { takeColumns } from "../batch/frames.js";
@@ -17,8 +17,6 @@ import type { GroupStates, Records } from "./group-states.js";
 const MIN_DRAIN_BYTES = 128 * KIB;
 /** How many times its size a record can take up in the table. */
 const MAX_GROWTH = 64;
-/** In less, a merge would take its runs two at a time, and so pass over them again and again. */
-const MIN_MERGE_BYTES = 12 * MIB;
 /** Each round cuts a bucket into a thousand, so what is still too large after these is a few groups. */
 const MAX_ROUNDS = 3;
 
@@ -27,10 +25,9 @@ let overflows = 0;
 
 /** The chunks of some runs, bucket by bucket. They are valid until the next are asked for. */
 export async function* mergeChunks(context: TaskContext<ReduceTask>, runs: readonly Run[]): AsyncIterable<Chunks> {
-  const memoryBytes = Math.max(context.memoryBytes, MIN_MERGE_BYTES);
   const arena = new Arena();
   try {
-    for await (const { rows, keys } of mergePartition({ ...context, memoryBytes }, {}, runs)) {
+    for await (const { rows, keys } of mergePartition(context, {}, runs)) {
       arena.reset();
       const [chunks, groups] = takeColumns(2, rows, arena);
       kernels.readBlockKeys(keys.byteOffset, rows, chunks, groups);

@@ -1,6 +1,6 @@
 import { type Arena, Region } from "../../kernels/arena.js";
 import { EVERY_ROW, int32s, kernels, type Pointer } from "../../kernels/heap.js";
-import { SPAN_BYTES } from "../../kernels/layout.js";
+import { MAX_BATCH_ROWS, SPAN_BYTES } from "../../kernels/layout.js";
 import type { Codes } from "../batch/codes.js";
 import { gather, type Selection, type Spans } from "../batch/vector.js";
 
@@ -27,7 +27,11 @@ export class GroupTable {
   /** Each key's id, as 32-bit integers. A new key is added, or without `insert` gets -1. */
   find(keys: Spans, rows: number, arena: Arena, insert = true): Pointer {
     const ids = arena.take(4 * rows);
-    kernels.findGroups(this.table, keys, EVERY_ROW, rows, insert, arena.take(24 * rows), ids);
+    const work = arena.take(24 * Math.min(rows, MAX_BATCH_ROWS));
+    for (let first = 0; first < rows; first += MAX_BATCH_ROWS) {
+      const count = Math.min(rows - first, MAX_BATCH_ROWS);
+      kernels.findGroups(this.table, keys + first * SPAN_BYTES, EVERY_ROW, count, insert, work, ids + 4 * first);
+    }
     return ids;
   }
 

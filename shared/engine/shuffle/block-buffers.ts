@@ -11,8 +11,8 @@ import { type Block, blockBytes } from "../../model/run.js";
 export const BLOCK_BYTES = 256 * KIB;
 
 /** Holds a full block, unless its last row is long. */
-const BUFFER_BYTES = BLOCK_BYTES + KIB;
-const MAX_SPARE_BUFFERS = 32;
+const BUFFER_BYTES = BLOCK_BYTES + 20 * KIB;
+const MAX_SPARE_BUFFERS = 16;
 
 const spare: ArrayBufferLike[] = [];
 
@@ -30,9 +30,19 @@ export function copyBlock(block: Block): Block {
   };
 }
 
+let closedPort: MessagePort | undefined;
+
 /** Takes back the buffer of a block that its owner has finished with. */
 export function recycleBlock({ lines: { buffer } }: Block): void {
-  if (buffer.byteLength === BUFFER_BYTES && spare.length < MAX_SPARE_BUFFERS) spare.push(buffer);
+  if (buffer.byteLength !== BUFFER_BYTES) return;
+  if (spare.length < MAX_SPARE_BUFFERS) {
+    spare.push(buffer);
+    return;
+  }
+  // Sending a buffer to a closed port frees it now. The collector would let tens of megabytes pile up on each thread.
+  closedPort ??= new MessageChannel().port1;
+  closedPort.close();
+  closedPort.postMessage(null, [buffer]);
 }
 
 /** The addresses of a block's columns, after copying them to `region` unless they are in the heap already. */

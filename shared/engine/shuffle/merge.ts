@@ -10,9 +10,12 @@ import { BlockBuilder } from "./heap-block.js";
 import type { Ranker } from "./ranker.js";
 import { RunOutput } from "./run-output.js";
 
+/** Room for 16 runs. With fewer at a time, a merge makes too many passes over its rows. */
+const MIN_MERGE_BYTES = 16 * 3 * BLOCK_BYTES;
+
 export const wholeRun = (run: Run): RunPiece => ({ run: run.name, start: 0, end: run.blocks });
 
-/** A run's blocks, each fetched while the `lookahead` blocks before it are in use. */
+/** A run's blocks, each fetched while the `lookahead` before it are in use, and valid until the next is asked for. */
 export async function* readBlocks(
   reader: BlockReader,
   { run, start, end }: RunPiece,
@@ -26,7 +29,9 @@ export async function* readBlocks(
       block.catch(() => {}); // It is awaited in its turn, unless the caller stops first.
       fetching.push(block);
     }
-    yield await (fetching.shift() as Promise<Block>);
+    const block = await (fetching.shift() as Promise<Block>);
+    yield block;
+    recycleBlock(block);
   }
 }
 
@@ -56,7 +61,6 @@ export async function* mergeRuns(
     const feed = (input: number, { value: block }: IteratorResult<Block, void>): void => {
       const { keys, lines } = block ? loadBlock(block, regions[input]) : { keys: 0, lines: 0 };
       kernels.feedMerge(merge, input, block?.rows ?? 0, keys, lines);
-      if (block) recycleBlock(block);
     };
     for (const [input, first] of (await Promise.all(inputs.map((blocks) => blocks.next()))).entries())
       feed(input, first);
@@ -76,7 +80,7 @@ export async function* mergeRuns(
   }
 }
 
-/** The block in use, the one fetched ahead, and the one that the collector has yet to free. */
+/** The block in use, its copy in the heap, and the one fetched ahead. */
 const mergeCost = (run: Run): number => 3 * Math.min(run.bytes, Math.max(BLOCK_BYTES, run.bytes / run.blocks));
 
 /** Merges a reducer's runs. If they are too many for its memory, it first merges them in sets into longer runs. */
@@ -85,7 +89,8 @@ export async function* mergePartition(
   options: MergeOptions = {},
   runs: readonly Run[] = context.task.runs,
 ): AsyncIterable<Block> {
-  const { blocks, memoryBytes, task } = context;
+  const { blocks, task } = context;
+  const memoryBytes = Math.max(context.memoryBytes, MIN_MERGE_BYTES);
   let { isLastUse } = task;
   for (let pass = 0; runs.length > 2 && sum(runs, mergeCost) > memoryBytes; pass++) {
     const longer = context.scope.own(new RunOutput(blocks, `${context.output.attempt}-${runs[0].name}-p${pass}`));

@@ -1,4 +1,5 @@
 import { extname } from "node:path";
+import { InputError } from "../../model/errors.js";
 import { OUTPUT_FORMATS, type OutputFormat } from "../../model/options.js";
 import { checkChoice } from "../../model/quantities.js";
 import type { Column } from "../../model/types.js";
@@ -40,6 +41,11 @@ const EXTENSIONS: Record<string, OutputFormat> = {
 };
 
 export function outputFormatOf(path: string | undefined, stated: string | undefined): OutputFormat {
+  if (/\.(zst|bz2|xz|zip|xlsx?)$/i.test(path ?? "")) {
+    throw new InputError("BAD_OPTION", `Cannot write ${path}: its extension names a format that is not written`, {
+      hint: "Use .csv, .tsv, .jsonl or .parquet. Adding .gz compresses the file.",
+    });
+  }
   if (stated) return checkChoice("--format", stated, OUTPUT_FORMATS);
   return EXTENSIONS[extname(path?.replace(/\.gz$/i, "") ?? "").toLowerCase()] ?? "csv";
 }

@@ -94,3 +94,11 @@ test("the files of a folder share one schema", async () => {
     Array(3).fill(["BIGINT", "DECIMAL(18,3)"]),
   );
 });
+
+test("a page may hold more list elements than a batch has rows", async () => {
+  const input = fileWith(`id,tag\n${Array.from({ length: 60_000 }, (_, id) => `${id},t${id % 5}\n`).join("")}`);
+  const output = fileWith("", "lists.parquet");
+  await top(input, { score: "id", all: true, select: "id, array(tag, 'x', tag) as tags", output });
+  const matching = `SELECT count(*)::INT FROM '${output}' WHERE tags = ['t' || id % 5, 'x', 't' || id % 5]`;
+  expect(await askDuckDb(matching)).toEqual([[60_000]]);
+});
