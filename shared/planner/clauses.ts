@@ -12,7 +12,7 @@ import { integer } from "./expression/rewrites.js";
 import { columnScope, fieldOf, type NameScope, resolveColumn, resolveName } from "./expression/scope.js";
 import { QUOTED } from "./expression/screen.js";
 
-const ALIASED = /^(.*\S)\s+as\s+([\p{L}\p{N}_]+|`(?:[^`]|``)+`)$/isu;
+const ALIASED = /^(.*\S)\s+as\s+([\w\u00c0-\uffff]+|`(?:[^`]|``)+`)$/is;
 const DIRECTION = /(?<=\S)\s+(asc|desc)$/i;
 const NULLS = /(?<=\S)\s+nulls\s+(first|last)$/i;
 

@@ -5,6 +5,7 @@ import type { Definition } from "./definition.js";
 import { COLLECTIONS } from "./functions/collections.js";
 import { DATES } from "./functions/dates.js";
 import { ENCODINGS } from "./functions/encodings.js";
+import { FORMATS } from "./functions/formats.js";
 import { HASHES } from "./functions/hashes.js";
 import { JSON_FUNCTIONS } from "./functions/json.js";
 import { MATHS } from "./functions/maths.js";
@@ -26,6 +27,7 @@ export const CATALOG: ReadonlyMap<string, Definition> = new Map(
     ...COLLECTIONS,
     ...DATES,
     ...ENCODINGS,
+    ...FORMATS,
     ...HASHES,
     ...JSON_FUNCTIONS,
     ...MATHS,

@@ -1,7 +1,7 @@
 /** Exact arithmetic on vectors: kernels for 64 bits and for a few dozen digits, and big integers for the rest. */
 import type { Arena } from "../../kernels/arena.js";
 import { MAX_LONG_BYTES, MAX_SCALE, type Operation } from "../../kernels/core/operations.js";
-import { bytes, int64s, kernels, type Pointer } from "../../kernels/heap.js";
+import { bytes, int32s, int64s, kernels, type Pointer } from "../../kernels/heap.js";
 import { NULL_SCALE } from "../../kernels/layout.js";
 import { range } from "../../model/collections.js";
 import { InputError, quoted } from "../../model/errors.js";
@@ -116,7 +116,7 @@ export const fitsVector = ({ digits, scale }: Decimal): boolean =>
 /** The same value in every row. */
 export function repeatExact(digits: bigint, scale: number, rows: number, arena: Arena): ExactVector {
   const [values, scales] = [arena.take(8 * rows), arena.take(rows)];
-  int64s.fill(digits, values >> 3, (values >> 3) + rows);
+  kernels.repeat64(digits, rows, values);
   bytes.fill(scale, scales, scales + rows);
   return { form: "exact", values, scales };
 }
@@ -128,7 +128,9 @@ export function writeIntegers(integers: readonly (number | null)[], arena: Arena
     const value = integers[row];
     const isInteger = value !== null && Number.isSafeInteger(value);
     bytes[scales + row] = isInteger ? 0 : NULL_SCALE;
-    if (isInteger) int64s[(values >> 3) + row] = BigInt(value);
+    if (!isInteger) continue;
+    int32s[(values >> 2) + 2 * row] = value;
+    int32s[(values >> 2) + 2 * row + 1] = Math.floor(value / 2 ** 32);
   }
   return { form: "exact", values, scales };
 }

@@ -1,6 +1,6 @@
 /** `x IN (constants)`: one probe of a hash set for each row, which agrees with `=` on every member. */
 import type { Arena } from "../../kernels/arena.js";
-import { Order, Truth } from "../../kernels/core/operations.js";
+import { Truth } from "../../kernels/core/operations.js";
 import { bytesAt, kernels } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
 import type { Expression } from "../../model/expression.js";
@@ -55,7 +55,7 @@ function probe(
   const { words, areWhole, misfits } = encodePrefixes(side.vector, encoding, rows, arena);
   // A word equals itself unless it is NULL.
   kernels.compareWords(words, 1, words, 1, rows, codes);
-  const unknowns = [Order.Less, Order.Equal, Order.Greater].map(() => Truth.False).concat(Truth.Unknown as number);
+  const unknowns = [Truth.False, Truth.False, Truth.False, Truth.Unknown];
   const keys = areWhole ? keysOfWords(words, rows, arena) : encodeKeys(side.vector, encoding, rows, arena);
   const truths = search(keys, translate(codes, unknowns, rows, arena));
   if (later.length === 0) reject(misfits);

@@ -65,6 +65,11 @@ export function parseExact(spans: usize, rows: i32, values: usize, scales: usize
   return hardCount;
 }
 
+export function repeat64(value: i64, rows: i32, to: usize): void {
+  const pair = i64x2.splat(value);
+  for (let row = 0; row < rows; row += 2) v128.store(to + (row << 3), pair);
+}
+
 /** What to add to a quotient that was rounded toward zero. @inline */
 export function roundingStep(operation: Operation, quotient: i64, remainder: i64, unit: i64): i64 {
   if (operation == Operation.Floor) return -i64(remainder < 0);

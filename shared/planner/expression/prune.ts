@@ -18,9 +18,8 @@ import type { Table, TableFile } from "../../model/table.js";
 /** Stands for a value that no path gives. */
 const unknown = ({ type }: Expression): Expression => ({ kind: "column", index: -1, name: "…", type });
 
-/** Only columns and constants are followed, since substituting calls could grow without bound. */
+/** Only columns are followed. Calls could grow without bound, and a constant may compare otherwise than a column. */
 function follow(value: Expression, sources: readonly Expression[]): Expression {
-  if (value.kind === "literal") return value;
   return (value.kind === "column" && sources[value.index]) || unknown(value);
 }
 

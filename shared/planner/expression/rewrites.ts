@@ -46,6 +46,8 @@ const ALIASES = {
   regexp_like: "rlike",
   dayofmonth: "day",
   sha: "sha1",
+  char: "chr",
+  format_string: "printf",
   to_unix_timestamp: "unix_timestamp",
   starts_with: "startswith",
   ends_with: "endswith",
@@ -58,6 +60,8 @@ const CASTS = {
   date: "date",
   timestamp: "timestamp",
   string: "string",
+  boolean: "boolean",
+  float: "double",
   double: "double",
   bigint: "bigint",
   int: "bigint",
@@ -100,6 +104,11 @@ export const REWRITES: ReadonlyMap<string, Rewrite> = new Map(
       build: (...args) => primitive(args[1]?.type === "string" ? "trunc" : "truncate", args),
     },
     left: fixed((text, count) => call("substr", [text, integer(1), count])),
+    field: {
+      arity: [2, Infinity],
+      build: (value, ...items) =>
+        call("case", [...items.flatMap((item, place) => [call("=", [value, item]), integer(place + 1)]), integer(0)]),
+    },
     elt: {
       arity: [2, Infinity],
       build: (index, ...values) =>

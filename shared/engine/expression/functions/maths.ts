@@ -1,5 +1,4 @@
-import { Operation } from "../../../kernels/core/operations.js";
-import { calculateDecimals, type Decimal, formatDecimal, tenTo } from "../decimal.js";
+import { formatDecimal, tenTo } from "../decimal.js";
 import type { Definition, Definitions } from "../definition.js";
 import { DECIMAL, DOUBLE, INT64, INTEGER } from "../parameters.js";
 import { scalar, specialized } from "../scalar.js";
@@ -15,15 +14,10 @@ const bitwise = (compute: (a: bigint, b: bigint) => bigint): Definition =>
 
 const PLAIN = ["exp", "cbrt", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "sign"] as const;
 
-const MAX_PLACES = 38;
+/** The largest that fits 64 bits. */
+const MAX_FACTORIAL = 20;
 
-function formatNumber(value: Decimal, places: number): string | null {
-  if (places < 0) return null;
-  const scale = Math.min(places, MAX_PLACES);
-  const rounded = calculateDecimals(Operation.RoundEven, value, { digits: BigInt(scale), scale: 0 }) as Decimal;
-  const [whole, fraction] = formatDecimal({ digits: rounded.digits * tenTo(scale - rounded.scale), scale }).split(".");
-  return BigInt(whole).toLocaleString("en-US").replace(/^0$/, whole) + (fraction ? `.${fraction}` : "");
-}
+const factorial = (count: number): bigint => (count === 0 ? 1n : BigInt(count) * factorial(count - 1));
 
 export const MATHS: Definitions = {
   ...Object.fromEntries(PLAIN.map((name) => [name, real(Math[name])])),
@@ -46,7 +40,7 @@ export const MATHS: Definitions = {
   pi: scalar([], "double", () => Math.PI),
   e: scalar([], "double", () => Math.E),
   isnan: scalar([DOUBLE], "boolean", (value) => Number.isNaN(value), { takesNulls: true }),
-  format_number: scalar([DECIMAL, INTEGER], "string", formatNumber),
+  factorial: scalar([INTEGER], "bigint", (count) => (count >= 0 && count <= MAX_FACTORIAL ? factorial(count) : null)),
   /** The last step of a cast to `decimal(p, s)`: NULL if the whole part has too many digits. */
   within_digits: scalar([DECIMAL, INTEGER], "decimal", (value, digits) => {
     const bound = tenTo(Math.max(0, Math.min(digits, 1000)) + value.scale);
