@@ -5,7 +5,7 @@ import { gather, readStrings, textVector, writeStrings } from "../../shared/engi
 import { compileExpression } from "../../shared/engine/expression/compile.js";
 import { withArena } from "../../shared/engine/expression/scratch.js";
 import { parseTypeName } from "../../shared/model/type-names.js";
-import { parseScore } from "../../shared/planner/clauses.js";
+import { parseSelect } from "../../shared/planner/clauses.js";
 import { columnScope } from "../../shared/planner/expression/scope.js";
 
 /** Columns from names such as `n` (untyped) or `n int`. */
@@ -19,7 +19,7 @@ export function columnsNamed(names) {
 export async function lower(text, names = [], functions) {
   const columns = columnsNamed(names);
   const scope = { ...columnScope(columns), isUserFunction: (name) => name in (functions ?? {}) };
-  return (await parseScore(text, columns, scope)).expression;
+  return (await parseSelect([text], columns, scope))[0].expression;
 }
 
 /** An expression's values, as text, over one batch: `evaluate("a + b", { a: ["1"], "b int": ["2"] })`. */

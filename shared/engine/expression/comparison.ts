@@ -4,13 +4,23 @@
  */
 import type { Arena } from "../../kernels/arena.js";
 import { Order, Truth } from "../../kernels/core/operations.js";
-import { bytes, kernels } from "../../kernels/heap.js";
-import { KeyKind } from "../../kernels/layout.js";
+import { bytes, EVERY_ROW, kernels } from "../../kernels/heap.js";
+import { KeyKind, Shape } from "../../kernels/layout.js";
+import { quoted } from "../../model/errors.js";
 import { type Expression, isNullLiteral } from "../../model/expression.js";
 import { type DataType, isNested, isNumeric, isTemporal, typeName } from "../../model/types.js";
 import type { Batch } from "../batch/batch.js";
 import { toSpans } from "../batch/convert.js";
-import { gatherVector, rowAt, type Selection, textVector, type Vector, writeStrings } from "../batch/vector.js";
+import {
+  gather,
+  gatherVector,
+  rowAt,
+  type Selection,
+  type Spans,
+  textVector,
+  type Vector,
+  writeStrings,
+} from "../batch/vector.js";
 import { type Encoding, encodeKeys, encodePrefixes } from "../keys/encode.js";
 import { type Definition, type Definitions, describe, isTextual, typeError } from "./definition.js";
 import { reportMisfits } from "./exact.js";
@@ -35,6 +45,17 @@ function fits(text: string, basis: Basis): boolean {
     return basis === "double" ? misfits.count === 0 : fitting > 0;
   });
 }
+
+function lookalikes(spans: Spans, { rows, count }: Selection, basis: Basis, arena: Arena): Selection {
+  const found = arena.take(4 * count);
+  const shape = basis === "timestamp" ? Shape.Date : Shape.Code;
+  return { rows: found, count: kernels.selectLookalikes(spans, rows, count, shape, found) };
+}
+
+const looksLikeDate = (text: string): boolean =>
+  withArena(
+    (arena) => lookalikes(writeStrings([text], arena), { rows: EVERY_ROW, count: 1 }, "timestamp", arena).count > 0,
+  );
 
 const stringConstant = (arg: Expression): string | null =>
   arg.kind === "literal" && arg.type === "string" ? arg.text : null;
@@ -64,6 +85,12 @@ export function basesFor(left: Expression, right: Expression, isOrdered: boolean
   }
   if (left.type === right.type) return left.type === "untyped" ? ["decimal", "timestamp", "string"] : ["string"];
   if (text !== null && fits(text, "timestamp")) return ["timestamp", "string"];
+  if (text !== null && isOrdered && looksLikeDate(text)) {
+    throw typeError(
+      `${quoted(text)} would be ordered as text`,
+      "Write a date as yyyy-MM-dd, and give the file's own form with --date-format.",
+    );
+  }
   return text !== null && isOrdered && fits(text, "decimal") ? ["decimal", "string"] : ["string"];
 }
 
@@ -84,18 +111,28 @@ export function sideOf(operand: Operand, basis: Basis, batch: Batch): Side {
 export const pickSide = (side: Side, pick: Selection, arena: Arena): Side =>
   side.step ? { ...side, vector: gatherVector(side.vector, pick, arena) } : side;
 
+/**
+ * Cells that do not fit the only basis are bad. Where text is the last resort, only those that look like a number or a
+ * time are, such as `1,234` or `03/09/2024`: as text they would compare wrongly, and in silence.
+ */
 export function rejectMisfits(
   operand: Operand,
   { vector }: Side,
-  basis: Basis,
-  misfits: Selection,
+  { basis, isLast, rows }: Misfits,
   batch: Batch,
 ): void {
-  const onMisfit = operand.onMisfit(batch, basis === "timestamp" ? "time" : "number");
-  if (vector.form === "text") reportMisfits(vector.spans, misfits, onMisfit);
+  if (vector.form !== "text" || rows.count === 0) return;
+  const bad = isLast ? rows : lookalikes(vector.spans, rows, basis, batch.arena);
+  reportMisfits(vector.spans, bad, operand.onMisfit(batch, basis === "timestamp" ? "time" : "number"));
 }
 
-type OnMisfits = (side: number, misfits: Selection) => void;
+export interface Misfits {
+  basis: Basis;
+  isLast: boolean;
+  rows: Selection;
+}
+
+type OnMisfits = (side: number, misfits: Misfits) => void;
 
 function compareSides(sides: Side[], [basis, ...later]: Basis[], rows: number, arena: Arena, reject: OnMisfits): Codes {
   const [a, b] = sides;
@@ -113,28 +150,35 @@ function compareSides(sides: Side[], [basis, ...later]: Basis[], rows: number, a
   }
   if (prefixes.every(({ misfits }) => misfits.count === 0)) return orders;
   for (const [side, { misfits }] of prefixes.entries()) {
-    if (later.length === 0) reject(side, misfits);
-    else if (sides[side].step === 0 && misfits.count > 0) bytes.fill(Order.Undecided, orders, orders + rows);
+    reject(side, { basis, isLast: later.length === 0, rows: misfits });
+    if (later.length === 0) continue;
+    if (sides[side].step === 0 && misfits.count > 0) bytes.fill(Order.Undecided, orders, orders + rows);
     else for (let item = 0; item < misfits.count; item++) bytes[orders + rowAt(misfits, item)] = Order.Undecided;
   }
   if (later.length === 0) return orders;
   const open = rowsWith(orders, [Order.Undecided], rows, arena);
   const picked = sides.map((side) => pickSide(side, open, arena));
-  kernels.scatter8(compareSides(picked, later, open.count, arena, reject), open.rows, open.count, orders);
+  const rejectPicked: OnMisfits = (side, misfits) => {
+    const inWhole = sides[side].step ? gather(open.rows, 4, misfits.rows, arena) : misfits.rows.rows;
+    reject(side, { ...misfits, rows: { ...misfits.rows, rows: inWhole } });
+  };
+  kernels.scatter8(compareSides(picked, later, open.count, arena, rejectPicked), open.rows, open.count, orders);
   return orders;
 }
 
 /** Gives an Order for each row. */
 export function compileOrders(operands: Operand[], isOrdered: boolean): (batch: Batch) => Codes {
   const bases = basesFor(operands[0].expression, operands[1].expression, isOrdered);
+  const areCells = bases.length > 2;
   return (batch) => {
     const { rows, arena } = batch;
     if (rows === 0) return arena.take(0);
     const sides = operands.map((operand) => sideOf(operand, bases[0], batch));
-    const orders = compareSides(sides, bases, rows, arena, (side, misfits) =>
-      rejectMisfits(operands[side], sides[side], bases[0], misfits, batch),
-    );
-    if (bases.length > 2) {
+    const orders = compareSides(sides, bases, rows, arena, (side, misfits) => {
+      // Two cells that are written alike are equal, whatever they mean.
+      if (isOrdered || !areCells) rejectMisfits(operands[side], sides[side], misfits, batch);
+    });
+    if (areCells) {
       const [left, right] = sides.map(({ vector, step }) => toSpans(vector, "untyped", step ? rows : 1, arena));
       kernels.separateCodes(left, sides[0].step, right, sides[1].step, rows, orders);
     }

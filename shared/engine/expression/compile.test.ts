@@ -91,6 +91,18 @@ describe("bad cells", () => {
     expect(await evaluate(text, { x })).toHaveLength(3);
   });
 
+  test.each([
+    ["d > '2024-01-01'", '"03/09/2024", not a date or time'],
+    ["d in ('2024-03-09', '2024-03-10')", '"03/09/2024", not a date or time'],
+    ["e < d", '"03/09/2024", not a date or time'],
+    ["p > '2'", '"1,234.5", not a number'],
+    ["e > '03/01/2024'", "would be ordered as text"],
+  ])("that look like a date or a number are never ordered as text: %s", async (text, message) => {
+    const table = { d: ["1", "03/09/2024"], e: ["2", "2024-01-01"], p: ["word", "1,234.5"] };
+    await expect(evaluate(text, table)).rejects.toThrow(message);
+    expect(await truths("d = d and d = '03/09/2024'", table)).toBe("ft");
+  });
+
   test("count once for each row when skipped", async () => {
     const rejects = new Rejects(true);
     expect(await evaluate("x + x", { x }, { rejects })).toEqual(["2", null, "6"]);

@@ -5,9 +5,9 @@ import { bytesAt, kernels } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
 import type { Expression } from "../../model/expression.js";
 import { toSpans } from "../batch/convert.js";
-import { type Selection, type Spans, textVector, writeStrings } from "../batch/vector.js";
+import { type Spans, textVector, writeStrings } from "../batch/vector.js";
 import { encodeKeys, encodePrefixes, keysOfWords } from "../keys/encode.js";
-import { type Basis, basesFor, encodingOf, pickSide, rejectMisfits, type Side } from "./comparison.js";
+import { type Basis, basesFor, encodingOf, type Misfits, pickSide, rejectMisfits, type Side } from "./comparison.js";
 import type { Definition } from "./definition.js";
 import { withArena } from "./scratch.js";
 import { type Codes, translate } from "./truths.js";
@@ -39,7 +39,7 @@ function probe(
   [set, ...later]: MemberSet[],
   rows: number,
   arena: Arena,
-  reject: (misfits: Selection) => void,
+  reject: (misfits: Misfits) => void,
 ): Codes {
   const search = (keys: Spans, truths: Codes): Codes => {
     kernels.probeSet(keys, rows, arena.copy(set.table), set.slots, truths);
@@ -58,8 +58,8 @@ function probe(
   const unknowns = [Truth.False, Truth.False, Truth.False, Truth.Unknown];
   const keys = areWhole ? keysOfWords(words, rows, arena) : encodeKeys(side.vector, encoding, rows, arena);
   const truths = search(keys, translate(codes, unknowns, rows, arena));
-  if (later.length === 0) reject(misfits);
-  else if (misfits.count > 0) {
+  reject({ basis: set.basis, isLast: later.length === 0, rows: misfits });
+  if (later.length > 0 && misfits.count > 0) {
     const others = probe(pickSide(side, misfits, arena), later, misfits.count, arena, reject);
     kernels.scatter8(others, misfits.rows, misfits.count, truths);
   }
@@ -82,7 +82,7 @@ export const IN: Definition = {
     return {
       test(batch) {
         const side = { vector: value.evaluate(batch), type: value.type, step: 1 };
-        const reject = (misfits: Selection): void => rejectMisfits(value, side, sets[0].basis, misfits, batch);
+        const reject = (misfits: Misfits): void => rejectMisfits(value, side, misfits, batch);
         return probe(side, sets, batch.rows, batch.arena, reject);
       },
     };

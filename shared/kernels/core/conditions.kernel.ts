@@ -4,6 +4,7 @@
  */
 import { Shape } from "../layout";
 import { append, byteAt, commonLength, compareBytes, hashBytes, intAt, setInt, setSpan, spanAt } from "./bytes";
+import { lookalikeShape } from "./lookalikes";
 import { isMissing } from "./numbers";
 import { ANY_CHARACTER, ANY_TEXT, Order, Truth } from "./operations";
 import { nextCharacter } from "./substrings.kernel";
@@ -101,6 +102,16 @@ export function separateCodes(left: usize, leftStep: i32, right: usize, rightSte
     const shapes = byBytes == Order.Equal ? Shape.Missing : shapeOf(a.start, a.length) | shapeOf(b.start, b.length);
     if (shapes == Shape.Missing || (order == Order.Equal && shapes & Shape.Code)) store<u8>(to + row, byBytes);
   }
+}
+
+/** Lists those of the selected words that were probably meant as this shape, and returns their count. */
+export function selectLookalikes(spans: usize, selection: usize, rows: i32, shape: Shape, to: usize): i32 {
+  let count = 0;
+  for (let item = 0; item < rows; item++) {
+    const cell = spanAt(spans, intAt(selection, item));
+    if (lookalikeShape(cell.start, cell.length) == shape) setInt(to, count++, intAt(selection, item));
+  }
+  return count;
 }
 
 /** The slot of a set that holds these bytes, or else the free one where they belong. @inline */
