@@ -134,15 +134,20 @@ describe("spellings", () => {
     expect(await distances(cells, { features: "v" })).toEqual(cells.map(() => 0));
   });
 
+  test("of a set of numbers", async () => {
+    const cells = ["[7,12]", "12 7", '["7","12"]', "[7, null, 12]", "[ 12:1, 7 ]"];
+    expect(await distances(cells, { features: "v" })).toEqual(cells.map(() => 0));
+  });
+
   test("a range of columns and a Parquet list give what a .npy file does", async () => {
     const random = seeded(3);
     const vectors = times(20, () => times(3, () => gaussian(random)));
     const csv = fileWith(`id,a,b,c\n${vectors.map((vector) => `x,${vector}\n`).join("")}`);
-    const parquet = await parquetOf(`SELECT [a, b, c] AS v FROM '${csv}'`);
+    const parquet = await parquetOf(`SELECT [a, b, c] AS v, id, row_number() OVER () - 1 AS n FROM '${csv}'`);
     const wanted = await pairs(similar(fileWith(npyOf(vectors), "v.npy")));
     expect(await pairs(similar(csv, { vector: "a..c" }))).toEqual(wanted);
     expect(await pairs(similar(csv, { vector: ["a", "b..c"] }))).toEqual(wanted);
-    expect(await pairs(similar(parquet, { vector: "v" }))).toEqual(wanted);
+    expect(await pairs(similar(parquet, { vector: "v", id: "n", block: "id" }))).toEqual(wanted);
   });
 });
 
@@ -273,6 +278,11 @@ describe.each([
   ["is sent the rows", { dataRoots: [] }],
 ])("a cluster that %s", (_, settings) => {
   const running = sharedCluster({ mappers: 1, reducers: 1, ...settings });
+
+  test("names a vector of the wrong dimension", async () => {
+    const job = similar(fileWith("n,v\n0,1 2\n1,3 4\n2,5\n"), { vector: "v", cluster: running().url });
+    await expect(job).rejects.toThrow(/input.csv:4: the vector has 1 components/);
+  });
 
   test("gives the local runner's bytes", async () => {
     const random = seeded(9);

@@ -1,36 +1,45 @@
 import type { Arena } from "../../kernels/arena.js";
-import { bytes, int32s, type Pointer } from "../../kernels/heap.js";
+import { bytes, type Pointer } from "../../kernels/heap.js";
 import { Element } from "../../kernels/similar/layout.js";
 import { scalarJson } from "../batch/nested.js";
-import { type Spans, type TextVector, writeStrings } from "../batch/vector.js";
+import { rowAt, type Selection, type Spans, type TextVector, writeStrings } from "../batch/vector.js";
 
 const ARRAYS = { [Element.Byte]: Uint8Array, [Element.Single]: Float32Array, [Element.Double]: Float64Array };
+
+/** Vectors at even steps in the heap. `base` and `stride` are multiples of the element's size. */
+export interface Matrix {
+  base: Pointer;
+  stride: number;
+  element: Element;
+  dimension: number;
+}
 
 /** A column of lists of numbers, as a binary file holds them. Only an operator that asks for `spans` pays for JSON. */
 export class BinaryVectors implements TextVector {
   readonly form = "text";
   private json: Spans | undefined;
 
-  /** `starts` holds the address of each row's components, which is a multiple of their size. */
   constructor(
-    readonly starts: Pointer,
-    readonly element: Element,
-    readonly dimension: number,
-    private readonly rows: number,
+    readonly matrix: Matrix,
+    private readonly pick: Selection,
     private readonly arena: Arena,
   ) {}
 
+  startOf(row: number): Pointer {
+    return this.matrix.base + this.matrix.stride * rowAt(this.pick, row);
+  }
+
   get spans(): Spans {
     this.json ??= writeStrings(
-      Array.from({ length: this.rows }, (_, row) => this.textOf(row)),
+      Array.from({ length: this.pick.count }, (_, row) => this.textOf(row)),
       this.arena,
     );
     return this.json;
   }
 
   textOf(row: number): string {
-    const start = int32s[(this.starts >> 2) + row];
-    const values: ArrayLike<number> = new ARRAYS[this.element](bytes.buffer as ArrayBuffer, start, this.dimension);
+    const { element, dimension } = this.matrix;
+    const values: ArrayLike<number> = new ARRAYS[element](bytes.buffer as ArrayBuffer, this.startOf(row), dimension);
     return `[${Array.from(values, (value) => (Number.isFinite(value) ? value : scalarJson(String(value), "double")))}]`;
   }
 }

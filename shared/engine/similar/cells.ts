@@ -41,9 +41,8 @@ export function parseDense(cell: string | null): number[] | Complaint {
 /** The elements of a JSON list, the entries of a JSON map as `[name, weight]`, or else the words between commas or spaces. */
 function elementsOf(cell: string): (string | string[])[] | undefined {
   const text = cell.trim();
-  if (!/^(\[\s*(["[\]]|null\b)|\{\s*["}])/.test(text)) {
-    return text.replace(/^\[(.*)\]$/s, "$1").match(/[^ \t\r\n,]+/g) ?? [];
-  }
+  const words = (): string[] => text.replace(/^\[(.*)\]$/s, "$1").match(/[^ \t\r\n,]+/g) ?? [];
+  if (!/^[[{]/.test(text)) return words();
   try {
     JSON.parse(text);
     const isMap = /^(\{|\[\s*\[)/.test(text);
@@ -53,7 +52,8 @@ function elementsOf(cell: string): (string | string[])[] | undefined {
     );
     return (tree as (string | string[] | null)[]).filter((element) => element !== null);
   } catch {
-    return undefined;
+    // Brackets around bare words, as Spark prints a list, are not an attempt at JSON.
+    return /^.\s*["[]/.test(text) ? undefined : words();
   }
 }
 

@@ -48,8 +48,9 @@ export class DensePacker implements Packer {
   }
 
   private packBinary(batch: Batch, vectors: BinaryVectors): void {
+    const { element, dimension } = vectors.matrix;
     for (let row = 0; row < batch.rows; row++) {
-      if (this.packRow(batch, row, int32s[(vectors.starts >> 2) + row], vectors.element, vectors.dimension)) continue;
+      if (this.packRow(batch, row, vectors.startOf(row), element, dimension)) continue;
       this.context.rejects.add(batch, row, parseDense(vectors.textOf(row)) as Complaint);
     }
   }

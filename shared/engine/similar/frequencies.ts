@@ -1,17 +1,16 @@
 /** Document frequencies. Each preparing task counts its own items, and a searching task adds up the counts it needs. */
 import { Arena, Region } from "../../kernels/arena.js";
-import { bytes, float64s, int32s, type Pointer } from "../../kernels/heap.js";
+import { bytes, float64s, type Pointer } from "../../kernels/heap.js";
 import { MAX_BATCH_ROWS, SPAN_BYTES } from "../../kernels/layout.js";
 import { ENTRY_BYTES } from "../../kernels/similar/layout.js";
 import { FREQUENCIES, type Tile } from "../../model/similar.js";
 import { toFloats, toSpans } from "../batch/convert.js";
-import { spanStart } from "../batch/vector.js";
 import { GroupTable } from "../keys/group-table.js";
 import type { TaskContext } from "../operator.js";
 import { blockBatches } from "../shuffle/heap-block.js";
 import { readBlocks } from "../shuffle/merge.js";
 import { findAll } from "./find-all.js";
-import { intsAt, simd, takeCleared } from "./kernels.js";
+import { simd, takeCleared } from "./kernels.js";
 import type { Packed } from "./packer.js";
 
 /** Counts the rows that hold each token. */
@@ -27,12 +26,9 @@ export class FrequencyCounter {
   add({ vectors, shapes }: Packed, rows: number): void {
     const { arena, tokens } = this;
     arena.reset();
-    const total = intsAt(shapes, rows).reduce((sum, count) => sum + count, 0);
+    const total = simd.sumShapes(shapes, rows);
     const names = arena.take(total * SPAN_BYTES);
-    const entries = arena.take(total * ENTRY_BYTES);
-    for (let row = 0, to = names; row < rows; to += int32s[(shapes >> 2) + row++] * SPAN_BYTES) {
-      simd.unpackSparse(spanStart(vectors, row), int32s[(shapes >> 2) + row], to, entries);
-    }
+    simd.listNames(vectors, shapes, rows, names, arena.take(total * ENTRY_BYTES));
     const known = tokens.size;
     const ids = findAll(tokens, names, total, arena);
     const counts = this.counts.reserve(8 * tokens.size, 8 * known);
@@ -76,11 +72,10 @@ export async function writeInverseFrequencies(
   for (const piece of factors.length > 0 ? tile.frequencies : []) {
     for await (const { batch } of blockBatches(readBlocks(context.blocks, piece), 1)) {
       const { rows, arena } = batch;
-      const ids = intsAt(tokens.find(batch.positions(), rows, arena, false), rows);
       const { values } = toFloats(batch.column(0), rows, arena, () => {});
-      for (let row = 0; row < rows; row++) if (ids[row] >= 0) factors[ids[row]] += float64s[(values >> 3) + row];
+      simd.addCounts(tokens.find(batch.positions(), rows, arena, false), values, rows, to);
       await context.breathe();
     }
   }
-  for (let id = 0; id < factors.length; id++) factors[id] = 1 + Math.log((1 + tile.documents) / (1 + factors[id]));
+  factors.set(factors.map((count) => 1 + Math.log((1 + tile.documents) / (1 + count))));
 }

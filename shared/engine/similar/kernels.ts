@@ -13,12 +13,21 @@ function instantiate<T>(name: string): T {
 
 export const simd = instantiate<Exports>("similar");
 
-let relaxed: RelaxedExports | undefined;
+let relaxed: RelaxedExports | null | undefined;
 
-/** The kernel that needs relaxed SIMD. Node 20 has that behind a flag, which does nothing but admit the instructions. */
-export function relaxedSimd(): RelaxedExports {
-  if (!relaxed && process.versions.node.startsWith("20.")) setFlagsFromString("--experimental-wasm-relaxed-simd");
-  relaxed ??= instantiate<RelaxedExports>("relaxed");
+/**
+ * The kernel that needs relaxed SIMD, or null where the runtime lacks that. Node 20 has it behind a flag, which does
+ * nothing but admit the instructions.
+ */
+export function relaxedSimd(): RelaxedExports | null {
+  if (relaxed !== undefined) return relaxed;
+  if (process.versions.node.startsWith("20.")) setFlagsFromString("--experimental-wasm-relaxed-simd");
+  try {
+    relaxed = instantiate<RelaxedExports>("relaxed");
+  } catch (error) {
+    if (!(error instanceof WebAssembly.CompileError)) throw error;
+    relaxed = null;
+  }
   return relaxed;
 }
 

@@ -5,7 +5,16 @@ import type { Expression } from "../../model/expression.js";
 import { isText, MAX_MAGNITUDE, type VectorForm } from "../../model/similar.js";
 import type { Batch } from "../batch/batch.js";
 import { toSpans } from "../batch/convert.js";
-import { type Spans, setSpan, spanLength, spanStart, stringAt, textVector, writeStrings } from "../batch/vector.js";
+import {
+  type Spans,
+  setSpan,
+  spanLength,
+  spanStart,
+  stringAt,
+  textVector,
+  totalLength,
+  writeStrings,
+} from "../batch/vector.js";
 import { compileExpression, type Evaluator } from "../expression/compile.js";
 import type { TaskContext } from "../operator.js";
 import { foldText, isComplaint, parseFeatures } from "./cells.js";
@@ -13,6 +22,7 @@ import { simd, takeCleared } from "./kernels.js";
 import { floatsOrNan, type Packed, type Packer, REFUSED } from "./packer.js";
 
 const TOKEN_BYTES = 16;
+const BULK_BYTES = 1 << 20;
 
 /** Packs sparse vectors from lists of features, or from the tokens of text with their counts as weights. */
 export class SparsePacker implements Packer {
@@ -21,7 +31,6 @@ export class SparsePacker implements Packer {
   private readonly names: Region;
   private readonly weights: Region;
   private readonly tokens: Region;
-  private readonly words: Region;
   private readonly written: Region;
   private packed: Packed = { vectors: 0, shapes: 0 };
   private writtenBytes = 0;
@@ -34,8 +43,7 @@ export class SparsePacker implements Packer {
     const region = (): Region => context.scope.own(new Region());
     this.evaluate = compileExpression(cell, context);
     this.scratch = context.scope.own(new Arena());
-    [this.names, this.weights, this.tokens] = [region(), region(), region()];
-    [this.words, this.written] = [region(), region()];
+    [this.names, this.weights, this.tokens, this.written] = [region(), region(), region(), region()];
   }
 
   pack(batch: Batch): Packed {
@@ -44,35 +52,46 @@ export class SparsePacker implements Packer {
     const vectors = takeCleared(arena, rows * SPAN_BYTES);
     this.packed = { vectors, shapes: takeCleared(arena, 4 * rows) };
     this.writtenBytes = 0;
-    for (let row = 0; row < rows; row++) {
-      if (isText(this.form)) this.packText(cells, row);
-      else this.packFeatures(batch, cells, row);
-    }
+    if (isText(this.form)) {
+      for (let row = this.packAscii(cells, 0, rows); row < rows; row = this.packAscii(cells, row + 1, rows))
+        this.packText(cells, row);
+    } else for (let row = 0; row < rows; row++) this.packFeatures(batch, cells, row);
     // The region may have moved as it grew, so only now are the vectors' addresses known.
-    for (let row = 0, start = this.written.start; row < rows; start += spanLength(vectors, row++)) {
-      setSpan(vectors, row, start, spanLength(vectors, row));
-    }
+    simd.layOut(vectors, rows, this.written.start);
     return this.packed;
   }
 
-  private packText(cells: Spans, row: number): void {
-    if (this.packTokens(row, spanStart(cells, row), spanLength(cells, row), false)) return;
-    this.scratch.reset();
-    const folded = writeStrings([foldText(stringAt(cells, row) as string)], this.scratch);
-    this.packTokens(row, spanStart(folded, 0), spanLength(folded, 0), true);
+  /** Packs as many rows as one kernel call can, and returns the next. */
+  private packAscii(cells: Spans, first: number, rows: number): number {
+    const { written, tokens } = this;
+    const { vectors, shapes } = this.packed;
+    const to = written.reserve(this.writtenBytes + BULK_BYTES, this.writtenBytes) + this.writtenBytes;
+    const scratch = tokens.reserve(BULK_BYTES);
+    const asTrigrams = this.form === "trigrams";
+    const next = simd.packTexts(
+      cells,
+      first,
+      rows,
+      asTrigrams,
+      scratch,
+      BULK_BYTES,
+      to,
+      to + BULK_BYTES,
+      vectors,
+      shapes,
+    );
+    this.writtenBytes += totalLength([vectors + first * SPAN_BYTES], next - first);
+    return next;
   }
 
-  private packTokens(row: number, start: Pointer, length: number, isFolded: boolean): boolean {
+  private packText(cells: Spans, row: number): void {
+    this.scratch.reset();
+    const folded = writeStrings([foldText(stringAt(cells, row) ?? "")], this.scratch);
+    const length = spanLength(folded, 0);
     const names = this.names.reserve((length + 2) * SPAN_BYTES);
-    const count = simd.splitText(
-      start,
-      length,
-      isFolded,
-      this.form === "trigrams",
-      this.words.reserve(length + 4),
-      names,
-    );
-    return count !== REFUSED && this.packRow(row, names, 0, 0, count, 3 * (length + 2));
+    const words = this.scratch.take(length + 4);
+    const count = simd.splitText(spanStart(folded, 0), length, true, this.form === "trigrams", words, names);
+    this.packRow(row, names, 0, 0, count, 3 * (length + 2));
   }
 
   private packFeatures(batch: Batch, cells: Spans, row: number): void {

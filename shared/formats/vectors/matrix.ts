@@ -2,7 +2,6 @@
 import { Batch, type RowSource } from "../../engine/batch/batch.js";
 import { filePositions } from "../../engine/batch/positions.js";
 import { RowError } from "../../engine/batch/rejects.js";
-import { gather, type Selection } from "../../engine/batch/vector.js";
 import { BinaryVectors } from "../../engine/similar/binary-vectors.js";
 import { Arena } from "../../kernels/arena.js";
 import { bytes, bytesAt, float64s, int32s, type Pointer } from "../../kernels/heap.js";
@@ -128,12 +127,10 @@ export async function* readMatrix(piece: FilePiece<MatrixLayout>, context: ReadC
       const misfit = firstMisfit(stored, await readRows(reader, layout, first, wanted, stored), wanted, layout);
       const rows = misfit?.[0] ?? wanted;
       const base = element ? stored + (layout.isCounted ? COUNT_BYTES : 0) : toDoubles(stored, rows, layout, arena);
-      const starts = arena.take(4 * rows);
-      for (let row = 0; row < rows; row++)
-        int32s[(starts >> 2) + row] = base + row * (element ? rowBytes : 8 * dimension);
+      const stride = element ? rowBytes : 8 * dimension;
       const source: RowSource = {
-        column: (_: number, pick: Selection, into: Arena) =>
-          new BinaryVectors(gather(starts, 4, pick, into), element ?? Element.Double, dimension, pick.count, into),
+        column: (_, pick, into) =>
+          new BinaryVectors({ base, stride, element: element ?? Element.Double, dimension }, pick, into),
         positions: (pick, into) => filePositions(ordinal, first, pick.rows, pick.count, into),
       };
       context.cursor.bytesRead = (first + rows - start) * rowBytes;

@@ -139,40 +139,8 @@ function reaches(products: usize, items: usize, at: usize, scale: v128, slack: v
   return f32x4.ge(bound, least);
 }
 
-/** A pair that passed the screen, but will probably not be among the best. */
-@unmanaged
-class Doubt {
-  sketch: Sketch;
-  item: i32;
-  bound: f32;
-}
-
-export function doubtBytes(): i32 {
-  return offsetof<Doubt>();
-}
-
-/** Scores the doubts that still reach their query's floor. */
-export function settleDoubts(search: Search, start: usize, end: usize): void {
-  for (let at = start; at < end; at += offsetof<Doubt>()) {
-    const doubt = changetype<Doubt>(at);
-    if (doubt.bound >= leastBound(doubt.sketch)) offerDense(search, changetype<Query>(doubt.sketch.owner), doubt.item);
-  }
-}
-
-/**
- * Finds the pairs whose bounds reach their query's floor. `products` has a row of LEAF_ITEMS for each listed query.
- * A pair that reaches it even without the `doubted` share of its slack is scored at once. The others are appended to
- * `doubts`, whose new end is returned: by the time they are settled, the floors have risen past most of them.
- */
-export function sift(
-  search: Search,
-  leaf: Leaf,
-  list: usize,
-  count: i32,
-  products: usize,
-  doubted: f32,
-  doubts: usize,
-): usize {
+/** Scores the pairs whose bounds reach their query's floor. `products` has a row of LEAF_ITEMS for each listed query. */
+export function sift(search: Search, leaf: Leaf, list: usize, count: i32, products: usize): void {
   const items = changetype<usize>(leaf);
   for (let place = 0; place < count; place++, products += 4 * LEAF_ITEMS) {
     const sketch = listed<Sketch>(list, place);
@@ -193,14 +161,8 @@ export function sift(
     }
     for (; survivors; survivors &= survivors - 1) {
       const column = i32(ctz(survivors));
-      const doubt = changetype<Doubt>(doubts);
-      doubt.sketch = sketch;
-      doubt.item = intAt(items + ITEMS, column);
-      doubt.bound = singleAt(products, column);
-      const likely = doubt.bound - doubted * sketch.slack * singleAt(items + SLACKS, column);
-      if (likely >= leastBound(sketch)) offerDense(search, changetype<Query>(sketch.owner), doubt.item);
-      else doubts += offsetof<Doubt>();
+      if (singleAt(products, column) < leastBound(sketch)) continue;
+      offerDense(search, changetype<Query>(sketch.owner), intAt(items + ITEMS, column));
     }
   }
-  return doubts;
 }

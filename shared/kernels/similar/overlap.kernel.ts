@@ -20,12 +20,15 @@
  *    frequent norm that is large enough, by judging just those.
  * 3. If all lists were walked, the members that share nothing. Among these, equal sizes mean equal scores.
  */
-import { intAt, setInt } from "../core/bytes";
-import { MetricCode } from "./layout";
+import { byteAt, intAt, setInt } from "../core/bytes";
+import { ENTRY_BYTES, MetricCode } from "./layout";
 import { Index, LEVELS, Posting, postingAt, sizeOf, unitFactor } from "./postings";
-import { doubleAt, entryAt, listed, setDouble } from "./row";
+import { doubleAt, entryAt, listed, rowAt, setDouble } from "./row";
 import { offerSparse, Query, Search, SUM_ERROR, scatter } from "./search.kernel";
 import { singleAt } from "./sketch";
+
+/** How many members are fetched and judged together. */
+const CANDIDATES = 32;
 
 /** One feature of the query. */
 @unmanaged
@@ -46,6 +49,9 @@ class Walk {
   /** The members that were met, whose sums are NaN from then on, and the bound on each one's gain. */
   met: usize;
   bounds: usize;
+  candidates: usize;
+  /** Only keeps the reads that warm the cache from being optimised away. */
+  touched: i32;
   metCount: i32;
   terms: i32;
   size: f64;
@@ -58,7 +64,7 @@ class Walk {
 export function walkBytes(members: i32, queries: usize, count: i32): i32 {
   let features = 0;
   for (let place = 0; place < count; place++) features = max(features, listed<Query>(queries, place).row.shape);
-  return offsetof<Walk>() + (features + 1) * offsetof<Term>() + 12 * (members + 2);
+  return offsetof<Walk>() + (features + 1) * offsetof<Term>() + 12 * (members + 2) + 4 * CANDIDATES;
 }
 
 /** @inline */
@@ -147,11 +153,25 @@ function meet(walk: Walk, term: Term, weight: f64, rest: f64): void {
   walk.metCount = count;
 }
 
-/** @inline */
-function judge(walk: Walk, place: i32): void {
-  if (!(doubleAt(walk.bounds, place) + walk.error >= walk.query.floor)) return;
-  setDouble(walk.bounds, place, NaN);
-  offerSparse(walk.search, walk.query, intAt(walk.index.items, intAt(walk.met, place)));
+/**
+ * Reads a little of each candidate's row, so that the cache misses of all of them overlap, and then scores those that
+ * still reach the floor.
+ */
+function judge(walk: Walk, count: i32): void {
+  const items = walk.index.items;
+  let touched = 0;
+  for (let index = 0; index < count; index++) {
+    const row = rowAt(walk.search.items, intAt(items, intAt(walk.met, intAt(walk.candidates, index))));
+    const length = row.shape * ENTRY_BYTES;
+    touched += byteAt(row.vector) + byteAt(row.vector + (length >> 1)) + byteAt(row.vector + length) + row.twin;
+  }
+  walk.touched = touched;
+  for (let index = 0; index < count; index++) {
+    const place = intAt(walk.candidates, index);
+    if (!(doubleAt(walk.bounds, place) + walk.error >= walk.query.floor)) continue;
+    setDouble(walk.bounds, place, NaN);
+    offerSparse(walk.search, walk.query, intAt(items, intAt(walk.met, place)));
+  }
 }
 
 /** The place of the highest bound among every `step`-th from `first` on. */
@@ -166,22 +186,28 @@ function mostPromising(bounds: usize, first: i32, end: i32, step: i32): i32 {
   return best;
 }
 
-/** The first place from `first` on whose bound reaches `least`, or `end`. Apart from `judge`, so that its loop has no call. */
-function nextReaching(bounds: usize, first: i32, end: i32, least: f64): i32 {
-  while (first < end && !(doubleAt(bounds, first) >= least)) first++;
-  return first;
-}
-
 /** Judges the members met from `first` on. A few of the most promising go first, to raise the floor for the rest. */
 function judgeMet(walk: Walk, first: i32): void {
   const end = walk.metCount;
-  const lanes = walk.query.size < walk.search.limit ? walk.search.limit + (walk.search.limit >> 1) + 1 : 0;
-  for (let lane = 0; lane < min(lanes, end - first); lane++)
-    judge(walk, mostPromising(walk.bounds, first + lane, end, lanes));
-  for (let place = first; ; place++) {
-    place = nextReaching(walk.bounds, place, end, walk.query.floor - walk.error);
-    if (place >= end) return;
-    judge(walk, place);
+  const bounds = walk.bounds;
+  const candidates = walk.candidates;
+  const limit = walk.search.limit;
+  const lanes = walk.query.size < limit ? min(limit + (limit >> 1) + 1, end - first) : 0;
+  for (let lane = 0; lane < lanes; ) {
+    let count = 0;
+    for (; lane < lanes && count < CANDIDATES; lane++)
+      setInt(candidates, count++, mostPromising(bounds, first + lane, end, lanes));
+    judge(walk, count);
+  }
+  for (let place = first; place < end; ) {
+    const least = walk.query.floor - walk.error;
+    let count = 0;
+    for (; place < end; place++) {
+      if (!(doubleAt(bounds, place) >= least)) continue;
+      if (count == CANDIDATES) break;
+      setInt(candidates, count++, place);
+    }
+    judge(walk, count);
   }
 }
 
@@ -236,8 +262,12 @@ function judgeStrangers(walk: Walk): void {
 
 function walkLists(walk: Walk): void {
   const rare = listTerms(walk);
-  for (let place = 0; place < rare; place++) accumulate(walk.search.metric, termAt(walk, place), walk.index.sums);
-  for (let place = 0; place < rare; place++) meet(walk, termAt(walk, place), 0, termAt(walk, rare).rest);
+  const rest = termAt(walk, rare).rest;
+  // The products of the longest list can be added as its members are met, which saves a pass over it.
+  const summed = rare > 0 && walk.search.metric <= MetricCode.Euclid ? rare - 1 : rare;
+  for (let place = 0; place < summed; place++) accumulate(walk.search.metric, termAt(walk, place), walk.index.sums);
+  if (summed < rare) meet(walk, termAt(walk, summed), termAt(walk, summed).weight, rest);
+  for (let place = 0; place < summed; place++) meet(walk, termAt(walk, place), 0, rest);
   judgeMet(walk, 0);
   for (let place = rare; place < walk.terms; place++) {
     const term = termAt(walk, place);
@@ -260,6 +290,7 @@ export function searchIndex(search: Search, index: Index, queries: usize, count:
     walk.query = query;
     walk.bounds = (changetype<usize>(termAt(walk, row.shape + 1)) + 7) & ~7;
     walk.met = walk.bounds + 8 * (index.members + 1);
+    walk.candidates = walk.met + 4 * (index.members + 1);
     walk.metCount = 0;
     walk.size = sizeOf(search.metric, row);
     // Counts are exact. The constant covers squares that underflow.

@@ -175,11 +175,3 @@ export function chainTwins(rows: usize, count: i32, table: usize, mask: u32, fir
   }
   return distinct;
 }
-
-/** Adds one to the 64-bit count of each listed feature. */
-export function countFeatures(features: usize, count: i32, counts: usize): void {
-  for (let index = 0; index < count; index++) {
-    const at = counts + (intAt(features, index) << 3);
-    store<i64>(at, load<i64>(at) + 1);
-  }
-}

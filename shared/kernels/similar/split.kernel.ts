@@ -61,19 +61,22 @@ export function splitNumbers(start: usize, length: i32, to: usize): i32 {
 
 /** Points at each feature's name and weight, which is NULL for a bare name, and returns their count. */
 export function splitFeatures(start: usize, length: i32, areWhole: bool, names: usize, weights: usize): i32 {
-  const isJson = isBracketed(start, length);
-  const end = start + max(length, 0) - i32(isJson);
+  const margin = i32(isBracketed(start, length));
+  const isJson = margin > 0 && byteAt(start + 1) == QUOTE;
+  const end = start + max(length, 0) - margin;
   // Unicode has spaces beyond ASCII, which a cell's ends may hold.
   if (length > 0 && (byteAt(start) | byteAt(start + length - 1)) >= 0x80) return UNUSUAL;
   let count = 0;
-  for (let at = skipSpaces(start + i32(isJson), end); at < end; ) {
-    if (isJson && byteAt(at++) != QUOTE) return UNUSUAL;
+  for (let at = skipSpaces(start + margin, end); at < end; ) {
+    // A list's elements are all strings or all numbers, which keeps `null` out.
+    if (isJson ? byteAt(at++) != QUOTE : margin > 0 && !isDigit(byteAt(at))) return UNUSUAL;
     const name = at;
     let colon: usize = 0;
     for (; at < end; at++) {
       const byte = byteAt(at);
       if (isJson ? byte == QUOTE : byte == SPACE || byte == COMMA) break;
-      if (byte < SPACE || byte == BACKSLASH || byte == OPEN_BRACKET || byte == OPEN_BRACE) return UNUSUAL;
+      if (byte < SPACE || byte == QUOTE || byte == BACKSLASH || byte == OPEN_BRACKET || byte == OPEN_BRACE)
+        return UNUSUAL;
       if (byte == COLON && !colon && !areWhole) colon = at;
     }
     if (at == name || colon == name || (isJson && at == end)) return UNUSUAL;

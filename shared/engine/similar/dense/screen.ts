@@ -2,7 +2,7 @@ import { Arena } from "../../../kernels/arena.js";
 import type { Pointer } from "../../../kernels/heap.js";
 import { LEAF_ITEMS } from "../../../kernels/similar/layout.js";
 import type { Selection } from "../../batch/vector.js";
-import { groupBy } from "../group-by.js";
+import { type Groups, groupBy } from "../group-by.js";
 import { intsAt, relaxedSimd, roundUp, simd } from "../kernels.js";
 import { type Breathe, type Pool, slice } from "../searcher.js";
 import { takeSketches } from "./codes.js";
@@ -11,14 +11,8 @@ import { Sketcher, type Space } from "./sketcher.js";
 /** Whose products with a leaf stay in the first-level cache until they are sifted. */
 const QUERIES_PER_PRODUCT = 32;
 const SKETCHES_PER_BREATH = 1024;
+const LEAVES_PER_BREATH = 8;
 const PANEL_OFFSET = simd.panelOffset();
-const DOUBT_BYTES = simd.doubtBytes();
-const DOUBTS_PER_ITEM = 32;
-const MAX_DOUBTS = 1 << 21;
-const DOUBTS_PER_CALL = 1 << 14;
-/** Rounding errors cancel out, so their slack is hardly ever needed. What near pairs have beyond the axes is often alike. */
-const DOUBTED_ROUNDING = 1;
-const DOUBTED_TAIL = 0.6;
 /** Up to this length, a vector's own components make a tree that prunes. */
 export const MAX_PLAIN_TREE_LENGTH = 32;
 
@@ -26,7 +20,7 @@ export const MAX_PLAIN_TREE_LENGTH = 32;
  * A query meets its own leaf first, then the rest of the subtree of each of these sizes around it. Near leaves raise
  * its floor early, and the boxes of most far ones then rule them out.
  */
-const SUBTREE_LEAVES = [1, 8, 64, 2 ** 30];
+const SUBTREE_LEAVES = [1, 8, 64, 1 << 29];
 
 /** Items as leaves of sketches. A pair is scored exactly only if neither its leaf's box nor its own bound rules it out. */
 export class Screen {
@@ -40,9 +34,6 @@ export class Screen {
   private readonly products: Pointer;
   /** The nodes of the k-d tree, or 0 if the leaves are just in the items' order. */
   private readonly cuts: Pointer;
-  private readonly doubted: number;
-  /** Past `full`, there is room for one more product's pairs. */
-  private readonly doubts: { start: Pointer; end: Pointer; full: Pointer };
 
   constructor(
     private readonly pool: Pool,
@@ -56,10 +47,6 @@ export class Screen {
     this.leaves = roundUp(arena.take(this.leafCount * this.leafBytes + 64), 64);
     this.products = roundUp(arena.take(4 * QUERIES_PER_PRODUCT * LEAF_ITEMS + 64), 64);
     this.cuts = space.axes || pool.length <= MAX_PLAIN_TREE_LENGTH ? arena.take(8 * this.leafCount) : 0;
-    this.doubted = space.axes ? DOUBTED_TAIL : DOUBTED_ROUNDING;
-    const room = DOUBT_BYTES * Math.min(MAX_DOUBTS, DOUBTS_PER_ITEM * pool.items.count);
-    const start = arena.take(room + DOUBT_BYTES * QUERIES_PER_PRODUCT * LEAF_ITEMS);
-    this.doubts = { start, end: start, full: start + room };
   }
 
   async build(breathe: Breathe): Promise<void> {
@@ -72,23 +59,22 @@ export class Screen {
       for (let node = size; node < leafCount; node += 2 * size) simd.divide(sketches.rows, items.count, node, cuts);
       await breathe();
     }
-    for (let leaf = 0; leaf < leafCount; leaf++) {
+    await this.eachLeaf((leaf) => {
       const own = slice(items, leaf * LEAF_ITEMS, LEAF_ITEMS);
       if (!cuts) sketcher.sketch(own, false, sketches);
       const list = sketches.rows + (cuts ? 4 * leaf * LEAF_ITEMS : 0);
       simd.packLeaf(list, own.count, sketcher.length, this.isNarrow, this.leaves + leaf * this.leafBytes);
-      await breathe();
-    }
+    }, breathe);
   }
 
   async run(queries: Selection, breathe: Breathe): Promise<void> {
     const sketches = await this.sketchAll(queries, true, breathe);
     if (this.cuts) await this.searchTree(sketches, breathe);
-    for (let leaf = 0; !this.cuts && leaf < this.leafCount; leaf++) {
-      this.searchLeaf(this.leaves + leaf * this.leafBytes, sketches.rows, sketches.count);
-      await breathe();
-    }
-    this.settleDoubts();
+    else
+      await this.eachLeaf(
+        (leaf) => this.searchLeaf(this.leaves + leaf * this.leafBytes, sketches.rows, sketches.count),
+        breathe,
+      );
   }
 
   dispose(): void {
@@ -110,28 +96,36 @@ export class Screen {
   private async searchTree(sketches: Selection, breathe: Breathe): Promise<void> {
     const { leafCount, scratch } = this;
     const homes = intsAt(sketches.rows, sketches.count).map((sketch) => simd.homeOf(sketch, this.cuts, leafCount));
-    const { members, starts } = groupBy(sketches, homes, leafCount, scratch);
+    const byHome = groupBy(sketches, homes, leafCount, scratch);
     const near = scratch.take(4 * (sketches.count + 1));
-    const startOf = (leaf: number, size: number, next: number): number =>
-      starts[Math.min(leafCount, leaf - (leaf % size) + next * size)];
-    for (const [round, size] of SUBTREE_LEAVES.entries()) {
-      const visited = SUBTREE_LEAVES[round - 1];
-      for (let leaf = 0; leaf < leafCount; leaf++) {
-        const address = this.leaves + leaf * this.leafBytes;
-        const first = startOf(leaf, size, 0);
-        const end = startOf(leaf, size, 1);
-        const visitedFirst = visited ? startOf(leaf, visited, 0) : end;
-        const visitedEnd = visited ? startOf(leaf, visited, 1) : end;
-        let count = simd.nearQueries(address, members + 4 * first, visitedFirst - first, near);
-        count += simd.nearQueries(address, members + 4 * visitedEnd, end - visitedEnd, near + 4 * count);
-        this.searchLeaf(address, near, count);
-        await breathe();
-      }
+    for (let round = 0; round < SUBTREE_LEAVES.length; round++) {
+      await this.eachLeaf((leaf) => this.searchAround(leaf, round, byHome, near), breathe);
+    }
+  }
+
+  /** Searches a leaf for the queries whose home is in its subtree of this round, but was not in that of the round before. */
+  private searchAround(leaf: number, round: number, { members, starts }: Groups, near: Pointer): void {
+    const address = this.leaves + leaf * this.leafBytes;
+    const size = SUBTREE_LEAVES[round];
+    const first = starts[leaf & -size];
+    const end = starts[Math.min(this.leafCount, (leaf & -size) + size)];
+    const inner = round > 0 ? SUBTREE_LEAVES[round - 1] : 0;
+    const innerFirst = inner ? starts[leaf & -inner] : end;
+    const innerEnd = inner ? starts[Math.min(this.leafCount, (leaf & -inner) + inner)] : end;
+    const before = simd.nearQueries(address, members + 4 * first, innerFirst - first, near);
+    const after = simd.nearQueries(address, members + 4 * innerEnd, end - innerEnd, near + 4 * before);
+    this.searchLeaf(address, near, before + after);
+  }
+
+  private async eachLeaf(visit: (leaf: number) => void, breathe: Breathe): Promise<void> {
+    for (let leaf = 0; leaf < this.leafCount; leaf++) {
+      visit(leaf);
+      if (leaf % LEAVES_PER_BREATH === 0) await breathe();
     }
   }
 
   private searchLeaf(leaf: Pointer, sketches: Pointer, count: number): void {
-    const { products, doubts } = this;
+    const { products } = this;
     const { length } = this.sketcher;
     const panel = leaf + PANEL_OFFSET;
     const relaxed = this.isNarrow ? relaxedSimd() : undefined;
@@ -140,17 +134,7 @@ export class Screen {
       const some = Math.min(QUERIES_PER_PRODUCT, count - first);
       if (relaxed) relaxed.multiplyNarrow(list, some, panel, length, products);
       else simd.multiply(list, some, panel, LEAF_ITEMS, length, products);
-      doubts.end = simd.sift(this.pool.search, leaf, list, some, products, this.doubted, doubts.end);
-      if (doubts.end >= doubts.full) this.settleDoubts();
+      simd.sift(this.pool.search, leaf, list, some, products);
     }
-  }
-
-  private settleDoubts(): void {
-    const { doubts } = this;
-    const step = DOUBTS_PER_CALL * DOUBT_BYTES;
-    for (let at = doubts.start; at < doubts.end; at += step) {
-      simd.settleDoubts(this.pool.search, at, Math.min(at + step, doubts.end));
-    }
-    doubts.end = doubts.start;
   }
 }

@@ -1,6 +1,6 @@
 import { Arena } from "../../../kernels/arena.js";
 import type { Selection } from "../../batch/vector.js";
-import { simd } from "../kernels.js";
+import { relaxedSimd, simd } from "../kernels.js";
 import { type Breathe, type Pool, type Searcher, slice } from "../searcher.js";
 import { MAX_PLAIN_TREE_LENGTH, Screen } from "./screen.js";
 import type { Space } from "./sketcher.js";
@@ -40,7 +40,9 @@ export class DenseSearcher implements Searcher {
     const { search, items, limit } = this.pool;
     let done = 0;
     while (!this.screen) {
-      const screen = new Screen(this.pool, this.spaces.shift() as Space);
+      const space = this.spaces.shift() as Space;
+      if (space.isNarrow && !relaxedSimd()) continue;
+      const screen = new Screen(this.pool, space);
       this.screen = screen;
       await screen.build(breathe);
       if (this.spaces.length === 0 || queries.count < MIN_QUERIES_FOR_AXES) break;
