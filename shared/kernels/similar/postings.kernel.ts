@@ -7,7 +7,7 @@ import { Search } from "./search.kernel";
 import { setSingle, singleAt } from "./sketch";
 
 /** A feature is frequent if more than one in this many items has it. */
-const FREQUENT_ONE_IN = 24;
+const FREQUENT_ONE_IN = 40;
 
 /** @inline */
 function memberRow(search: Search, index: Index, member: i32): Row {
