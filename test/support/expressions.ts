@@ -27,13 +27,13 @@ export async function evaluate(text, table = { one: ["1"] }, { functions, reject
   const expression = await lower(text, Object.keys(table), functions);
   const cells = Object.values(table);
   const rows = cells[0].length;
-  const picked = (texts, pick, arena) => gather(writeStrings(texts, arena), 8, pick, arena);
-  const positions = cells[0].map((_, row) => String(row).padStart(8, "0"));
-  const source = {
-    column: (index, pick, arena) => textVector(picked(cells[index], pick, arena)),
-    positions: (pick, arena) => picked(positions, pick, arena),
-  };
+  const places = cells[0].map((_, row) => String(row).padStart(8, "0"));
   return withArena((arena) => {
+    const [positions, ...columns] = [places, ...cells].map((texts) => writeStrings(texts, arena));
+    const source = {
+      column: (index, pick, into) => textVector(gather(columns[index], 8, pick, into)),
+      positions: (pick, into) => gather(positions, 8, pick, into),
+    };
     const vector = compileExpression(expression, { rejects, functions })(Batch.of(source, rows, arena));
     return readStrings(toSpans(vector, expression.type, rows, arena), rows, arena);
   });

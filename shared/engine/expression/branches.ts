@@ -21,7 +21,7 @@ interface Part {
 }
 
 /** Rows that are in no part are NULL. */
-function merge(parts: readonly Part[], type: DataType, rows: number, arena: Arena): Vector {
+export function merge(parts: readonly Part[], type: DataType, rows: number, arena: Arena): Vector {
   if (type !== "double" && parts.some(({ vector }) => vector.form !== "exact")) {
     const spans = repeatText(null, rows, arena);
     for (const { pick, vector } of parts) {

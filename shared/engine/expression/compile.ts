@@ -9,6 +9,7 @@ import { CATALOG } from "./catalog.js";
 import { formatDecimal, parseDecimal } from "./decimal.js";
 import { fitsVector, repeatExact } from "./exact.js";
 import { type Evaluator, type ExpressionContext, Operand } from "./operand.js";
+import { slicedEvaluator, slicedPredicate, sliceRowsFor } from "./slices.js";
 import { narrow, rowsWith } from "./truths.js";
 import { userFunction } from "./user.js";
 
@@ -35,12 +36,14 @@ function compileOperand(expression: Expression, context: ExpressionContext): Ope
 }
 
 export function compileExpression(expression: Expression, context: ExpressionContext): Evaluator {
-  return compileOperand(expression, context).evaluate;
+  const { evaluate } = compileOperand(expression, context);
+  return expression.kind === "call" ? slicedEvaluator(evaluate, expression.type, sliceRowsFor(expression)) : evaluate;
 }
 
 /** Keeps the rows for which a condition is true, without those that turn out to be bad. */
 export function compileFilter(condition: Expression, context: ExpressionContext): (batch: Batch) => Batch {
-  const tests = conjuncts(condition).map((part) => compileOperand(part, context).test);
+  const size = sliceRowsFor(condition);
+  const tests = conjuncts(condition).map((part) => slicedPredicate(compileOperand(part, context).test, size));
   return (given) => {
     let batch = given;
     for (const test of tests) {
