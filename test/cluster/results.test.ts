@@ -40,7 +40,7 @@ describe.each([
 
   test.each(["jsonl", "parquet", "csv.gz"])("a %s file gives the local runner's bytes", async (extension) => {
     const output = join(folderWith(), `converted.${extension}`);
-    await top(input, { ...byPage, all: true, select: "page, clicks / 8 as clicks, array(user, note) as tags", output });
+    await top(input, { ...byPage, k: 50, select: "page, clicks / 8 as clicks, array(user, note) as tags", output });
     const [remote, local] = await both((where) => written(top, output, { ...byPage, ...where }, "best.jsonl"));
     expect(local).toContain('"tags":');
     expect(remote).toBe(local);
