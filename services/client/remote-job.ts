@@ -13,6 +13,8 @@ const TIDY_MS = 1500;
 
 export type Watching = Pick<RunOptions, "signal" | "onProgress" | "onNotice">;
 
+export const loadCodec = () => import("../../shared/formats/block-codec.js");
+
 export function jobPath(id: string): string {
   if (/^[\w-]{1,64}$/.test(id)) return `jobs/${id}`;
   throw new InputError("NO_SUCH_JOB", "That is not a job's id", { hint: "`jobs list` shows them." });
@@ -84,7 +86,7 @@ export class RemoteJob {
     const get = async (name: string): Promise<Block> => {
       const [encoded, { decodeBlock }] = await Promise.all([
         this.api.bytes(`${this.path}/blocks/${name}`, { signal: this.watching.signal }),
-        import("../../shared/formats/block-codec.js"),
+        loadCodec(),
       ]);
       return decodeBlock(encoded, name);
     };
