@@ -46,6 +46,28 @@ describe.each([
     expect(remote).toBe(local);
   });
 
+  const CELLS = 'g,s,v\n a ,1, x \n" a ",2," x "\n"",NA,""\n,3,\\N\n\\N,-0,"\\N"\n007,1e3,5" disk\n7, 4 ,"a\r\nb"\n';
+  const RECORDS =
+    '{"g":"1","s":2,"v":{"a":[1,null]}}\n{"g":1,"s":2.50,"v":null}\n{"g":"","s":1,"w":"\\u00e9\\n"}\n{"s":7}\n';
+  test.each([
+    ["spaces, quotes and NULLs", "t.csv", CELLS, {}],
+    ["a date format", "t.csv", "g,s\na,02/01/2020\na,01/02/2020\n", { dateFormat: "dd/MM/yyyy" }],
+    [
+      "a typed date format",
+      "t.csv",
+      "g,s\na,02/01/2020\na,01/02/2020\n",
+      { dateFormat: "dd/MM/yyyy", types: "s=date" },
+    ],
+    ["decimal commas", "t.csv", "g;s\na;1,5\na;10,25\na;2\n", { decimalMark: "," }],
+    ["another encoding", "t.csv", Buffer.from("g,s\n\xe9,1\n\xe9,2\n", "latin1"), { encoding: "windows-1252" }],
+    ["uneven JSON records", "t.jsonl", RECORDS, {}],
+    ["a partition's folder", "day=7/t.csv", "g,s\na,1\na,2\n", { by: "day" }],
+  ])("cells mean what they do locally, with %s", async (_, name, content, reading) => {
+    const folder = folderWith({ [name]: content });
+    const [remote, local] = await both((where) => written(top, folder, { by: "g", score: "s", ...reading, ...where }));
+    expect(remote).toBe(local);
+  });
+
   test("a union, a join and a sort give the local runner's bytes", async () => {
     const table = { t: input, names: fileWith("page,title\np0,Home\np1,About\n") };
     const script = `SELECT n.title, u.user, u.clicks FROM (

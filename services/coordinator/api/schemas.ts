@@ -3,7 +3,7 @@ import { z } from "zod";
 import { PROTOCOL } from "../../../shared/cluster/protocol.js";
 import { JOB_STATES, ROLES } from "../../../shared/cluster/views.js";
 import { InputError } from "../../../shared/model/errors.js";
-import { OUTPUT_FORMATS, TIES } from "../../../shared/model/options.js";
+import { OUTPUT_FORMATS, type ReadOptions, TIES } from "../../../shared/model/options.js";
 import { METRICS, TOKENS } from "../../../shared/model/similar.js";
 import { columns, count, path, planSchema } from "./plan-schema.js";
 
@@ -24,7 +24,7 @@ const paths = z.union([path, z.array(path).min(1)]).describe("Under a data root:
 const format = z.enum(OUTPUT_FORMATS);
 const optional = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();
 
-const commandOptions = {
+const readOptions = {
   inputFormat: z.string(),
   delimiter: z.string(),
   quotes: z.boolean(),
@@ -33,8 +33,17 @@ const commandOptions = {
   skipRows: count,
   types: z.union([z.string(), z.record(z.string(), z.string())]),
   dateFormat: z.string(),
+  decimalMark: z.string(),
+  collectionDelimiter: z.string(),
+  mapKeyDelimiter: z.string(),
+  nullText: z.string(),
+  partitionedBy: list,
   encoding: z.string(),
   onBadRow: z.enum(["fail", "skip"]),
+} satisfies Record<keyof ReadOptions, z.ZodType>;
+
+const commandOptions = {
+  ...readOptions,
   splitSize: quantity,
   reducers: count,
   k: z.number().int(),
