@@ -37,6 +37,11 @@ const DENSE = {
     const scale = random() < 0.97 ? 1e-22 : pick(random, [0, 1e-170, 1e-120, 1e14, 1e120]);
     return times(size, () => scale * gaussian(random));
   },
+  "singles that nearly tie": (random, size) => {
+    const scale = pick(random, [1e-21, 1, 1, 1e18]);
+    const centre = times(size, () => gaussian(random));
+    return () => centre.map((value) => Math.fround(scale * value * (1 + 3e-7 * gaussian(random))));
+  },
   "mixed types": (random, size) => () => {
     const round = pick(random, [Math.round, Math.fround, Number]);
     return times(size, () => round(9 * random()));
@@ -84,7 +89,8 @@ describe.each(METRICS)("%s", (metric) => {
 
   test.each(Object.keys(DENSE))("dense: %s", async (kind) => {
     const random = seeded(seed + Object.keys(DENSE).indexOf(kind));
-    for (const size of [pick(random, [1, 3, 17, 32]), pick(random, [33, 70, 131])]) {
+    const long = kind.startsWith("singles") ? 261 : pick(random, [33, 70, 131]);
+    for (const size of [pick(random, [1, 3, 17, 32]), long]) {
       const make = DENSE[kind](random, size);
       const [queries, items] = [times(13, make), times(230, make)];
       items.push(...queries.slice(0, 4), ...items.slice(0, 20));

@@ -107,6 +107,8 @@ export interface Prepared {
 /** Prepared records, whose own row numbers count from `firstRow`. */
 export interface RecordPiece extends RunPiece {
   firstRow: number;
+  /** Whether the job reads these blocks only this once. */
+  isLastUse?: boolean;
 }
 
 /** What a searching task is given. */

@@ -104,7 +104,7 @@ export async function* readRowSets(
   let set = new RowSet();
   try {
     for (const piece of pieces) {
-      for await (const block of readBlocks(context.blocks, piece, false, LOOKAHEAD_BLOCKS)) {
+      for await (const block of readBlocks(context.blocks, piece, piece.isLastUse, LOOKAHEAD_BLOCKS)) {
         scratch.reset();
         set.add(block, piece.firstRow, length, scratch);
         await context.breathe();

@@ -10,7 +10,9 @@ import { intAt, setInt } from "../core/bytes";
 import { BOX_AXES, LEAF_ITEMS, NARROW_RUN } from "./layout";
 import { packPanel } from "./product.kernel";
 import { listed } from "./row";
-import { offerDense, Query, Search } from "./search.kernel";
+import { offerDense } from "./score.kernel";
+import { Query, Search } from "./search.kernel";
+import { losesInSingles } from "./singles";
 import { codeAt, leadOf, Sketch, setSingle, singleAt } from "./sketch";
 import { SINGLE_ERROR, TINY } from "./sketch.kernel";
 import { sumSingles } from "./sums";
@@ -162,7 +164,10 @@ export function sift(search: Search, leaf: Leaf, list: usize, count: i32, produc
     for (; survivors; survivors &= survivors - 1) {
       const column = i32(ctz(survivors));
       if (singleAt(products, column) < leastBound(sketch)) continue;
-      offerDense(search, changetype<Query>(sketch.owner), intAt(items + ITEMS, column));
+      search.pairsSifted++;
+      const query = changetype<Query>(sketch.owner);
+      const item = intAt(items + ITEMS, column);
+      if (!losesInSingles(search, query, item)) offerDense(search, query, item);
     }
   }
 }

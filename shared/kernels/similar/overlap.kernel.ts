@@ -24,7 +24,8 @@ import { byteAt, intAt, setInt } from "../core/bytes";
 import { ENTRY_BYTES, MetricCode } from "./layout";
 import { Index, LEVELS, Posting, postingAt, sizeOf, unitFactor } from "./postings";
 import { doubleAt, entryAt, listed, rowAt, setDouble } from "./row";
-import { offerSparse, Query, Search, SUM_ERROR, scatter } from "./search.kernel";
+import { offerSparse, scatter } from "./score.kernel";
+import { Query, Search, SUM_ERROR } from "./search.kernel";
 import { singleAt } from "./sketch";
 
 /** How many members are fetched and judged together. */

@@ -1,5 +1,5 @@
 /**
- * Each query's best items so far, and the exact scoring that alone decides them.
+ * Each query's best items so far. Only exact scores decide them.
  *
  * Screens reason about a pair's *gain*, which rises as the pair gets nearer: the cosine (also for angular), the dot
  * product, the Jaccard ratio, −d²/2 for euclid, and −d for the other distances. For the farthest items it is negated.
@@ -7,10 +7,9 @@
  * the gain to be below the floor; every other pair comes to `offer` with its float64 score.
  */
 import { intAt, setInt } from "../core/bytes";
-import { acos, cos } from "./host";
+import { cos } from "./host";
 import { MetricCode } from "./layout";
-import { doubleAt, entryAt, Row, rowAt, setDouble } from "./row";
-import { denseSum } from "./sums";
+import { Row, rowAt, setDouble } from "./row";
 
 /** Covers the rounding of a float64 sum of millions of terms, as a share of the sum of their magnitudes. */
 export const SUM_ERROR: f64 = 1e-9;
@@ -26,6 +25,8 @@ export class Search {
   sense: f64;
   leastNearness: f64;
   pairsScored: f64;
+  /** The dense pairs that their sketches could not rule out. */
+  pairsSifted: f64;
   limit: i32;
   items: usize;
   /** For each sparse feature, the current query's weight and a flag. Both are clear between queries. */
@@ -93,7 +94,7 @@ export function startSearch(
   search.limit = limit;
   search.length = length;
   search.items = items;
-  search.pairsScored = 0;
+  search.pairsScored = search.pairsSifted = 0;
 }
 
 export function setScratch(search: Search, weights: usize, flags: usize): void {
@@ -101,16 +102,20 @@ export function setScratch(search: Search, weights: usize, flags: usize): void {
   search.flags = flags;
 }
 
+export function pairsSifted(search: Search): f64 {
+  return search.pairsSifted;
+}
+
 export function pairsScored(search: Search): f64 {
   return search.pairsScored;
 }
 
 /** @inline */
-function isDistance(metric: MetricCode): bool {
+export function isDistance(metric: MetricCode): bool {
   return metric >= MetricCode.Euclid && metric != MetricCode.Jaccard;
 }
 
-/** Undoes `finish`, erring low. Rounding can give different gains one score, and a tie must still be offered. */
+/** The gain behind a score, erring low. Rounding can give different gains one score, and a tie must still be offered. */
 function floorOf(search: Search, score: f64): f64 {
   const metric = search.metric;
   const direction = search.direction;
@@ -208,95 +213,6 @@ export function offer(search: Search, query: Query, item: i32, score: f64): bool
     twin = rowAt(search.items, twin).twin;
   }
   return twin != item;
-}
-
-/** From the sum of a pair's terms to its score, as engine/similar/score.ts does. `members` counts both Jaccard sets. @inline */
-function finish(search: Search, sum: f64, a: Row, b: Row, members: f64): f64 {
-  const metric = search.metric;
-  search.pairsScored++;
-  if (metric <= MetricCode.Angular) {
-    const squared = a.squaredNorm * b.squaredNorm;
-    const norms = squared > 1e-300 && squared < 1e300 ? sqrt(squared) : sqrt(a.squaredNorm) * sqrt(b.squaredNorm);
-    sum = a.squaredNorm == 0 || b.squaredNorm == 0 ? 0 : max<f64>(-1, min<f64>(1, sum / norms));
-    if (metric == MetricCode.Angular) sum = 1 - acos(sum) / Math.PI;
-  } else if (metric == MetricCode.Euclid) sum = sqrt(sum);
-  else if (metric == MetricCode.Jaccard) sum = members == 0 ? 1 : sum / (members - sum);
-  if (!search.isInverted) return sum;
-  return isDistance(metric) ? 1 / (1 + sum) : 1 - sum;
-}
-
-/** @inline */
-function sumOf(search: Search, a: Row, b: Row): f64 {
-  return denseSum(a.vector, a.shape, b.vector, b.shape, search.length, search.metric);
-}
-
-export function offerDense(search: Search, query: Query, item: i32): void {
-  const a = query.row;
-  const b = rowAt(search.items, item);
-  const sum = sumOf(search, a, b);
-  // Most pairs that get this far still lose, and need no root.
-  if (search.metric == MetricCode.Euclid && -0.5 * search.direction * sum < query.floor) {
-    search.pairsScored++;
-    return;
-  }
-  const members = search.metric == MetricCode.Jaccard ? sumOf(search, a, a) + sumOf(search, b, b) : 0;
-  offer(search, query, item, finish(search, sum, a, b, members));
-}
-
-/** Spreads a sparse query's weights out by feature, or with a factor of 0 clears them again. */
-export function scatter(search: Search, row: Row, factor: f64): void {
-  for (let place = 0; place < row.shape; place++) {
-    const entry = entryAt(row.vector, place);
-    setDouble(search.weights, entry.feature, factor * entry.weight);
-  }
-}
-
-/** @inline */
-function sparseTerm(metric: MetricCode, a: f64, b: f64): f64 {
-  if (metric == MetricCode.Euclid) return (a - b) * (a - b);
-  if (metric == MetricCode.Manhattan) return abs(a - b);
-  return f64(metric == MetricCode.Hamming ? a != b : a != 0 && b != 0);
-}
-
-/** The query must be scattered. Returns what `offer` does. */
-export function offerSparse(search: Search, query: Query, item: i32): bool {
-  const a = query.row;
-  const b = rowAt(search.items, item);
-  const metric = search.metric;
-  const weights = search.weights;
-  let shared: f64 = 0;
-  let onlyA: f64 = 0;
-  let onlyB: f64 = 0;
-  for (let place = 0; place < b.shape; place++) {
-    const entry = entryAt(b.vector, place);
-    const weight = doubleAt(weights, entry.feature);
-    if (metric <= MetricCode.Dot) shared += weight * entry.weight;
-    else if (weight == 0) onlyB += sparseTerm(metric, 0, entry.weight);
-    else {
-      shared += sparseTerm(metric, weight, entry.weight);
-      store<bool>(search.flags + entry.feature, true);
-    }
-  }
-  for (let place = 0; metric > MetricCode.Dot && place < a.shape; place++) {
-    const entry = entryAt(a.vector, place);
-    if (!load<bool>(search.flags + entry.feature)) onlyA += sparseTerm(metric, entry.weight, 0);
-    store<bool>(search.flags + entry.feature, false);
-  }
-  return offer(search, query, item, finish(search, shared + (onlyA + onlyB), a, b, a.shape + b.shape));
-}
-
-/** Scores every listed query against every selected item. */
-export function scan(search: Search, queries: usize, queryCount: i32, items: usize, itemCount: i32): void {
-  for (let place = 0; place < queryCount; place++) {
-    const query = changetype<Query>(intAt(queries, place));
-    if (search.length) {
-      for (let index = 0; index < itemCount; index++) offerDense(search, query, intAt(items, index));
-    } else {
-      scatter(search, query.row, 1);
-      for (let index = 0; index < itemCount; index++) offerSparse(search, query, intAt(items, index));
-      scatter(search, query.row, 0);
-    }
-  }
 }
 
 /**

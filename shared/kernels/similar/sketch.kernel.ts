@@ -23,7 +23,7 @@ import { BOX_AXES, Element, MetricCode, NARROW_RUN } from "./layout";
 import { listed, Row, rowAt } from "./row";
 import { Query, Search, SUM_ERROR } from "./search.kernel";
 import { leadOf, SKETCH_BYTES, Sketch } from "./sketch";
-import { floatSum, loadPair, sumDoubles, sumSingles } from "./sums";
+import { floatSum, loadPair, singleSum, sumDoubles, sumSingles } from "./sums";
 
 export const SINGLE_ERROR: f64 = 1e-6;
 export const TINY: f64 = 1e-30;
@@ -110,13 +110,7 @@ export function largestNorm(search: Search, items: usize, count: i32): f64 {
 }
 
 export function dotSingles(a: usize, b: usize, length: i32): f32 {
-  let low = f32x4.splat(0);
-  let high = low;
-  for (let at = 0; at < length << 2; at += 32) {
-    low = f32x4.add(low, f32x4.mul(v128.load(a + at), v128.load(b + at)));
-    high = f32x4.add(high, f32x4.mul(v128.load(a + at, 16), v128.load(b + at, 16)));
-  }
-  return sumSingles(f32x4.add(low, high));
+  return singleSum(a, b, length, false);
 }
 
 function narrowScale(values: usize, length: i32): f32 {

@@ -104,3 +104,19 @@ export function denseSum(a: usize, aType: Element, b: usize, bType: Element, len
   }
   return bType == Element.Single ? floatSum<u8, f32>(a, b, length, metric) : floatSum<u8, f64>(a, b, length, metric);
 }
+
+/** @inline */
+function singleTerms(a: v128, b: v128, areGaps: bool): v128 {
+  return areGaps ? f32x4.mul(f32x4.sub(a, b), f32x4.sub(a, b)) : f32x4.mul(a, b);
+}
+
+/** The dot product of two rows of float32, or their squared distance. Unlike the sums above, it is only close. @inline */
+export function singleSum(a: usize, b: usize, length: i32, areGaps: bool): f32 {
+  let low = f32x4.splat(0);
+  let high = low;
+  for (let at = 0; at < length << 2; at += 32) {
+    low = f32x4.add(low, singleTerms(v128.load(a + at), v128.load(b + at), areGaps));
+    high = f32x4.add(high, singleTerms(v128.load(a + at, 16), v128.load(b + at, 16), areGaps));
+  }
+  return sumSingles(f32x4.add(low, high));
+}

@@ -122,6 +122,8 @@ function searchPhase(index: number, stage: Stage, ledger: Ledger): MapPhase | un
   const resultBytes = 64 * queries.rows * Math.min(items.rows, (stage.operator as SearchSpec).limit);
   const partitions = plan.reducers ?? Math.min(shape.reduceSlots, Math.ceil(resultBytes / MIN_SPLIT_BYTES));
 
+  const isLastUse = querySplits.length === 1 && queryStage !== itemStage;
+
   // Tasks with the same items follow each other, so that a thread often finds them prepared.
   const tasks = range(itemSplits.length * querySplits.length).map((split): MapTask => {
     const itemTile = Math.floor(split / querySplits.length);
@@ -129,7 +131,7 @@ function searchPhase(index: number, stage: Stage, ledger: Ledger): MapPhase | un
     const detail: Tile = {
       ...common,
       queries: ownQueries.pieces as RecordPiece[],
-      items: ownItems.pieces as RecordPiece[],
+      items: (ownItems.pieces as RecordPiece[]).map((piece) => ({ ...piece, isLastUse })),
       itemTile,
       rows: [(queries.rows * ownQueries.bytes) / queries.bytes, (items.rows * ownItems.bytes) / items.bytes],
     };

@@ -12,7 +12,7 @@ const MIN_ITEMS_FOR_AXES = 2048;
 
 const TRIAL_QUERIES = 16;
 /** A screen that lets more than this share of the pairs through is slower than a wide one of whole vectors. */
-const MAX_SCORED_SHARE = 1 / 12;
+const MAX_PASSED_SHARE = 1 / 12;
 
 /**
  * The dense search, for metrics that follow from a dot product. It tries the cheapest screen that suits the data on a
@@ -46,12 +46,12 @@ export class DenseSearcher implements Searcher {
       this.screen = screen;
       await screen.build(breathe);
       if (this.spaces.length === 0 || queries.count < MIN_QUERIES_FOR_AXES) break;
-      const before = simd.pairsScored(search);
+      const before = simd.pairsSifted(search);
       await screen.run(slice(queries, done, TRIAL_QUERIES), breathe);
       done += TRIAL_QUERIES;
       // Even a perfect screen passes each item that is among the best when it is met.
       const unavoidable = 2 * limit * (1 + Math.log(items.count / limit));
-      if ((simd.pairsScored(search) - before) / TRIAL_QUERIES < unavoidable + MAX_SCORED_SHARE * items.count) break;
+      if ((simd.pairsSifted(search) - before) / TRIAL_QUERIES < unavoidable + MAX_PASSED_SHARE * items.count) break;
       screen.dispose();
       this.screen = undefined;
     }
