@@ -122,7 +122,11 @@ function searchPhase(index: number, stage: Stage, ledger: Ledger): MapPhase | un
   const resultBytes = 64 * queries.rows * Math.min(items.rows, (stage.operator as SearchSpec).limit);
   const partitions = plan.reducers ?? Math.min(shape.reduceSlots, Math.ceil(resultBytes / MIN_SPLIT_BYTES));
 
-  const isLastUse = querySplits.length === 1 && queryStage !== itemStage;
+  // A self join reads the items twice, and a plan shares them between searches that would prepare them alike.
+  const readers = plan.stages
+    .flatMap(({ inputs }) => inputs)
+    .filter(({ source }) => "stage" in source && source.stage === parents[1]);
+  const isLastUse = querySplits.length === 1 && readers.length === 1;
 
   // Tasks with the same items follow each other, so that a thread often finds them prepared.
   const tasks = range(itemSplits.length * querySplits.length).map((split): MapTask => {
