@@ -1,7 +1,7 @@
 # `deploy/up.sh` makes the three secrets and starts all of this. docs/deploy.md describes it.
 name: shardrank
 
-x-service: &service # The same Dockerfile for all three, so the layers are built once.
+x-service: &service
   build: { context: ., dockerfile: deploy/Dockerfile }
   environment: &environment
     SHARDRANK_REDIS: redis://:${REDIS_PASSWORD:?run deploy/up.sh, or set it to letters and digits}@redis:6379

@@ -4,8 +4,11 @@ import { MIB } from "../../shared/model/limits.js";
 import type { Verdict } from "./workload.js";
 
 const MAX_LISTED_PROBLEMS = 20;
-/** Memory has levelled off if the last quarter of the run is within this of the two before it. */
-const GROWTH_ALLOWED = { share: 0.1, bytes: 8 * MIB };
+/**
+ * Memory has levelled off if the last quarter of the run is within this of the two before it. V8 can go a whole run
+ * without a full collection, and the garbage that waits for one is up to a fifth of a worker.
+ */
+const GROWTH_ALLOWED = { share: 0.2, bytes: 8 * MIB };
 
 export const markdownTable = (headings: readonly string[], rows: readonly (string | number)[][]): string =>
   [headings, headings.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");

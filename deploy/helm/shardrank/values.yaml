@@ -71,8 +71,6 @@ redis:
 autoscaling:
   enabled: false
   prometheusUrl: http://prometheus-operated.monitoring:9090
-  # Waiting and running tasks to aim for, for each thread.
-  tasksPerThread: 2
 
 # A PodMonitor, the alerts and the Grafana dashboard. Needs the Prometheus Operator.
 monitoring:

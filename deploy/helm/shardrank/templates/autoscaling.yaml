@@ -16,6 +16,7 @@ spec:
         serverAddress: {{ quote $.Values.autoscaling.prometheusUrl }}
         # Running tasks count too: otherwise busy workers with an empty queue would be scaled away.
         query: sum(max by (state) (shardrank_queue_depth{namespace="{{ $.Release.Namespace }}", queue="{{ $role }}"}))
-        threshold: {{ mul $own.threads $.Values.autoscaling.tasksPerThread | quote }}
+        # One task for each thread. A job queues at most two, so a higher aim would never scale up for one large job.
+        threshold: {{ quote $own.threads }}
 {{- end }}
 {{- end }}
