@@ -65,21 +65,31 @@ const FAULTS: Fault[] = [
   { name: "flush Redis's scripts", targets: redis, strike: ({ client }: RedisServer) => client.script("FLUSH") },
 ];
 
-const PAUSE_MS = [200, 1800] as const;
+const PAUSE_MS = [10, 200] as const;
+/** Paced by jobs and not by the clock, so that a fast machine meets as many faults as a slow one. */
+const FAULTS_PER_JOB = 0.5;
 
 /** Strikes at random, with faults overlapping, until `over` fires and all have healed. Returns how often each one fired. */
-export async function wreakHavoc(cluster: Cluster, random: Random, over: AbortSignal): Promise<Map<string, number>> {
+export async function wreakHavoc(
+  cluster: Cluster,
+  random: Random,
+  jobsStarted: () => number,
+  over: AbortSignal,
+): Promise<Map<string, number>> {
   const fired = new Map(FAULTS.map(({ name }) => [name, 0]));
   const struck = new Map<Supervised, Promise<unknown>>();
   const errors: unknown[] = [];
   // Dealt like cards, so that a short run meets every fault too.
   let deck: Fault[] = [];
+  let dealt = 0;
   while (!over.aborted && errors.length === 0) {
     await sleep(random.between(...PAUSE_MS));
+    if (dealt >= FAULTS_PER_JOB * jobsStarted()) continue;
     if (deck.length === 0) deck = FAULTS;
     const fault = random.pick(deck);
     const target = random.pick(fault.targets(cluster));
     if (struck.has(target) || over.aborted) continue;
+    dealt++;
     deck = deck.filter((other) => other !== fault);
     const healed = fault
       .strike(target, random)

@@ -40,7 +40,9 @@ export async function runUnderFaults(folder: string, options: ChaosOptions): Pro
     flags: { coordinator: [SHORT_RESULT_TTL] },
   });
   const [first, second] = cluster.coordinators.map(({ url }) => url);
+  let started = 0;
   const run = async (spec: JobSpec): Promise<Verdict> => {
+    started++;
     const urls = new Random(`${options.seed}/${spec.name}`).pick([first, second, `${first},${second}`]);
     for (let tries = 1; ; tries++) {
       const verdict = await workload.run(spec, { cluster: urls }, JOB_PATIENCE_MS);
@@ -53,7 +55,7 @@ export async function runUnderFaults(folder: string, options: ChaosOptions): Pro
       runAll(specs, options.concurrency, run, AbortSignal.timeout(options.minutes * 60_000)).finally(() =>
         finished.abort(),
       ),
-      wreakHavoc(cluster, new Random(`${options.seed}/faults`), finished.signal),
+      wreakHavoc(cluster, new Random(`${options.seed}/faults`), () => started, finished.signal),
     ]);
     console.log(`${markdownTable(["Fault", "Times"], [...fired])}\n\n${outcomeLines(verdicts)}`);
     console.log(`Tasks that ran again: ${sum(verdicts, ({ report }) => report?.retries ?? 0)}`);
