@@ -1,5 +1,7 @@
 /** Workloads that read one table, beside DuckDB. */
+
 import { askDuckDb, type Dataset, generate } from "./datasets.js";
+import { otherTopKPeers } from "./other-peers.js";
 import { CLI, type Contender, peerScript, THREADS, type Workload } from "./workload.js";
 
 export interface Tabular extends Pick<Workload, "name" | "target" | "extension"> {
@@ -66,5 +68,6 @@ export function topK({ by, order, k, ties, glob = "", ...rest }: TopK): Workload
     args: (input) => ["top", input, "--by", by, "--order", descending, "-k", `${k}`, "--ties", ties ?? "row_number"],
     queries: (input) => (ties ? [window] : [window, maxBy]).map((query) => query(input + glob)),
     compared: `rank, ${by}, ${order}`,
+    otherPeers: (input) => (order.length === 1 && !ties ? otherTopKPeers(input, by, order[0], k) : []),
   });
 }

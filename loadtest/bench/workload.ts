@@ -5,6 +5,8 @@ export const DATA_FOLDER = process.env.SHARDRANK_BENCH_DIR ?? ".bench";
 
 export const CLI = [process.execPath, fileURLToPath(import.meta.resolve("#cli"))];
 
+export const PYTHON = process.env.PYTHON ?? "python3";
+
 export const THREADS = 2;
 
 export const peerScript = (name: string): string => fileURLToPath(new URL(`peers/${name}`, import.meta.url));

@@ -3,9 +3,8 @@ import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { askDuckDb } from "../datasets.js";
-import { CLI, DATA_FOLDER, peerScript, THREADS, type Workload } from "../workload.js";
+import { CLI, DATA_FOLDER, PYTHON, peerScript, THREADS, type Workload } from "../workload.js";
 
-const PYTHON = process.env.PYTHON ?? "python3";
 const K = 10;
 
 interface Search extends Pick<Workload, "name" | "target"> {

@@ -1,0 +1,45 @@
+/** Runs every example in the README and the manual, and follows their links. */
+import { execFile } from "node:child_process";
+import { chmodSync, cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { globSync } from "tinyglobby";
+import { describe, expect, test } from "vitest";
+import { CLI, cli } from "./support/cli.js";
+import { folderWith } from "./support/files.js";
+
+const run = promisify(execFile);
+
+/** A folder with the examples in it, where `shardrank` is both a command and a package. */
+function newcomersFolder() {
+  const cwd = folderWith({ "bin/shardrank": `#!/bin/sh\nexec "${process.execPath}" "${CLI}" "$@"\n` });
+  chmodSync(join(cwd, "bin/shardrank"), 0o755);
+  cpSync("examples", join(cwd, "examples"), { recursive: true });
+  mkdirSync(join(cwd, "node_modules"));
+  symlinkSync(process.cwd(), join(cwd, "node_modules/shardrank"));
+  return { cwd, env: { ...process.env, PATH: `${join(cwd, "bin")}${delimiter}${process.env.PATH}` } };
+}
+
+describe.concurrent.each(globSync(["README.md", "docs/*.md"]).sort())("%s", (page) => {
+  const text = readFileSync(page, "utf8");
+  // A `console` block needs a cluster, S3 or Docker, and a `text` block right after an example is its output.
+  const examples = [...text.matchAll(/^```(sh|js)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?/gms)];
+
+  test("examples run, and links lead somewhere", async () => {
+    const place = newcomersFolder();
+    for (const [, language, code, shown] of examples) {
+      writeFileSync(join(place.cwd, "example.mjs"), code);
+      const { stdout } = await (language === "sh" ? run("bash", ["-eo", "pipefail", "-c", code], place) : run(process.execPath, ["example.mjs"], place));
+      if (shown) expect(stdout, code).toBe(shown);
+    }
+    const targets = [...text.matchAll(/\]\((?!\w+:)([^)#]+)/g)].map(([, target]) => join(dirname(page), target));
+    expect(targets.filter((target) => !existsSync(target))).toEqual([]);
+  });
+});
+
+test.concurrent.each(["", "top", "similar", "sql", "coordinator", "mapper", "reducer", "cluster up"].concat(
+  ["list", "show", "wait", "result", "cancel"].map((verb) => `jobs ${verb}`),
+))("shardrank %s --help has examples", async (command) => {
+  const { status, stdout } = await cli([...command.split(" ").filter(Boolean), "--help"]);
+  expect([status, stdout]).toEqual([0, expect.stringMatching(/Examples:\n {2}.*shardrank /)]);
+});
