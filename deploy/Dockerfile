@@ -7,6 +7,7 @@ COPY tsconfig*.json ./
 COPY scripts scripts
 COPY shared shared
 COPY services services
+COPY examples examples
 RUN npm run build && npm prune --omit=dev --ignore-scripts
 
 FROM node:24-slim

@@ -1,39 +1,17 @@
 /** Compiles the kernels and bundles the entry points and the dashboard into dist/. With --types, also emits the library's declarations. */
-import { execFileSync } from "node:child_process";
-import { chmodSync, readdirSync, rmSync } from "node:fs";
-import { fileURLToPath } from "node:url";
-import { build, type Plugin } from "esbuild";
-import { buildKernels } from "./build-kernels.js";
 
-/** Every thread that reads Parquet loads these small modules, so they are bundled although other packages are not. */
-const bundleHyparquet: Plugin = {
-  name: "bundle-hyparquet",
-  setup: (bundler) =>
-    bundler.onResolve({ filter: /^hyparquet(-writer)?\/src\// }, ({ path }) => ({
-      path: fileURLToPath(import.meta.resolve(path)),
-    })),
-};
+import { execFileSync } from "node:child_process";
+import { readdirSync, rmSync } from "node:fs";
+import { build } from "esbuild";
+import { buildKernels } from "./build-kernels.js";
+import { bundle } from "./bundle.js";
 
 await buildKernels();
 
 for (const name of readdirSync("dist")) {
   if (name !== "kernels" && name !== "types") rmSync(`dist/${name}`, { recursive: true });
 }
-// Start-up time is mostly module loading, so the sources are bundled, and split wherever they import lazily.
-await build({
-  entryPoints: { index: "services/index.ts", cli: "services/cli/main.ts", thread: "shared/runtime/thread.ts" },
-  outdir: "dist",
-  bundle: true,
-  splitting: true,
-  format: "esm",
-  platform: "node",
-  target: "node20.19",
-  packages: "external",
-  external: ["#*"],
-  plugins: [bundleHyparquet],
-  logLevel: "warning",
-});
-chmodSync("dist/cli.js", 0o755);
+await bundle();
 
 await build({
   entryPoints: ["app.ts", "app.css", "index.html", "icon.svg"].map(

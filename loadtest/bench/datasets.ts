@@ -45,8 +45,9 @@ export async function generate(
   const count = Math.round(rows * scale);
   const path = join(DATA_FOLDER, `${count}-${name}`);
   if (!existsSync(path)) {
-    await askDuckDb(`COPY (SELECT ${columns} FROM range(${count}) t(i)) TO '${path}.draft' (${options})`);
-    renameSync(`${path}.draft`, path);
+    const draft = join(DATA_FOLDER, `draft-${name}`);
+    await askDuckDb(`COPY (SELECT ${columns} FROM range(${count}) t(i)) TO '${draft}' (${options})`);
+    renameSync(draft, path);
   }
   return path;
 }

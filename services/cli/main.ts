@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { Command } from "commander";
 import { addClusterCommands } from "./cluster.js";
 import { exitOnError } from "./exit.js";
@@ -17,4 +16,4 @@ addSimilarCommand(program);
 addSqlCommand(program);
 addClusterCommands(program);
 
-await program.parseAsync().catch(exitOnError);
+program.parseAsync().catch(exitOnError);
