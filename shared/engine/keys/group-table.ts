@@ -1,6 +1,6 @@
 import { type Arena, Region } from "../../kernels/arena.js";
-import { EVERY_ROW, int32s, kernels, type Pointer } from "../../kernels/heap.js";
-import { MAX_BATCH_ROWS, SPAN_BYTES } from "../../kernels/layout.js";
+import { int32s, kernels, type Pointer } from "../../kernels/heap.js";
+import { SPAN_BYTES } from "../../kernels/layout.js";
 import type { Codes } from "../batch/codes.js";
 import { gather, type Selection, type Spans } from "../batch/vector.js";
 
@@ -8,6 +8,9 @@ import { gather, type Selection, type Spans } from "../batch/vector.js";
 export interface CodedKeys extends Codes {
   keysOf(pick: Selection): Spans;
 }
+
+/** Few enough that what one pass over them fetched is still in the cache for the next. */
+const KEYS_AT_ONCE = 4096;
 
 /** Gives each distinct byte string a dense id, from 0. NULL is a key like any other. */
 export class GroupTable {
@@ -27,10 +30,10 @@ export class GroupTable {
   /** Each key's id, as 32-bit integers. A new key is added, or without `insert` gets -1. */
   find(keys: Spans, rows: number, arena: Arena, insert = true): Pointer {
     const ids = arena.take(4 * rows);
-    const work = arena.take(24 * Math.min(rows, MAX_BATCH_ROWS));
-    for (let first = 0; first < rows; first += MAX_BATCH_ROWS) {
-      const count = Math.min(rows - first, MAX_BATCH_ROWS);
-      kernels.findGroups(this.table, keys + first * SPAN_BYTES, EVERY_ROW, count, insert, work, ids + 4 * first);
+    const work = arena.take(20 * Math.min(rows, KEYS_AT_ONCE));
+    for (let first = 0; first < rows; first += KEYS_AT_ONCE) {
+      const count = Math.min(rows - first, KEYS_AT_ONCE);
+      kernels.findGroups(this.table, keys + first * SPAN_BYTES, count, insert, work, ids + 4 * first);
     }
     return ids;
   }

@@ -7,8 +7,8 @@ import { type CodedKeys, GroupTable } from "../keys/group-table.js";
 
 /** By the time a table holds this many groups, it is clear whether rows share them. */
 const TRIAL_GROUPS = 2 ** 17;
-/** Fewer rows for each group than this, at that point, means millions of groups, which no cache holds. */
-const MIN_ROWS_PER_GROUP = 1.04;
+/** A look-up that misses the cache pays only if most rows then lose, which takes about this many times k for each group. */
+const MIN_ROWS_PER_KEPT = 6;
 
 /** What a thread knows of each group's best rows. It passes from one split of a stage to the next. */
 export class Cutoffs {
@@ -19,8 +19,7 @@ export class Cutoffs {
   /** The guessed split starts that those rows rest on. */
   guesses: Guess[] = [];
   kinds: (OrderKind | undefined)[] = [];
-  /** False once groups have proved so small that pruning costs more than it saves. */
-  isWorthwhile = true;
+  private trial: { rows: number; groups: number } | undefined;
   private rows = 0;
 
   constructor(
@@ -28,6 +27,14 @@ export class Cutoffs {
     private readonly ties: RankSpec["ties"],
   ) {
     this.pointer = kernels.createCutoffs(Math.min(limit, 2 ** 31 - 1), ties === "dense_rank" || ties === "distinct");
+  }
+
+  /** Whether pruning will save more than it costs, in a task of so many rows. */
+  isWorthwhile(taskRows: number): boolean {
+    if (!this.trial) return true;
+    // Among n rows drawn from G equally likely groups, about n² / 2G repeat a group. Skew only adds repeats.
+    const { rows, groups } = this.trial;
+    return taskRows / (rows ** 2 / (2 * (rows - groups))) > MIN_ROWS_PER_KEPT * this.limit || rows > 2 * groups;
   }
 
   get bytes(): number {
@@ -45,7 +52,7 @@ export class Cutoffs {
     const ids = this.groups.add(identities, rows, arena);
     const { size } = this.groups;
     this.rows += rows;
-    if (wasOnTrial && size >= TRIAL_GROUPS) this.isWorthwhile = this.rows > MIN_ROWS_PER_GROUP * size;
+    if (wasOnTrial && size >= TRIAL_GROUPS) this.trial = { rows: this.rows, groups: size };
     const kept = arena.take(4 * rows);
     return {
       ids,

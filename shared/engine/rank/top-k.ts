@@ -56,7 +56,8 @@ export class TopK implements PartialOperator {
     const { batch } = judged;
     this.rowsSeen += batch.rows;
     this.hotKeys.observe(batch);
-    if (this.cutoffs?.isWorthwhile) {
+    const { task, counts } = this.context;
+    if (this.cutoffs?.isWorthwhile((this.rowsSeen * task.bytes) / Math.max(1, counts.bytesRead))) {
       this.appendBest(judged, this.cutoffs);
       return this.makeRoom(this.cutoffs);
     }

@@ -9,7 +9,6 @@ import { GroupTable } from "../keys/group-table.js";
 import type { TaskContext } from "../operator.js";
 import { blockBatches } from "../shuffle/heap-block.js";
 import { readBlocks } from "../shuffle/merge.js";
-import { findAll } from "./find-all.js";
 import { groupBy, membersOf } from "./group-by.js";
 import type { ItemTile } from "./item-tile.js";
 import { intsAt, simd } from "./kernels.js";
@@ -32,7 +31,7 @@ export async function readExclusions(
   const queryIds = new GroupTable();
   try {
     const texts = queries.parts(Part.Id, queries.everyRow(arena), arena);
-    const idOfQuery = intsAt(findAll(queryIds, texts, queries.count, arena), queries.count);
+    const idOfQuery = intsAt(queryIds.find(texts, queries.count, arena), queries.count);
     const pairs: [queries: number[], items: number[]] = [[], []];
     const addPairs = (queryColumn: Int32Array, itemColumn: Int32Array): void => {
       for (let row = 0; row < queryColumn.length; row++) {
@@ -42,7 +41,7 @@ export async function readExclusions(
       }
     };
     if (spec.excludesEqualIds)
-      addPairs(idOfQuery, intsAt(findAll(itemIds, texts, queries.count, arena, false), queries.count));
+      addPairs(idOfQuery, intsAt(itemIds.find(texts, queries.count, arena, false), queries.count));
     for (const piece of exclusions) {
       for await (const { batch } of blockBatches(readBlocks(context.blocks, piece), 2)) {
         const { rows } = batch;

@@ -9,7 +9,6 @@ import { GroupTable } from "../keys/group-table.js";
 import type { TaskContext } from "../operator.js";
 import { blockBatches } from "../shuffle/heap-block.js";
 import { readBlocks } from "../shuffle/merge.js";
-import { findAll } from "./find-all.js";
 import { simd, takeCleared } from "./kernels.js";
 import type { Packed } from "./packer.js";
 
@@ -30,7 +29,7 @@ export class FrequencyCounter {
     const names = arena.take(total * SPAN_BYTES);
     simd.listNames(vectors, shapes, rows, names, arena.take(total * ENTRY_BYTES));
     const known = tokens.size;
-    const ids = findAll(tokens, names, total, arena);
+    const ids = tokens.find(names, total, arena);
     const counts = this.counts.reserve(8 * tokens.size, 8 * known);
     bytes.fill(0, counts + 8 * known, counts + 8 * tokens.size);
     simd.countFeatures(ids, total, counts);

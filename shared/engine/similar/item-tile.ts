@@ -7,7 +7,6 @@ import type { Selection } from "../batch/vector.js";
 import { GroupTable } from "../keys/group-table.js";
 import type { TaskContext } from "../operator.js";
 import { DenseSearcher } from "./dense/searcher.js";
-import { findAll } from "./find-all.js";
 import { type Groups, groupBy, membersOf } from "./group-by.js";
 import { InvertedIndex } from "./inverted-index.js";
 import { intsAt, simd, takeCleared } from "./kernels.js";
@@ -85,7 +84,7 @@ export class ItemTile {
     if (this.ids) return this.ids;
     const { rows } = this;
     this.ids = this.scope.own(new GroupTable());
-    const ids = findAll(this.ids, rows.parts(Part.Id, rows.everyRow(scratch), scratch), rows.count, scratch);
+    const ids = this.ids.find(rows.parts(Part.Id, rows.everyRow(scratch), scratch), rows.count, scratch);
     simd.setIds(rows.start, ids, rows.count);
     return this.ids;
   }
@@ -113,7 +112,7 @@ export class ItemTile {
 
   private byBlock(set: RowSet, pick: Selection, insert: boolean, arena: Arena, scratch: Arena): Groups {
     if (!this.spec.isBlocked) return groupBy(pick, new Int32Array(pick.count), 1, arena);
-    const blocks = findAll(this.blockKeys, set.parts(Part.Block, pick, scratch), pick.count, scratch, insert);
+    const blocks = this.blockKeys.find(set.parts(Part.Block, pick, scratch), pick.count, scratch, insert);
     return groupBy(pick, intsAt(blocks, pick.count), this.blockKeys.size, arena);
   }
 

@@ -7,7 +7,6 @@ import type { MapTask } from "../../model/task.js";
 import { addRow, gather, type Spans } from "../batch/vector.js";
 import { GroupTable } from "../keys/group-table.js";
 import type { TaskContext } from "../operator.js";
-import { findAll } from "./find-all.js";
 import { writeInverseFrequencies } from "./frequencies.js";
 import { intsAt, simd } from "./kernels.js";
 import type { RowSet } from "./row-set.js";
@@ -32,7 +31,7 @@ export class Vocabulary {
   }
 
   async readItems(items: RowSet, context: TaskContext<MapTask>): Promise<void> {
-    await this.unpack(items, context, (names, count) => findAll(this.known, names, count, this.scratch));
+    await this.unpack(items, context, (names, count) => this.known.find(names, count, this.scratch));
     await this.weigh(items, this.known, 0, context);
   }
 
@@ -52,11 +51,11 @@ export class Vocabulary {
 
   private findAnywhere(names: Spans, count: number): Pointer {
     const { scratch, known } = this;
-    const found = findAll(known, names, count, scratch, false);
+    const found = known.find(names, count, scratch, false);
     const ids = intsAt(found, count);
     const unknown = { rows: scratch.take(4 * count), count: 0 };
     for (let place = ids.indexOf(-1); place >= 0; place = ids.indexOf(-1, place + 1)) addRow(unknown, place);
-    const extraIds = findAll(this.extra, gather(names, SPAN_BYTES, unknown, scratch), unknown.count, scratch);
+    const extraIds = this.extra.find(gather(names, SPAN_BYTES, unknown, scratch), unknown.count, scratch);
     const first = known.size;
     for (const [index, place] of intsAt(unknown.rows, unknown.count).entries()) {
       ids[place] = first + int32s[(extraIds >> 2) + index];

@@ -92,6 +92,15 @@ export function mix(value: u64): u64 {
 export function hashBytes(from: usize, length: i32): u64 {
   let hash = u64(length);
   let done = 0;
+  if (length >= 32) {
+    // Two independent products for each 16 bytes, where `mix` would make each word wait for two of the last one's.
+    let other: u64 = 0;
+    for (; done + 16 <= length; done += 16) {
+      hash = rotl<u64>((hash ^ load<u64>(from + done)) * 0x9e3779b97f4a7c15, 29);
+      other = rotl<u64>((other ^ load<u64>(from + done, 8)) * 0xbf58476d1ce4e5b9, 31);
+    }
+    hash = mix(mix(hash) ^ other);
+  }
   for (; done + 8 <= length; done += 8) hash = mix(hash ^ load<u64>(from + done));
   const tail = load<u64>(from + done) & ((u64(1) << (u64(length - done) << 3)) - 1);
   return mix(hash ^ tail);

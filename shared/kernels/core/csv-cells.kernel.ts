@@ -1,5 +1,5 @@
 /** Turns indexed text into columns, for selected rows only. */
-import { NULL_LENGTH } from "../layout";
+import { NULL_LENGTH, SPAN_BYTES } from "../layout";
 import { byteAt, commonLength, intAt, laneMask, setInt, setSpan, spanAt } from "./bytes";
 import { BACKSLASH, COMMA, CR, Grid, isBlank, NULL_MARK, QUOTE, SPACE } from "./csv-grid";
 
@@ -11,6 +11,10 @@ export function readCells(grid: Grid, column: i32, selection: usize, rows: i32, 
   const index = grid.index + (column << 2);
   const rowStarts = grid.rowStarts;
   const overhang = column == grid.columns - 1 ? 0 : grid.width - 1;
+  if (grid.isPlain) {
+    readPlainCells(index, rowStarts, overhang, selection, rows, to);
+    return 0;
+  }
   let oddCount = 0;
   for (let row = 0; row < rows; row++) {
     const cell = index + (intAt(rowStarts, intAt(selection, row)) << 2);
@@ -25,6 +29,16 @@ export function readCells(grid: Grid, column: i32, selection: usize, rows: i32, 
       setInt(escaped, oddCount++, row);
   }
   return oddCount ? readOddCells(to, escaped, oddCount, grid.quote) : 0;
+}
+
+/** Two entries of the index, loaded as one number, become a span by a shift and two additions. */
+function readPlainCells(index: usize, rowStarts: usize, overhang: i32, selection: usize, rows: i32, to: usize): void {
+  const adjustment = 1 - (u64(overhang + 1) << 32);
+  for (const end = selection + (rows << 2); selection < end; selection += 4, to += SPAN_BYTES) {
+    const bounds = load<u64>(index + (intAt(rowStarts, load<i32>(selection)) << 2));
+    const span = bounds - (bounds << 32) + adjustment;
+    store<u64>(to, span - (u64(span >> 32 == 0) << 32));
+  }
 }
 
 /** Trims, unquotes and finds NULL among the listed rows. Shortens the list to the cells with quotes inside. */
@@ -112,7 +126,7 @@ export function readVerbatim(grid: Grid, first: i32, count: i32, selection: usiz
     const cell = intAt(grid.rowStarts, intAt(selection, row));
     const start = usize(intAt(index, cell) + 1);
     let length = intAt(index, cell + count) - i32(start);
-    if (!grid.isCanonical) {
+    if (!grid.isCanonical && !grid.isPlain) {
       length -= i32(length > 0 && byteAt(start + length - 1) == CR);
       if (byteAt(start) == SPACE || byteAt(start + length - 1) == SPACE) return false;
       for (let done = 0; done < length; done += 16) {

@@ -35,6 +35,8 @@ export class Grid {
   index: usize;
   cells: i32;
   isRegular: bool;
+  /** Whether every cell is its own value, or empty. */
+  isPlain: bool;
   /** The first closing quote that cannot be one. */
   badQuote: usize;
   delimiterFreeFrom: usize;

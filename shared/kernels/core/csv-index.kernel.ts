@@ -68,11 +68,21 @@ function hidesSeparator(grid: Grid, start: usize, close: usize): bool {
   return false;
 }
 
+/** A space, a quote, a backslash and a carriage return, each at the place of its low four bits; then a mask of those. */
+const MARKS = memory.data<u64>([0x0000000000220020, 0x00000d5c00000000, 0x0f0f0f0f0f0f0f0f, 0x0f0f0f0f0f0f0f0f]);
+
+/** The bytes that can make a cell's value differ from its text. @inline */
+function marks(text: v128, table: v128, nibble: v128): v128 {
+  return i8x16.eq(i8x16.swizzle(table, v128.and(text, nibble)), text);
+}
+
 /** Indexes `start..end`, which must begin at the start of a record. `index` needs 4 bytes for each byte of text. */
 export function indexText(grid: Grid, start: usize, end: usize, index: usize, rowStarts: usize): void {
   const delimiter = i8x16.splat(load<i8>(grid.delimiter + grid.width - 1));
   const lineFeed = i8x16.splat(i8(LF));
   const quote = i8x16.splat(i8(grid.quote));
+  const table = v128.load(MARKS);
+  const nibble = v128.load(MARKS, 16);
   const isWide = grid.width > 1;
   let written = index + 4;
   let lineFeedCount = 0;
@@ -83,6 +93,7 @@ export function indexText(grid: Grid, start: usize, end: usize, index: usize, ro
   store<usize>(index, start - 1);
   grid.delimiterFreeFrom = start;
   grid.badQuote = usize.MAX_VALUE;
+  grid.isPlain = true;
 
   for (let chunk = start; chunk < end; chunk += 64) {
     const a = v128.load(chunk);
@@ -96,10 +107,14 @@ export function indexText(grid: Grid, start: usize, end: usize, index: usize, ro
     separators |= lineFeeds;
     let opening = separators;
 
-    const hasQuote = v128.any_true(
-      v128.or(v128.or(i8x16.eq(a, quote), i8x16.eq(b, quote)), v128.or(i8x16.eq(c, quote), i8x16.eq(d, quote))),
+    const hasMark = v128.any_true(
+      v128.or(
+        v128.or(marks(a, table, nibble), marks(b, table, nibble)),
+        v128.or(marks(c, table, nibble), marks(d, table, nibble)),
+      ),
     );
-    if (hasQuote || carriedInside) {
+    if (hasMark) grid.isPlain = false;
+    if ((hasMark && matches(a, b, c, d, quote)) || carriedInside) {
       let quotes = matches(a, b, c, d, quote) & present;
       let inside = prefixParity(quotes) ^ carriedInside;
       // Parity is right up to the first quote that opens in the middle of a cell (`5" disk`). That one is plain text:
@@ -204,9 +219,14 @@ export function findRows(grid: Grid, limit: usize, maxRows: i32): i32 {
   let rows = 0;
   grid.stop = RowStop.None;
   if (grid.isRegular) {
-    for (; rows < maxRows && first < cells && usize(intAt(index, first) + 1) < limit; first += columns) {
-      setInt(rowStarts, rows++, first);
+    rows = min((cells - first) / columns, maxRows);
+    while (rows > 0 && usize(intAt(index, first + (rows - 1) * columns) + 1) >= limit) rows--;
+    let starts = i32x4(first, first + columns, first + 2 * columns, first + 3 * columns);
+    for (let row = 0; row < rows; row += 4) {
+      v128.store(rowStarts + (row << 2), starts);
+      starts = i32x4.add(starts, i32x4.splat(4 * columns));
     }
+    first += rows * columns;
   } else {
     while (rows < maxRows && usize(intAt(index, first) + 1) < limit) {
       let end = first + 1;

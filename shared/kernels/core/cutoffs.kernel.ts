@@ -4,8 +4,9 @@
  *
  * The proof is a heap of the group's k best prefixes. The rows themselves are elsewhere, so a cut-off outlives them.
  */
-import { RowView } from "./block";
+
 import { allocateCleared, append, compareBytes, Growable, intAt, keepLoads, setInt, spanAt } from "./bytes";
+import { keyOf, Record } from "./sort";
 
 /** Telling distinct prefixes apart takes a scan of the heap, so beyond this only whole keys prove a cut-off. */
 const MAX_DISTINCT_LIMIT = 64;
@@ -175,17 +176,18 @@ export function hasLastKeys(cutoffs: Cutoffs): bool {
   return cutoffs.lastKeyBytes != 0;
 }
 
-export function setLastKey(cutoffs: Cutoffs, group: i32, prefix: u64, row: RowView): void {
+export function setLastKey(cutoffs: Cutoffs, record: Record): void {
+  const group = record.group;
   const offset = max<usize>(cutoffs.lastKeyBytes, 8);
-  const bytes = row.keyBytes - row.groupBytes;
+  const bytes = record.keyBytes - record.groupBytes;
   cutoffs.lastKeyBytes = offset + 8 + bytes;
   const entry = cutoffs.lastKeys.reserve(cutoffs.lastKeyBytes) + offset;
-  setInt(entry, 0, row.tieBytes - row.groupBytes);
+  setInt(entry, 0, record.tieBytes - record.groupBytes);
   setInt(entry, 1, bytes);
-  append(entry + 8, row.key + row.groupBytes, bytes);
+  append(entry + 8, keyOf(record) + record.groupBytes, bytes);
   proofAt(cutoffs, group).lastKey = u32(offset);
   const limits = cutoffs.prefixes.start;
-  store<u64>(limits + (group << 3), min(prefix, cutoffAt(limits, group)));
+  store<u64>(limits + (group << 3), min(record.prefix, cutoffAt(limits, group)));
 }
 
 /** Where prefixes tie often, lists the rows whose whole key does not trail their group's k-th row. */

@@ -5,10 +5,27 @@
  * `longKeys`. The slots hold only ids, so they stay in the cache for longer than whole entries would. Hashing, probing
  * and inserting are separate loops, which lets the processor overlap the cache misses of many rows.
  */
-import { allocateCleared, append, commonLength, Growable, hashBytes, intAt, setInt, setSpan, spanAt } from "./bytes";
+import { SPAN_BYTES } from "../layout";
+import {
+  allocateCleared,
+  append,
+  byteAt,
+  commonLength,
+  Growable,
+  hashBytes,
+  intAt,
+  keepLoads,
+  Span,
+  setInt,
+  setSpan,
+  spanAt,
+} from "./bytes";
 
 const MAX_SHORT_BYTES = 15;
+const TAG_BYTES = 16;
 const LONG_MARK: u64 = u64(0xfe) << 56;
+/** Not 0, so that equal tags alone never match two long keys. */
+const FIRST_LONG_OFFSET = 16;
 const INITIAL_BITS = 10;
 
 @unmanaged
@@ -49,6 +66,7 @@ function hashOf(low: u64, high: u64): u32 {
 export function createGroupTable(): GroupTable {
   const table = changetype<GroupTable>(allocateCleared(offsetof<GroupTable>()));
   table.bits = INITIAL_BITS;
+  table.longBytes = FIRST_LONG_OFFSET;
   table.slots = allocateCleared(4 << INITIAL_BITS);
   table.tags = Growable.create();
   table.longKeys = Growable.create();
@@ -66,7 +84,7 @@ export function destroyGroupTable(table: GroupTable): void {
 export function clearGroupTable(table: GroupTable): void {
   memory.fill(table.slots, 0, 4 << table.bits);
   table.count = 0;
-  table.longBytes = 0;
+  table.longBytes = FIRST_LONG_OFFSET;
 }
 
 export function groupCount(table: GroupTable): i32 {
@@ -134,85 +152,88 @@ for (let code = 1; code <= MAX_SHORT_BYTES + 1; code++) {
   store<u8>(SHORT_MASKS + code * 32 + 31, code);
 }
 
-/** Builds each key's tag, and finds the slot where its search starts. Returns whether any key is long. */
-function findHomes(keys: usize, rows: i32, shift: i32, tags: usize, homes: usize): bool {
+/** Builds each key's tag, and takes the id in the slot where its search starts. Returns whether any key is long. */
+function guessIds(table: GroupTable, keys: usize, rows: i32, wanted: usize, ids: usize): bool {
+  const slots = table.slots;
+  const shift = 32 - table.bits;
   let hasLongKeys = false;
-  for (let row = 0; row < rows; row++) {
-    const key = spanAt(keys, row);
-    const tag = tagAt(tags, row);
+  for (const end = ids + (rows << 2); ids < end; ids += 4, keys += SPAN_BYTES, wanted += TAG_BYTES) {
+    const key = changetype<Span>(keys);
+    const tag = changetype<Tag>(wanted);
     if (key.length <= MAX_SHORT_BYTES) {
       const masks = SHORT_MASKS + ((key.length + 1) << 5);
-      v128.store(
-        changetype<usize>(tag),
-        v128.or(v128.and(v128.load(key.start), v128.load(masks)), v128.load(masks, 16)),
-      );
-      setInt(homes, row, shortHash(tag.low, tag.high) >> shift);
+      v128.store(wanted, v128.or(v128.and(v128.load(key.start), v128.load(masks)), v128.load(masks, 16)));
+      store<i32>(ids, intAt(slots, shortHash(tag.low, tag.high) >> shift) - 1);
     } else {
       hasLongKeys = true;
       tag.low = hashBytes(key.start, key.length) >> 32;
       tag.high = LONG_MARK | u64(key.length);
-      setInt(homes, row, u32(tag.low) >> shift);
+      store<i32>(ids, intAt(slots, u32(tag.low) >> shift) - 1);
     }
   }
   return hasLongKeys;
 }
 
-/** Takes for each listed row the id `step` slots from its home, and lists in `to` those whose tag is not that id's. */
-function trySlots(
-  table: GroupTable,
-  wanted: usize,
-  homes: usize,
-  list: usize,
-  count: i32,
-  step: i32,
-  to: usize,
-  ids: usize,
-): i32 {
-  const slots = table.slots;
-  const tags = table.tags.start;
-  const mask = (1 << table.bits) - 1;
-  for (let item = 0; item < count; item++) {
-    const row = intAt(list, item);
-    setInt(ids, row, intAt(slots, (intAt(homes, row) + step) & mask) - 1);
-  }
-  let missCount = 0;
-  for (let item = 0; item < count; item++) {
-    const row = intAt(list, item);
-    const tag = tagAt(tags, intAt(ids, row) + 1);
-    setInt(to, missCount, row);
-    missCount += i32(((tag.low ^ tagAt(wanted, row).low) | (tag.high ^ tagAt(wanted, row).high)) != 0);
-  }
-  return missCount;
+/** 1 if the id's tag is not the wanted one. A wanted long key's never is, since it has no offset yet. @inline */
+function differs(tags: usize, id: i32, wanted: usize): i32 {
+  return i32(v128.any_true(v128.xor(v128.load(tags + id * TAG_BYTES + TAG_BYTES), v128.load(wanted))));
 }
 
-/** Writes each key's id. `work` needs 24 bytes for each row. `everyRow` counts from 0. */
-export function findGroups(
-  table: GroupTable,
-  keys: usize,
-  everyRow: usize,
-  rows: i32,
-  insert: bool,
-  work: usize,
-  ids: usize,
-): void {
-  if (insert) makeRoom(table, table.count + rows);
-  const homes = work + (rows << 4);
-  const misses = homes + (rows << 2);
-  const hasLongKeys = findHomes(keys, rows, 32 - table.bits, work, homes);
-  let count = trySlots(table, work, homes, everyRow, rows, 0, misses, ids);
-  if (hasLongKeys) {
-    const listed = count;
-    count = 0;
-    for (let item = 0; item < listed; item++) {
-      const row = intAt(misses, item);
-      const wanted = tagAt(work, row);
-      const tag = tagAt(table.tags.start, intAt(ids, row) + 1);
-      if (wanted.high < LONG_MARK || !isSameLongKey(table, tag, wanted, spanAt(keys, row).start))
-        setInt(misses, count++, row);
-    }
-  } else {
-    count = trySlots(table, work, homes, misses, count, 1, misses, ids);
+function listWrongGuesses(tags: usize, wanted: usize, ids: usize, rows: i32, to: usize): i32 {
+  let count = 0;
+  for (let row = 0; row < rows; row++, wanted += TAG_BYTES) {
+    setInt(to, count, row);
+    count += differs(tags, intAt(ids, row), wanted);
   }
+  return count;
+}
+
+/** Gives the listed short keys the id in their second slot, and shortens the list to those for which that is wrong too. */
+function guessAgain(table: GroupTable, wanted: usize, ids: usize, list: usize, count: i32): i32 {
+  const slots = table.slots;
+  const tags = table.tags.start;
+  const bits = table.bits;
+  let left = 0;
+  for (let item = 0; item < count; item++) {
+    const row = intAt(list, item);
+    const tag = tagAt(wanted, row);
+    const id = intAt(slots, ((shortHash(tag.low, tag.high) >> (32 - bits)) + 1) & ((1 << bits) - 1)) - 1;
+    setInt(ids, row, id);
+    setInt(list, left, row);
+    left += differs(tags, id, changetype<usize>(tag));
+  }
+  return left;
+}
+
+/** Shortens the list to the rows that are not long keys with the right id. */
+function checkLongKeys(table: GroupTable, keys: usize, wanted: usize, ids: usize, list: usize, count: i32): i32 {
+  const tags = table.tags.start;
+  let sum = 0;
+  for (let item = 0; item < count; item++) {
+    const tag = tagAt(tags, intAt(ids, intAt(list, item)) + 1);
+    const stored = table.longKeys.start + usize(tag.low >> 32);
+    if (tag.high >> 56 == LONG_MARK >> 56) sum += byteAt(stored) + byteAt(stored + usize(tag.high) - 1);
+  }
+  keepLoads(sum);
+  let left = 0;
+  for (let item = 0; item < count; item++) {
+    const row = intAt(list, item);
+    const own = tagAt(wanted, row);
+    const tag = tagAt(tags, intAt(ids, row) + 1);
+    if (own.high < LONG_MARK || !isSameLongKey(table, tag, own, spanAt(keys, row).start)) setInt(list, left++, row);
+  }
+  return left;
+}
+
+/** Writes each key's id. `work` needs 20 bytes for each row. */
+export function findGroups(table: GroupTable, keys: usize, rows: i32, insert: bool, work: usize, ids: usize): void {
+  if (insert) makeRoom(table, table.count + rows);
+  const misses = work + rows * TAG_BYTES;
+  const hasLongKeys = guessIds(table, keys, rows, work, ids);
+  let count = listWrongGuesses(table.tags.start, work, ids, rows, misses);
+  count = hasLongKeys
+    ? checkLongKeys(table, keys, work, ids, misses, count)
+    : guessAgain(table, work, ids, misses, count);
   for (let item = 0; item < count; item++) {
     const row = intAt(misses, item);
     setInt(ids, row, probe(table, tagAt(work, row), spanAt(keys, row).start, insert));

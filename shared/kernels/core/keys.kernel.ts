@@ -17,8 +17,9 @@ import {
   NUMBER_VECTORS,
   plainNumberWord,
   prepareSmallWords,
-  shortIntegerWord,
+  shortIntegerWords,
   smallWord,
+  ZERO,
 } from "./numbers";
 import { NOT_A_TIME, nanosecondsOf, parsedNanoseconds, parseTime, timeWord, wholeSeconds } from "./times";
 
@@ -63,18 +64,12 @@ export function areWordsWhole(): bool {
   return !(allWordBits & 1);
 }
 
-/** More cells than this in a batch that are not short integers, and the column is taken for one of other numbers. */
-const PATIENCE = 64;
+const TRIAL_ROWS = 64;
 
-/** Returns the number of rows done: all of them, or none. */
-function shortIntegerWords(spans: usize, rows: i32, to: usize): i32 {
-  let failures = 0;
-  for (let row = 0; row < rows; row++) {
-    const word = shortIntegerWord(spanAt(spans, row).start, spanAt(spans, row).length);
-    store<u64>(to + (row << 3), word);
-    if (word == MISFIT && ++failures > PATIENCE) return 0;
-  }
-  return rows;
+/** Writes words for a column that is nearly all short integers, and returns whether it is one. */
+function readsAsShortIntegers(spans: usize, rows: i32, to: usize): bool {
+  if (rows < TRIAL_ROWS || shortIntegerWords(spans, TRIAL_ROWS, to) > TRIAL_ROWS >> 3) return false;
+  return shortIntegerWords(spans, rows, to) <= rows >> 2;
 }
 
 /** Each kind has a loop of its own with no call in it, so that its constants stay in registers. */
@@ -83,7 +78,8 @@ function quickWords(spans: usize, rows: i32, kind: KeyKind, to: usize): void {
     const zeros = v128.load(NUMBER_VECTORS);
     const nines = v128.load(NUMBER_VECTORS, 16);
     const points = v128.load(NUMBER_VECTORS, 32);
-    for (let row = shortIntegerWords(spans, rows, to); row < rows; row++) {
+    if (readsAsShortIntegers(spans, rows, to)) return;
+    for (let row = 0; row < rows; row++) {
       const cell = spanAt(spans, row);
       store<u64>(to + (row << 3), plainNumberWord(cell.start, cell.length, zeros, nines, points));
     }
@@ -104,13 +100,22 @@ export function textPrefixes(spans: usize, rows: i32, kind: KeyKind, flags: i32,
   quickWords(spans, rows, kind, to);
   const flip = direction(flags);
   let unreadCount = 0;
-  let bits: u64 = 0;
-  for (let row = 0; row < rows; row++) {
-    const word = load<u64>(to + (row << 3));
-    if (word <= MISFIT) setInt(misfits, unreadCount++, row);
-    bits |= word;
-    store<u64>(to + (row << 3), word ^ flip);
+  const flips = i64x2.splat(flip);
+  const readable = i64x2.splat(i64.MIN_VALUE + MISFIT);
+  const signs = i64x2.splat(i64.MIN_VALUE);
+  let lastBits = i64x2.splat(0);
+  store<u64>(to + (rows << 3), ZERO);
+  for (let row = 0; row < rows; row += 2) {
+    const words = v128.load(to + (row << 3));
+    const read = i64x2.bitmask(i64x2.gt_s(v128.xor(words, signs), readable));
+    if (read != 3) {
+      if (!(read & 1)) setInt(misfits, unreadCount++, row);
+      if (!(read & 2)) setInt(misfits, unreadCount++, row + 1);
+    }
+    lastBits = v128.or(lastBits, words);
+    v128.store(to + (row << 3), v128.xor(words, flips));
   }
+  let bits = u64(i64x2.extract_lane(lastBits, 0) | i64x2.extract_lane(lastBits, 1));
   let misfitCount = 0;
   fittingCells = rows;
   for (let item = 0; item < unreadCount; item++) {

@@ -5,7 +5,7 @@
  * at 4 bits each, and a last bit that is set if more digits follow. Words order as the numbers do, and equal words with
  * that bit clear are equal numbers. No conversion to binary takes place, so nothing is ever rounded.
  */
-import { byteAt, digitPairs, isDigit, laneMask, tensOf } from "./bytes";
+import { byteAt, digitPairs, isDigit, laneMask, spanAt, tensOf } from "./bytes";
 
 /** Words that no value has. */
 export const MISSING: u64 = 0;
@@ -64,16 +64,45 @@ function packDigits(text: v128, zeros: v128, nines: v128): u64 {
   return i64x2.extract_lane(i8x16.shuffle(pairs, pairs, 14, 12, 10, 8, 6, 4, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0), 0);
 }
 
-/** The word of up to 8 digits, the commonest kind of score, or MISFIT for any other cell. @inline */
-export function shortIntegerWord(start: usize, length: i32): u64 {
-  const values = (load<u64>(start) ^ 0x3030303030303030) << u64(64 - (length << 3));
-  if (u32(length - 1) > 7 || ((values + 0x7676767676767676) | values) & 0x8080808080808080) return MISFIT;
-  const pairs = ((values * 0x1001) >> 8) & 0x00ff00ff00ff00ff;
-  const quads = ((pairs * 0x1000001) >> 16) & 0x0000ffff0000ffff;
-  const digits = (quads * 0x1000000000001) & 0xffffffff00000000;
-  if (!digits) return ZERO;
-  const leadingZeros = clz(digits) >> 2;
-  return ZERO + ((u64(EXPONENT_BIAS + 8) - leadingZeros) << 53) + ((digits << (leadingZeros << 2)) >> 11);
+/** For each length from 0 to 9, a mask of that many bytes and the word of its exponent. Only 1 to 8 have either. */
+const SHORT_INTEGERS = memory.data(10 * 16, 16);
+for (let length = 1; length <= 8; length++) {
+  store<u64>(SHORT_INTEGERS + 16 * length, u64.MAX_VALUE >> u64(64 - 8 * length));
+  store<u64>(SHORT_INTEGERS + 16 * length, ZERO + (u64(EXPONENT_BIAS + length) << 53), 8);
+}
+
+/** A shuffle that reverses each half's even bytes into its top; the least digits that start with a 1; MISFIT twice. */
+const SHORT_VECTORS = memory.data<u64>([
+  0x0002040680808080, 0x080a0c0e80808080, 0x0001ffffffffffff, 0x0001ffffffffffff, 2, 2,
+]);
+
+/**
+ * Writes the words of integers of up to 8 digits, the commonest kind of score, two rows at a time. Any other cell gets
+ * MISFIT. Returns the number of those.
+ */
+export function shortIntegerWords(spans: usize, rows: i32, to: usize): i32 {
+  const zeros = v128.load(NUMBER_VECTORS);
+  const nines = v128.load(NUMBER_VECTORS, 16);
+  const reversal = v128.load(SHORT_VECTORS);
+  const tooSmall = v128.load(SHORT_VECTORS, 16);
+  const misfits = v128.load(SHORT_VECTORS, 32);
+  let fitting = i64x2.splat(0);
+  for (let row = 0; row + 1 < rows; row += 2) {
+    const first = spanAt(spans, row);
+    const second = spanAt(spans, row + 1);
+    const firstEntry = v128.load(SHORT_INTEGERS + (min<u32>(first.length, 9) << 4));
+    const secondEntry = v128.load(SHORT_INTEGERS + (min<u32>(second.length, 9) << 4));
+    const text = v128.load64_lane(second.start, v128.load64_zero(first.start), 1);
+    const values = v128.and(i8x16.sub(text, zeros), i64x2.shuffle(firstEntry, secondEntry, 0, 2));
+    const pairs = v128.or(i16x8.shl(values, 4), i16x8.shr_u(values, 8));
+    const digits = i64x2.shr_u(i8x16.swizzle(pairs, reversal), 11);
+    const fits = v128.and(i64x2.eq(i8x16.min_u(values, nines), values), i64x2.gt_s(digits, tooSmall));
+    const words = i64x2.add(digits, i64x2.shuffle(firstEntry, secondEntry, 1, 3));
+    v128.store(to + (row << 3), v128.bitselect(words, misfits, fits));
+    fitting = i64x2.sub(fitting, fits);
+  }
+  if (rows & 1) store<u64>(to + ((rows - 1) << 3), MISFIT);
+  return rows - i32(i64x2.extract_lane(fitting, 0) + i64x2.extract_lane(fitting, 1));
 }
 
 /**

@@ -173,7 +173,7 @@ export function countGroup(entries: usize, count: i32, group: usize, groupBytes:
 
 /**
  * Passes sorted entries `first..end` by the ranker, and returns the first one left for another call. Those within its
- * limit go to `block`, until that is full; the others are marked. `cutoffs` learns each full group's last key. Any of
+ * limit go to `block`, until that is full; the others are marked. `cutoffs` learns the last key of a full group that loses rows. Any of
  * the three may be 0.
  */
 export function takeRecords(
@@ -185,6 +185,7 @@ export function takeRecords(
   block: BlockBuilder,
 ): i32 {
   end = min(end, first + WORK_PER_CALL);
+  let last = changetype<Record>(0);
   for (let index = first; index < end; index++) {
     const entry = entryAt(entries, index);
     if (((index - first) & (TOUCHED_AT_ONCE - 1)) == 0) {
@@ -198,11 +199,13 @@ export function takeRecords(
     view.line = view.key + record.keyBytes;
     view.lineBytes = record.lineBytes;
     if (changetype<usize>(ranker) && !rankNext(ranker, view.key, view.groupBytes, view.tieBytes)) {
+      // This row got past its group's cut-off and lost all the same, so prefixes are not enough there.
+      if (changetype<usize>(last)) setLastKey(cutoffs, last);
+      last = changetype<Record>(0);
       record.group = entry.partition = DROPPED;
       continue;
     }
-    if (changetype<usize>(cutoffs) && record.group >= 0 && isGroupFull(ranker))
-      setLastKey(cutoffs, record.group, record.prefix, view);
+    if (changetype<usize>(cutoffs) && record.group >= 0 && isGroupFull(ranker)) last = record;
     if (changetype<usize>(block) && addRow(block, view, 0)) return index + 1;
   }
   return end;
