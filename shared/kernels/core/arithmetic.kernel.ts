@@ -80,6 +80,28 @@ export function roundingStep(operation: Operation, quotient: i64, remainder: i64
   return remainder < 0 ? -1 : 1;
 }
 
+/** Whether every value is an integer of 32 bits, so that no sum or product of two can overflow. */
+function areSmallIntegers(values: usize, scales: usize, rows: i32): bool {
+  let excess: u64 = 0;
+  for (let row = 0; row < rows; row++)
+    excess |= ((load<u64>(values + (row << 3)) + 0x7fffffff) >> 32) | u64(byteAt(scales + row));
+  return !excess;
+}
+
+/** Returns false, with the results unfinished, for an operation or a divisor that needs the general loop. */
+function calculateSmall(operation: Operation, left: usize, right: usize, rows: i32, to: usize): bool {
+  for (let at = 0; at < rows << 3; at += 8) {
+    const a = load<i64>(left + at);
+    const b = load<i64>(right + at);
+    if (operation == Operation.Multiply) store<i64>(to + at, a * b);
+    else if (operation == Operation.Add) store<i64>(to + at, a + b);
+    else if (operation == Operation.Subtract) store<i64>(to + at, a - b);
+    else if (operation == Operation.Remainder && b) store<i64>(to + at, a % b);
+    else return false;
+  }
+  return true;
+}
+
 /** Leaves NULL the rows whose result might not fit, and returns their count. Division by zero gives NULL too. */
 export function calculateExact(
   operation: Operation,
@@ -91,6 +113,11 @@ export function calculateExact(
   values: usize,
   scales: usize,
 ): i32 {
+  const areSmall = areSmallIntegers(leftValues, leftScales, rows) && areSmallIntegers(rightValues, rightScales, rows);
+  if (areSmall && calculateSmall(operation, leftValues, rightValues, rows, values)) {
+    memory.fill(scales, 0, rows);
+    return 0;
+  }
   let hardCount = 0;
   for (let row = 0; row < rows; row++) {
     let a = load<i64>(leftValues + (row << 3));

@@ -15,6 +15,7 @@ export function readCells(grid: Grid, column: i32, selection: usize, rows: i32, 
     readPlainCells(index, rowStarts, overhang, selection, rows, to);
     return 0;
   }
+  const simpleQuote = grid.hasInnerQuotes ? -1 : grid.quote;
   let oddCount = 0;
   for (let row = 0; row < rows; row++) {
     const cell = index + (intAt(rowStarts, intAt(selection, row)) << 2);
@@ -24,6 +25,10 @@ export function readCells(grid: Grid, column: i32, selection: usize, rows: i32, 
     if (last == CR && end > start) last = byteAt(--end - 1);
     const length = i32(end - start);
     const first = byteAt(start);
+    if (first == simpleQuote && last == QUOTE && length >= 2) {
+      setSpan(to, row, start + 1, length - 2);
+      continue;
+    }
     setSpan(to, row, start, length);
     if (((length - 1) | (first - QUOTE - 1) | (last - SPACE - 1)) < 0 || first == BACKSLASH)
       setInt(escaped, oddCount++, row);

@@ -37,6 +37,8 @@ export class Grid {
   isRegular: bool;
   /** Whether every cell is its own value, or empty. */
   isPlain: bool;
+  /** Whether any quote may be other than the first or last byte of its cell. */
+  hasInnerQuotes: bool;
   /** The first closing quote that cannot be one. */
   badQuote: usize;
   delimiterFreeFrom: usize;

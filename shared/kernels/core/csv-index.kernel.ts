@@ -94,6 +94,7 @@ export function indexText(grid: Grid, start: usize, end: usize, index: usize, ro
   grid.delimiterFreeFrom = start;
   grid.badQuote = usize.MAX_VALUE;
   grid.isPlain = true;
+  grid.hasInnerQuotes = false;
 
   for (let chunk = start; chunk < end; chunk += 64) {
     const a = v128.load(chunk);
@@ -125,6 +126,7 @@ export function indexText(grid: Grid, start: usize, end: usize, index: usize, ro
         const strays = quotes & inside & ~((opening << 1) | carriedOpening | excused);
         if (!strays) break;
         const stray = strays & -strays;
+        grid.hasInnerQuotes = true;
         if (isAllSpaces(cellStart(stray, chunk, separators & ~inside, written), chunk + usize(ctz(stray)))) {
           excused |= stray;
         } else {
@@ -132,6 +134,8 @@ export function indexText(grid: Grid, start: usize, end: usize, index: usize, ro
           inside ^= -stray;
         }
       }
+      if (quotes & (((quotes & ~inside) << 1) | u64(chunk > start && byteAt(chunk - 1) == QUOTE)))
+        grid.hasInnerQuotes = true;
       for (let open = quotes & ~inside & ~((separators | quotes) >> 1); open; open &= open - 1) {
         const close = chunk + usize(ctz(open));
         if (byteAt(close + 1) == QUOTE || close + 1 >= end || close > grid.badQuote) continue;

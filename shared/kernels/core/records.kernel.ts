@@ -31,7 +31,7 @@ import {
 
 const WORK_PER_CALL = 16_384;
 const TOUCHED_AT_ONCE = 128;
-const MAX_SKIPPED_BYTES = 32;
+const MAX_SKIPPED_BYTES = 96;
 
 const view = changetype<RowView>(memory.data(offsetof<RowView>()));
 

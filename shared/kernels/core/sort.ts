@@ -105,6 +105,12 @@ export function touchRecords(start: usize, end: usize): void {
     const record = changetype<usize>(changetype<Entry>(at).record);
     sum += load<i32>(record, 8) + load<i32>(record, 72);
   }
+  const first = changetype<Entry>(start).record;
+  const areLong = endOf(first) - changetype<usize>(first) > 112;
+  for (let at = start; at < end && areLong; at += ENTRY_BYTES) {
+    const record = changetype<Entry>(at).record;
+    sum += load<i32>(changetype<usize>(record), 136) + load<i32>(endOf(record) - 4);
+  }
   keepLoads(sum);
 }
 

@@ -130,8 +130,12 @@ function skipGap(end: usize): void {
   while (accept(0x20, end));
 }
 
+/** A bit for each letter, by its low five bits, that starts a month or a weekday. */
+const NAME_INITIALS = 0x98e452;
+
 /** `9 Mar 2024`, `March 9, 2024` or `09-Mar-2024`, after any weekday. With a name, no order of the parts is in doubt. */
 function parseNamedDate(start: usize, end: usize): i64 {
+  if (!isDigit(byteAt(start)) && !((NAME_INITIALS >> byteAt(start)) & 1)) return NOT_A_TIME;
   cursor = start;
   if (readName(WEEKDAYS, end)) skipGap(end);
   let month = readName(MONTHS, end);

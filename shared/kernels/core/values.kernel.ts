@@ -40,7 +40,10 @@ export function countKinds(spans: usize, rows: i32, to: usize): void {
   let words = 0;
   for (let row = 0; row < rows; row++) {
     const cell = spanAt(spans, row);
-    let shape = shapeOf(cell.start, cell.length);
+    // A letter and then a digit, as in most identifiers, can only be a word.
+    const isIdentifier =
+      cell.length > 1 && byteAt(cell.start) > 0x40 && isDigit(byteAt(cell.start + 1)) && byteAt(cell.start) < 0x7b;
+    let shape = isIdentifier ? Shape.Word : shapeOf(cell.start, cell.length);
     if (shape == Shape.Word) shape = lookalikeShape(cell.start, cell.length);
     numbers += i32((shape & (Shape.Integer | Shape.Decimal | Shape.Float | Shape.Code)) != 0);
     times += i32((shape & (Shape.Date | Shape.Timestamp)) != 0);
