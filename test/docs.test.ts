@@ -29,7 +29,9 @@ describe.concurrent.each(globSync(["README.md", "docs/*.md"]).sort())("%s", (pag
     const place = newcomersFolder();
     for (const [, language, code, shown] of examples) {
       writeFileSync(join(place.cwd, "example.mjs"), code);
-      const { stdout } = await (language === "sh" ? run("bash", ["-eo", "pipefail", "-c", code], place) : run(process.execPath, ["example.mjs"], place));
+      const { stdout } = await (language === "sh"
+        ? run("bash", ["-eo", "pipefail", "-c", code], place)
+        : run(process.execPath, ["example.mjs"], place));
       if (shown) expect(stdout, code).toBe(shown);
     }
     const targets = [...text.matchAll(/\]\((?!\w+:)([^)#]+)/g)].map(([, target]) => join(dirname(page), target));
@@ -37,9 +39,11 @@ describe.concurrent.each(globSync(["README.md", "docs/*.md"]).sort())("%s", (pag
   });
 });
 
-test.concurrent.each(["", "top", "similar", "sql", "coordinator", "mapper", "reducer", "cluster up"].concat(
-  ["list", "show", "wait", "result", "cancel"].map((verb) => `jobs ${verb}`),
-))("shardrank %s --help has examples", async (command) => {
+test.concurrent.each(
+  ["", "top", "similar", "sql", "coordinator", "mapper", "reducer", "cluster up"].concat(
+    ["list", "show", "wait", "result", "cancel"].map((verb) => `jobs ${verb}`),
+  ),
+)("shardrank %s --help has examples", async (command) => {
   const { status, stdout } = await cli([...command.split(" ").filter(Boolean), "--help"]);
   expect([status, stdout]).toEqual([0, expect.stringMatching(/Examples:\n {2}.*shardrank /)]);
 });

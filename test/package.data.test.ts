@@ -16,17 +16,34 @@ console.log(best.rows[0].page, report?.rowsRead, nearest.rows[0].item_id, counte
 export const wrong = () => top(visits, { score: "seconds", ties: "best" });
 `;
 
-const run = (cwd, command, ...args) => execFileSync(command, args, { cwd, encoding: "utf8", stdio: ["ignore", "pipe", "pipe"] });
+const run = (cwd, command, ...args) =>
+  execFileSync(command, args, { cwd, encoding: "utf8", stdio: ["ignore", "pipe", "pipe"] });
 
 test("a tarball packed from a git URL installs, type-checks and runs", { timeout: 300_000 }, () => {
   const large = `g,s\n${Array.from({ length: 1e6 }, (_, row) => `g${row % 2},${row}\n`).join("")}`;
   const project = folderWith({ "package.json": '{ "type": "module" }', "main.ts": PROGRAM, "large.csv": large });
-  const tarball = run(project, "npm", "pack", "--silent", "--prefer-offline", `git+file://${process.cwd()}`).trim().split("\n").at(-1);
+  const tarball = run(project, "npm", "pack", "--silent", "--prefer-offline", `git+file://${process.cwd()}`)
+    .trim()
+    .split("\n")
+    .at(-1);
   run(project, "npm", "install", "--prefer-offline", `./${tarball}`, "@types/node@20");
-  run(project, resolve("node_modules/.bin/tsc"), "main.ts", "--strict", "--module", "nodenext", "--target", "es2023", "--types", "node");
+  run(
+    project,
+    resolve("node_modules/.bin/tsc"),
+    "main.ts",
+    "--strict",
+    "--module",
+    "nodenext",
+    "--target",
+    "es2023",
+    "--types",
+    "node",
+  );
   for (const node of [process.execPath, process.env.SHARDRANK_OTHER_NODE].filter(Boolean)) {
     expect(run(project, node, "main.js")).toBe("b 2 b 2\n");
     const args = ["top", "large.csv", "--by", "g", "--score", "s", "-k", "1"];
-    expect(run(project, node, join("node_modules", ".bin", "shardrank"), ...args)).toBe("rank,g,s\n1,g0,999998\n1,g1,999999\n");
+    expect(run(project, node, join("node_modules", ".bin", "shardrank"), ...args)).toBe(
+      "rank,g,s\n1,g0,999998\n1,g1,999999\n",
+    );
   }
 });
