@@ -1,5 +1,5 @@
 /** Integers, decimals and untyped cells are calculated exactly, at any size. A `double` makes the result one. */
-import { Operation } from "../../kernels/core/operations.js";
+import { Operation } from "../../kernels/core/expression/operations.js";
 import { kernels } from "../../kernels/heap.js";
 import { type Expression, isNullLiteral } from "../../model/expression.js";
 import type { DataType } from "../../model/types.js";

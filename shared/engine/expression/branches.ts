@@ -1,6 +1,6 @@
 /** CASE and its relatives. A branch is computed, and so judged, only for the rows that take it. */
 import type { Arena } from "../../kernels/arena.js";
-import { Order, Truth } from "../../kernels/core/operations.js";
+import { Order, Truth } from "../../kernels/core/expression/operations.js";
 import { bytes, EVERY_ROW, kernels } from "../../kernels/heap.js";
 import { NULL_SCALE } from "../../kernels/layout.js";
 import { type DataType, isNumeric, isTemporal } from "../../model/types.js";

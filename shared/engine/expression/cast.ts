@@ -1,5 +1,5 @@
 /** As in Hive, a value that does not convert becomes NULL. */
-import { Operation } from "../../kernels/core/operations.js";
+import { Operation } from "../../kernels/core/expression/operations.js";
 import type { Expression } from "../../model/expression.js";
 import { type DataType, isNested, isNumeric, isTemporal, typeName } from "../../model/types.js";
 import { toFloats } from "../batch/convert.js";

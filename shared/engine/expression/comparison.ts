@@ -3,7 +3,7 @@
  * converted to binary.
  */
 import type { Arena } from "../../kernels/arena.js";
-import { Order, Truth } from "../../kernels/core/operations.js";
+import { Order, Truth } from "../../kernels/core/expression/operations.js";
 import { bytes, EVERY_ROW, kernels } from "../../kernels/heap.js";
 import { KeyKind, Shape } from "../../kernels/layout.js";
 import { quoted } from "../../model/errors.js";

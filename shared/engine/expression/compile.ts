@@ -1,5 +1,5 @@
 /** Turns an expression into closures over batches, once for each task. No text is ever run as code. */
-import { Truth } from "../../kernels/core/operations.js";
+import { Truth } from "../../kernels/core/expression/operations.js";
 import { InputError, quoted } from "../../model/errors.js";
 import { conjuncts, type Expression, type Literal } from "../../model/expression.js";
 import type { Batch } from "../batch/batch.js";

@@ -1,5 +1,5 @@
 /** Exact numbers of any size. The kernels do the same arithmetic for the rows that fit 64 bits. */
-import { Operation } from "../../kernels/core/operations.js";
+import { Operation } from "../../kernels/core/expression/operations.js";
 import { parseDouble } from "../batch/convert.js";
 
 /** `digits / 10^scale`. The scale is never negative. */

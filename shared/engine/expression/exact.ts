@@ -1,6 +1,6 @@
 /** Exact arithmetic on vectors: kernels for 64 bits and for a few dozen digits, and big integers for the rest. */
 import type { Arena } from "../../kernels/arena.js";
-import { MAX_LONG_BYTES, MAX_SCALE, type Operation } from "../../kernels/core/operations.js";
+import { MAX_LONG_BYTES, MAX_SCALE, type Operation } from "../../kernels/core/expression/operations.js";
 import { bytes, int32s, int64s, kernels, type Pointer } from "../../kernels/heap.js";
 import { NULL_SCALE } from "../../kernels/layout.js";
 import { range } from "../../model/collections.js";

@@ -1,5 +1,5 @@
 import type { Arena } from "../../kernels/arena.js";
-import { ANY_CHARACTER, ANY_TEXT } from "../../kernels/core/operations.js";
+import { ANY_CHARACTER, ANY_TEXT } from "../../kernels/core/expression/operations.js";
 import { bytes, kernels } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
 import { type Spans, setSpan, spanLength, spanStart } from "../batch/vector.js";

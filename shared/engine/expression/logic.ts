@@ -1,6 +1,6 @@
 /** Three-valued logic. An operand is computed, and so judged, only for the rows that those before it left open. */
 import type { Arena } from "../../kernels/arena.js";
-import { Truth } from "../../kernels/core/operations.js";
+import { Truth } from "../../kernels/core/expression/operations.js";
 import { bytes, kernels } from "../../kernels/heap.js";
 import { NULL_SCALE } from "../../kernels/layout.js";
 import { type DataType, isNumeric, isTemporal } from "../../model/types.js";

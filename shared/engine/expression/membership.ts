@@ -1,6 +1,6 @@
 /** `x IN (constants)`: one probe of a hash set for each row, which agrees with `=` on every member. */
 import type { Arena } from "../../kernels/arena.js";
-import { Truth } from "../../kernels/core/operations.js";
+import { Truth } from "../../kernels/core/expression/operations.js";
 import { bytesAt, kernels } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
 import type { Expression } from "../../model/expression.js";

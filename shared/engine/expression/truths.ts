@@ -1,6 +1,6 @@
 /** Conditions and comparisons are held as a byte for each row: a Truth or an Order. */
 import type { Arena } from "../../kernels/arena.js";
-import { Truth } from "../../kernels/core/operations.js";
+import { Truth } from "../../kernels/core/expression/operations.js";
 import { bytes, int32s, kernels, type Pointer } from "../../kernels/heap.js";
 import { NULL_SCALE } from "../../kernels/layout.js";
 import type { Batch } from "../batch/batch.js";

@@ -1,4 +1,4 @@
-/** Vectors as order-preserving prefixes and byte keys. kernels/core/keys.kernel.ts describes the encodings. */
+/** Vectors as order-preserving prefixes and byte keys. kernels/core/keys/keys.kernel.ts describes the encodings. */
 import { Arena } from "../../kernels/arena.js";
 import { kernels, type Pointer } from "../../kernels/heap.js";
 import { KeyKind, SPAN_BYTES } from "../../kernels/layout.js";

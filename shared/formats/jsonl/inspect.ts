@@ -1,4 +1,4 @@
-import { JsonFraming } from "../../kernels/core/json-constants.js";
+import { JsonFraming } from "../../kernels/core/json/constants.js";
 import { bytes, type Pointer } from "../../kernels/heap.js";
 import { MAX_BATCH_ROWS } from "../../kernels/layout.js";
 import type { ReadOptions } from "../../model/options.js";

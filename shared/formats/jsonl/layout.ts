@@ -1,4 +1,4 @@
-import type { JsonFraming } from "../../kernels/core/json-constants.js";
+import type { JsonFraming } from "../../kernels/core/json/constants.js";
 import type { RecordsLayout } from "../text/preamble.js";
 import type { JsonShape } from "./shape.js";
 

@@ -1,4 +1,4 @@
-import { PathRole } from "../../kernels/core/json-constants.js";
+import { PathRole } from "../../kernels/core/json/constants.js";
 import { allocate, bytes, int32s, kernels, type Pointer, release } from "../../kernels/heap.js";
 import { MAX_BATCH_ROWS, SPAN_BYTES } from "../../kernels/layout.js";
 import { type JsonShape, mergeShapes } from "./shape.js";

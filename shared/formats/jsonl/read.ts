@@ -2,7 +2,7 @@
 import { Batch, type RowSource } from "../../engine/batch/batch.js";
 import { gather, textVector } from "../../engine/batch/vector.js";
 import { Arena, Region } from "../../kernels/arena.js";
-import { JsonFraming } from "../../kernels/core/json-constants.js";
+import { JsonFraming } from "../../kernels/core/json/constants.js";
 import { EVERY_ROW, int32s, kernels } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
 import type { Complaint } from "../../model/errors.js";

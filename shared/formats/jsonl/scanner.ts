@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { SKIP_HINT } from "../../engine/batch/rejects.js";
 import { Region } from "../../kernels/arena.js";
-import { JsonFraming, JsonStop } from "../../kernels/core/json-constants.js";
+import { JsonFraming, JsonStop } from "../../kernels/core/json/constants.js";
 import { allocate, bytes, bytesAt, int32s, kernels, type Pointer, release } from "../../kernels/heap.js";
 import { MAX_BATCH_ROWS } from "../../kernels/layout.js";
 import { type Complaint, quoted } from "../../model/errors.js";

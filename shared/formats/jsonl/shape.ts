@@ -1,5 +1,5 @@
 /** What the values at a path have in common, and the type that follows. No type depends on the order of the rows. */
-import { JsonKind, MAX_STRUCT_FIELDS } from "../../kernels/core/json-constants.js";
+import { JsonKind, MAX_STRUCT_FIELDS } from "../../kernels/core/json/constants.js";
 import type { Column, DataType } from "../../model/types.js";
 
 export interface JsonShape {

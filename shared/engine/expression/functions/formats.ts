@@ -1,5 +1,5 @@
 /** Numbers as text. */
-import { Operation } from "../../../kernels/core/operations.js";
+import { Operation } from "../../../kernels/core/expression/operations.js";
 import { quoted } from "../../../model/errors.js";
 import { calculateDecimals, type Decimal, formatDecimal, parseDecimal, tenTo } from "../decimal.js";
 import type { Definitions } from "../definition.js";

@@ -1,7 +1,7 @@
 /** Turns cells of text into Parquet's plain values. A survey of all cells comes first, so that every one is known to fit. */
 import { append, byteAt, compareBytes, intAt, isDigit, setInt, spanAt, storeBigEndian } from "../bytes";
-import { isMissing, spells } from "../numbers";
-import { NOT_A_TIME, parsedNanoseconds, parseTime, SECONDS_PER_DAY } from "../times";
+import { isMissing, spells } from "../values/numbers";
+import { NOT_A_TIME, parsedNanoseconds, parseTime, SECONDS_PER_DAY } from "../values/times";
 import { Finding, Plain } from "./cell";
 
 const NANOSECOND_SECONDS: i64 = 9_223_372_035;

@@ -1,8 +1,8 @@
 /** Turns the ascending keys of numbers and times back into values, which spares a group from storing both. */
 import { NULL_LENGTH } from "../../layout";
 import { byteAt, loadBigEndian, setSpan, spanAt, writeUnsigned } from "../bytes";
-import { packNumber, WORD_DIGITS, ZERO } from "../numbers";
-import { timeWord, writeTime } from "../times";
+import { packNumber, WORD_DIGITS, ZERO } from "../values/numbers";
+import { timeWord, writeTime } from "../values/times";
 
 const DIGIT_ZERO = 0x30;
 const MINUS = 0x2d;

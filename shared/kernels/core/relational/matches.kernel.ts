@@ -1,6 +1,7 @@
 /** A join's table: for each key, a chain of its rows in the order they were added. Row 0 ends a chain. */
-import { RowView, readRow } from "../block";
+
 import { append, byteAt, intAt, setInt, setSpan, spanAt } from "../bytes";
+import { RowView, readRow } from "../shuffle/block";
 
 @unmanaged
 class Chain {

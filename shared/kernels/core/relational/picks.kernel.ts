@@ -1,6 +1,6 @@
 /** Reads a sort buffer whose records' groups are group ids, of 8 big-endian bytes each. */
 import { intAt, loadBigEndian, setInt, setSpan } from "../bytes";
-import { DROPPED, entryAt, keyOf, Record } from "../sort";
+import { DROPPED, entryAt, keyOf, Record } from "../shuffle/sort";
 
 function recordAt(records: usize, index: i32): Record {
   return changetype<Record>(intAt(records, index));

@@ -5,7 +5,7 @@
  */
 import { NULL_SCALE } from "../../layout";
 import { byteAt, intAt, setInt, setSpan, spanAt } from "../bytes";
-import { powerOfTen } from "../numbers";
+import { powerOfTen } from "../values/numbers";
 import { loadTrimmed, trimmedLength, Wide } from "./wide";
 
 @unmanaged

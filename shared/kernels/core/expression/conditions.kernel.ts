@@ -1,0 +1,203 @@
+/**
+ * Comparisons and three-valued logic, on a byte for each row. Where an operand has a `step`, that is 1 for a column
+ * and 0 for a constant.
+ */
+import { Shape } from "../../layout";
+import { append, byteAt, commonLength, compareBytes, hashBytes, intAt, setInt, setSpan, spanAt } from "../bytes";
+import { lookalikeShape } from "../values/lookalikes";
+import { isMissing } from "../values/numbers";
+import { shapeOf } from "../values/values.kernel";
+import { ANY_CHARACTER, ANY_TEXT, Order, Truth } from "./operations";
+import { nextCharacter } from "./substrings.kernel";
+
+/** Replaces each byte from 0 to 3 with that byte of `table`. */
+export function translateCodes(from: usize, rows: i32, table: u32, to: usize): void {
+  const codes = i32x4.splat(table);
+  for (let row = 0; row < rows; row += 16) v128.store(to + row, i8x16.swizzle(codes, v128.load(from + row)));
+}
+
+/** Lists the rows whose byte has its bit set in `wanted`, and returns their count. */
+export function selectCodes(from: usize, rows: i32, wanted: i32, to: usize): i32 {
+  let count = 0;
+  for (let row = 0; row < rows; row++) {
+    setInt(to, count, row);
+    count += (wanted >> byteAt(from + row)) & 1;
+  }
+  return count;
+}
+
+export function scatter8(from: usize, selection: usize, rows: i32, to: usize): void {
+  for (let row = 0; row < rows; row++) store<u8>(to + intAt(selection, row), byteAt(from + row));
+}
+
+export function scatter64(from: usize, selection: usize, rows: i32, to: usize): void {
+  for (let row = 0; row < rows; row++) store<u64>(to + (intAt(selection, row) << 3), load<u64>(from + (row << 3)));
+}
+
+/** Adds an operand to an AND or an OR, for the selected rows. One that is `neutral` changes nothing. */
+export function combineTruths(from: usize, selection: usize, rows: i32, neutral: Truth, to: usize): void {
+  for (let row = 0; row < rows; row++) {
+    const at = to + intAt(selection, row);
+    const truth = byteAt(from + row);
+    store<u8>(at, truth ^ ((truth ^ byteAt(at)) & -i32(truth == neutral)));
+  }
+}
+
+/** With `asQuantity`, a word such as `NA` is NULL too. */
+export function findNulls(spans: usize, rows: i32, asQuantity: bool, to: usize): void {
+  for (let row = 0; row < rows; row++) {
+    const cell = spanAt(spans, row);
+    store<u8>(to + row, asQuantity ? isMissing(cell.start, cell.length) : cell.length < 0);
+  }
+}
+
+/**
+ * Compares order prefixes, in which NULL is all ones. Returns whether some tie is between words whose last bit is set,
+ * which for a number or a time means that more digits follow.
+ */
+export function compareWords(left: usize, leftStep: i32, right: usize, rightStep: i32, rows: i32, to: usize): bool {
+  let openTies = 0;
+  for (let row = 0; row < rows; row++) {
+    const a = load<u64>(left + ((row * leftStep) << 3));
+    const b = load<u64>(right + ((row * rightStep) << 3));
+    const order = (i32(a >= b) + i32(a > b)) | ((i32(a == u64.MAX_VALUE) | i32(b == u64.MAX_VALUE)) * Order.Unknown);
+    openTies |= i32(order == Order.Equal) & i32(a);
+    store<u8>(to + row, order);
+  }
+  return openTies != 0;
+}
+
+/** @inline */
+function orderOf(difference: i32): i32 {
+  return i32(difference >= 0) + i32(difference > 0);
+}
+
+/** With `onlyTies`, leaves alone the rows that are not marked equal. */
+export function compareSpans(
+  left: usize,
+  leftStep: i32,
+  right: usize,
+  rightStep: i32,
+  rows: i32,
+  onlyTies: bool,
+  to: usize,
+): void {
+  for (let row = 0; row < rows; row++) {
+    if (onlyTies && byteAt(to + row) != Order.Equal) continue;
+    const a = spanAt(left, row * leftStep);
+    const b = spanAt(right, row * rightStep);
+    const isNull = (a.length | b.length) < 0;
+    store<u8>(to + row, isNull ? Order.Unknown : orderOf(compareBytes(a.start, a.length, b.start, b.length)));
+  }
+}
+
+/** After untyped cells were compared by value: codes (`007`, `7`) and two missing words compare by their bytes. */
+export function separateCodes(left: usize, leftStep: i32, right: usize, rightStep: i32, rows: i32, to: usize): void {
+  for (let row = 0; row < rows; row++) {
+    const order = byteAt(to + row);
+    const a = spanAt(left, row * leftStep);
+    const b = spanAt(right, row * rightStep);
+    if (order == Order.Less || order == Order.Greater || (a.length | b.length) < 0) continue;
+    const byBytes = orderOf(compareBytes(a.start, a.length, b.start, b.length));
+    const shapes = byBytes == Order.Equal ? Shape.Missing : shapeOf(a.start, a.length) | shapeOf(b.start, b.length);
+    if (shapes == Shape.Missing || (order == Order.Equal && shapes & Shape.Code)) store<u8>(to + row, byBytes);
+  }
+}
+
+/** Lists those of the selected words that were probably meant as this shape, and returns their count. */
+export function selectLookalikes(spans: usize, selection: usize, rows: i32, shape: Shape, to: usize): i32 {
+  let count = 0;
+  for (let item = 0; item < rows; item++) {
+    const cell = spanAt(spans, intAt(selection, item));
+    if (lookalikeShape(cell.start, cell.length) == shape) setInt(to, count++, intAt(selection, item));
+  }
+  return count;
+}
+
+/** The slot of a set that holds these bytes, or else the free one where they belong. @inline */
+function slotFor(set: usize, slots: i32, start: usize, length: i32): i32 {
+  let slot = i32(hashBytes(start, length) >> 32) & (slots - 1);
+  for (; spanAt(set, slot).length >= 0; slot = (slot + 1) & (slots - 1)) {
+    const member = spanAt(set, slot);
+    if (member.length == length && commonLength(set + member.start, start, length) >= length) break;
+  }
+  return slot;
+}
+
+/** A set is a power of two of spans, then its members' bytes. Starts are relative, so that it can be moved. */
+export function buildSet(spans: usize, rows: i32, set: usize, slots: i32): void {
+  memory.fill(set, 0xff, slots << 3);
+  let data = set + (slots << 3);
+  for (let row = 0; row < rows; row++) {
+    const member = spanAt(spans, row);
+    setSpan(set, slotFor(set, slots, member.start, member.length), data - set, member.length);
+    data = append(data, member.start, member.length);
+  }
+}
+
+/** For each row that is not yet unknown, says whether its bytes are in the set. */
+export function probeSet(spans: usize, rows: i32, set: usize, slots: i32, truths: usize): void {
+  for (let row = 0; row < rows; row++) {
+    if (byteAt(truths + row) == Truth.Unknown) continue;
+    const cell = spanAt(spans, row);
+    store<u8>(truths + row, spanAt(set, slotFor(set, slots, cell.start, cell.length)).length >= 0);
+  }
+}
+
+/** The next place before `end` that holds the byte, or else `end` or beyond. @inline */
+function findByte(at: usize, end: usize, byte: i32): usize {
+  const wanted = i8x16.splat(i8(byte));
+  for (; at < end; at += 16) {
+    const found = i8x16.bitmask(i8x16.eq(v128.load(at), wanted));
+    if (found) return at + ctz(found);
+  }
+  return end;
+}
+
+/**
+ * Whatever an earlier `%` could absorb, the latest can too, so only the latest is ever tried again. The time is at
+ * most the product of the lengths.
+ * @inline
+ */
+function isLike(text: usize, textEnd: usize, pattern: usize, patternEnd: usize): bool {
+  let retryPattern: usize = 0;
+  let retryText: usize = 0;
+  while (true) {
+    const same = commonLength(text, pattern, min(i32(textEnd - text), i32(patternEnd - pattern)));
+    const run = min(same, min(i32(textEnd - text), i32(patternEnd - pattern)));
+    text += run;
+    pattern += run;
+    const next = pattern < patternEnd ? byteAt(pattern) : -1;
+    if (next == ANY_CHARACTER && text < textEnd) {
+      text = nextCharacter(text, textEnd);
+      pattern++;
+      continue;
+    }
+    if (next == ANY_TEXT) {
+      if (++pattern == patternEnd) return true;
+      retryPattern = pattern;
+    } else {
+      if (next < 0 && text == textEnd) return true;
+      if (!retryPattern || retryText >= textEnd) return false;
+      pattern = retryPattern;
+      text = nextCharacter(retryText, textEnd);
+    }
+    if (byteAt(pattern) < ANY_CHARACTER) {
+      text = findByte(text, textEnd, byteAt(pattern));
+      if (text >= textEnd) return false;
+    }
+    retryText = text;
+  }
+}
+
+export function matchLike(spans: usize, patterns: usize, patternStep: i32, rows: i32, to: usize): void {
+  for (let row = 0; row < rows; row++) {
+    const cell = spanAt(spans, row);
+    const pattern = spanAt(patterns, row * patternStep);
+    let truth = Truth.Unknown;
+    if ((cell.length | pattern.length) >= 0) {
+      truth = i32(isLike(cell.start, cell.start + cell.length, pattern.start, pattern.start + pattern.length));
+    }
+    store<u8>(to + row, truth);
+  }
+}

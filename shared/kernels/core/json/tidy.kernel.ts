@@ -1,0 +1,77 @@
+import { append, byteAt, commonLength, setInt, setSpan, spanAt } from "../bytes";
+import { BACKSLASH, QUOTE, SPACE } from "../csv/grid";
+import { CLOSE_BRACE, COLON, OPEN_BRACE } from "./scalars";
+
+/** The first space, quote, brace, backslash, or capital I or N, or else `end`. @inline */
+function nextMark(at: usize, end: usize): usize {
+  for (; at < end; at += 16) {
+    const text = v128.load(at);
+    const low = i8x16.le_u(text, i8x16.splat(i8(QUOTE)));
+    const braces = i8x16.gt_s(text, i8x16.splat(i8(OPEN_BRACE - 1)));
+    const capitals = v128.or(i8x16.eq(text, i8x16.splat(0x49)), i8x16.eq(text, i8x16.splat(0x4e)));
+    const backslashes = i8x16.eq(text, i8x16.splat(i8(BACKSLASH)));
+    const marks = i8x16.bitmask(v128.or(v128.or(low, braces), v128.or(capitals, backslashes)));
+    if (marks) return min(at + ctz(marks), end);
+  }
+  return end;
+}
+
+/** Copies a value without its spaces, and returns the end, or 0 if that is not enough to make it canonical. */
+function tidy(at: usize, end: usize, outline: usize, outlineLength: i32, to: usize): usize {
+  let matched = 0;
+  while (at < end) {
+    const mark = nextMark(at, end);
+    to = append(to, at, i32(mark - at));
+    if (mark == end) break;
+    const byte = byteAt(mark);
+    at = mark + 1;
+    if (byte <= SPACE) continue;
+    let isOutline = byte == OPEN_BRACE || byte == CLOSE_BRACE;
+    if (byte == QUOTE) {
+      while (at < end && byteAt(at) != QUOTE && byteAt(at) != BACKSLASH) at++;
+      if (at == end || byteAt(at++) != QUOTE) return 0;
+      let next = at;
+      while (next < end && byteAt(next) <= SPACE) next++;
+      isOutline = next < end && byteAt(next) == COLON;
+    } else if (!isOutline) {
+      return 0;
+    }
+    const length = i32(at - mark);
+    if (isOutline) {
+      if (matched + length > outlineLength || commonLength(mark, outline + matched, length) < length) return 0;
+      matched = (matched + length) % outlineLength;
+    }
+    to = append(to, mark, length);
+  }
+  return to;
+}
+
+/**
+ * Brings nested values to their one spelling where dropping spaces does it. That is so if they hold no escape or bare
+ * NaN, and their braces and keys repeat the type's `outline`, such as `{"x""y"}`. Lists the other rows in `hard`,
+ * unchanged, and returns their count.
+ */
+export function tidyJson(
+  spans: usize,
+  rows: i32,
+  outline: usize,
+  outlineLength: i32,
+  data: usize,
+  to: usize,
+  hard: usize,
+): i32 {
+  let hardCount = 0;
+  for (let row = 0; row < rows; row++) {
+    const cell = spanAt(spans, row);
+    setSpan(to, row, cell.start, cell.length);
+    if (cell.length <= 0) continue;
+    const end = tidy(cell.start, cell.start + cell.length, outline, outlineLength, data);
+    if (end) {
+      setSpan(to, row, data, i32(end - data));
+      data = end;
+    } else {
+      setInt(hard, hardCount++, row);
+    }
+  }
+  return hardCount;
+}

@@ -1,0 +1,55 @@
+import { append, byteAt, laneMask, setSpan, spanAt } from "../bytes";
+import { BACKSLASH, LF, QUOTE, SPACE } from "../csv/grid";
+
+const NULL_TEXT = 0x6c6c756e;
+
+function hexDigit(value: i32): i32 {
+  return value + (value < 10 ? 0x30 : 0x57);
+}
+
+function appendEscaped(to: usize, start: usize, length: i32): usize {
+  for (let at = start; at < start + length; at++) {
+    const byte = byteAt(at);
+    const letter = byte == LF ? 0x6e : byte == 0x0d ? 0x72 : byte == 0x09 ? 0x74 : byte;
+    if (letter != byte || byte == QUOTE || byte == BACKSLASH) store<u8>(to++, BACKSLASH);
+    if (letter >= SPACE) {
+      store<u8>(to++, letter);
+    } else {
+      store<u32>(to, 0x3030755c);
+      store<u16>(to, hexDigit(byte >> 4) | (hexDigit(byte & 15) << 8), 4);
+      to += 6;
+    }
+  }
+  return to;
+}
+
+/** Writes each cell as JSON: `null`, a string if `asStrings`, or else unchanged. Needs `6 * length + 4` bytes for each. */
+export function writeJsonCells(spans: usize, rows: i32, asStrings: bool, data: usize, to: usize): void {
+  const quotes = i8x16.splat(i8(QUOTE));
+  const backslashes = i8x16.splat(i8(BACKSLASH));
+  const spaces = i8x16.splat(i8(SPACE));
+  for (let row = 0; row < rows; row++) {
+    const start = spanAt(spans, row).start;
+    const length = spanAt(spans, row).length;
+    if (length >= 0 && !asStrings) {
+      setSpan(to, row, start, length);
+      continue;
+    }
+    const cell = data;
+    if (length < 0) {
+      store<u32>(data, NULL_TEXT);
+      data += 4;
+    } else {
+      let special = 0;
+      for (let done = 0; done < length; done += 16) {
+        const text = v128.load(start + done);
+        const marks = v128.or(v128.or(i8x16.eq(text, quotes), i8x16.eq(text, backslashes)), i8x16.lt_u(text, spaces));
+        special |= i8x16.bitmask(marks) & laneMask(length - done);
+      }
+      store<u8>(data++, QUOTE);
+      data = special ? appendEscaped(data, start, length) : append(data, start, length);
+      store<u8>(data++, QUOTE);
+    }
+    setSpan(to, row, cell, i32(data - cell));
+  }
+}

@@ -1,0 +1,269 @@
+/**
+ * Gives each distinct byte string a dense id, from 0 in order of first sight.
+ *
+ * Each group has a 16-byte tag. A key of up to 15 bytes is its own tag; a longer one's tag is its hash and its place in
+ * `longKeys`. The slots hold only ids, so they stay in the cache for longer than whole entries would. Hashing, probing
+ * and inserting are separate loops, which lets the processor overlap the cache misses of many rows.
+ */
+import { SPAN_BYTES } from "../../layout";
+import {
+  allocateCleared,
+  append,
+  byteAt,
+  commonLength,
+  Growable,
+  hashBytes,
+  intAt,
+  keepLoads,
+  Span,
+  setInt,
+  setSpan,
+  spanAt,
+} from "../bytes";
+
+const MAX_SHORT_BYTES = 15;
+const TAG_BYTES = 16;
+const LONG_MARK: u64 = u64(0xfe) << 56;
+/** Not 0, so that equal tags alone never match two long keys. */
+const FIRST_LONG_OFFSET = 16;
+const INITIAL_BITS = 10;
+
+@unmanaged
+class Tag {
+  /** The first 8 bytes of a short key. For a long one, its hash (low half) and its offset in `longKeys`. */
+  low: u64;
+  /** The next 7 bytes, then the length plus 1, so that NULL is 0. For a long key, its length and LONG_MARK. */
+  high: u64;
+}
+
+@unmanaged
+export class GroupTable {
+  /** Id plus 1, or 0 where empty. */
+  slots: usize;
+  bits: i32;
+  count: i32;
+  /** Indexed by id plus 1. The first entry matches no key, so an empty slot needs no test of its own. */
+  tags: Growable;
+  longKeys: Growable;
+  longBytes: usize;
+}
+
+function tagAt(tags: usize, index: i32): Tag {
+  return changetype<Tag>(tags + (index << 4));
+}
+
+/** @inline */
+function shortHash(low: u64, high: u64): u32 {
+  const folded = low * 0x9e3779b97f4a7c15 + high;
+  return u32(((folded ^ (folded >> 32)) * 0x9e3779b97f4a7c15) >> 32);
+}
+
+/** @inline */
+function hashOf(low: u64, high: u64): u32 {
+  return high >= LONG_MARK ? u32(low) : shortHash(low, high);
+}
+
+export function createGroupTable(): GroupTable {
+  const table = changetype<GroupTable>(allocateCleared(offsetof<GroupTable>()));
+  table.bits = INITIAL_BITS;
+  table.longBytes = FIRST_LONG_OFFSET;
+  table.slots = allocateCleared(4 << INITIAL_BITS);
+  table.tags = Growable.create();
+  table.longKeys = Growable.create();
+  tagAt(table.tags.reserve(16), 0).high = u64.MAX_VALUE;
+  return table;
+}
+
+export function destroyGroupTable(table: GroupTable): void {
+  heap.free(table.slots);
+  table.tags.destroy();
+  table.longKeys.destroy();
+  heap.free(changetype<usize>(table));
+}
+
+export function clearGroupTable(table: GroupTable): void {
+  memory.fill(table.slots, 0, 4 << table.bits);
+  table.count = 0;
+  table.longBytes = FIRST_LONG_OFFSET;
+}
+
+export function groupCount(table: GroupTable): i32 {
+  return table.count;
+}
+
+/** The memory that the groups now in the table account for. */
+export function groupTableBytes(table: GroupTable): f64 {
+  return f64(table.count) * 40 + f64(table.longBytes);
+}
+
+/** Keeps small tables sparse, which saves collisions, and large ones up to half full, which saves cache. */
+function makeRoom(table: GroupTable, groups: i32): void {
+  const tags = table.tags.reserve((groups + 1) << 4);
+  let bits = table.bits;
+  while (groups > (1 << bits) >> (bits < 17 ? 2 : 1)) bits++;
+  if (bits == table.bits) return;
+  heap.free(table.slots);
+  table.bits = bits;
+  table.slots = allocateCleared(4 << bits);
+  for (let entry = 1; entry <= table.count; entry++) {
+    let slot = hashOf(tagAt(tags, entry).low, tagAt(tags, entry).high) >> (32 - bits);
+    while (intAt(table.slots, slot)) slot = (slot + 1) & ((1 << bits) - 1);
+    setInt(table.slots, slot, entry);
+  }
+}
+
+/** @inline */
+function isSameLongKey(table: GroupTable, tag: Tag, wanted: Tag, key: usize): bool {
+  const length = i32(wanted.high);
+  if (tag.high != wanted.high || u32(tag.low) != u32(wanted.low)) return false;
+  return commonLength(table.longKeys.start + usize(tag.low >> 32), key, length) >= length;
+}
+
+/** Follows the slots from a key's home. Returns its id, or -1 if it is absent and `insert` is false. @inline */
+function probe(table: GroupTable, wanted: Tag, key: usize, insert: bool): i32 {
+  const tags = table.tags.start;
+  const isLong = wanted.high >= LONG_MARK;
+  let slot = hashOf(wanted.low, wanted.high) >> (32 - table.bits);
+  for (let entry = intAt(table.slots, slot); entry; entry = intAt(table.slots, slot)) {
+    const tag = tagAt(tags, entry);
+    if (isLong ? isSameLongKey(table, tag, wanted, key) : tag.low == wanted.low && tag.high == wanted.high) {
+      return entry - 1;
+    }
+    slot = (slot + 1) & ((1 << table.bits) - 1);
+  }
+  if (!insert) return -1;
+  setInt(table.slots, slot, ++table.count);
+  const tag = tagAt(tags, table.count);
+  tag.low = wanted.low;
+  tag.high = wanted.high;
+  if (isLong) {
+    const length = usize(wanted.high);
+    append(table.longKeys.reserve(table.longBytes + length) + table.longBytes, key, i32(length));
+    tag.low |= u64(table.longBytes) << 32;
+    table.longBytes += length;
+  }
+  return table.count - 1;
+}
+
+/** For each length from NULL to 15, a mask of that many bytes, then a vector with the length's code in its last byte. */
+const SHORT_MASKS = memory.data(17 * 32, 16);
+for (let code = 1; code <= MAX_SHORT_BYTES + 1; code++) {
+  memory.fill(SHORT_MASKS + code * 32, 0xff, code - 1);
+  store<u8>(SHORT_MASKS + code * 32 + 31, code);
+}
+
+/** Builds each key's tag, and takes the id in the slot where its search starts. Returns whether any key is long. */
+function guessIds(table: GroupTable, keys: usize, rows: i32, wanted: usize, ids: usize): bool {
+  const slots = table.slots;
+  const shift = 32 - table.bits;
+  let hasLongKeys = false;
+  for (const end = ids + (rows << 2); ids < end; ids += 4, keys += SPAN_BYTES, wanted += TAG_BYTES) {
+    const key = changetype<Span>(keys);
+    const tag = changetype<Tag>(wanted);
+    if (key.length <= MAX_SHORT_BYTES) {
+      const masks = SHORT_MASKS + ((key.length + 1) << 5);
+      v128.store(wanted, v128.or(v128.and(v128.load(key.start), v128.load(masks)), v128.load(masks, 16)));
+      store<i32>(ids, intAt(slots, shortHash(tag.low, tag.high) >> shift) - 1);
+    } else {
+      hasLongKeys = true;
+      tag.low = hashBytes(key.start, key.length) >> 32;
+      tag.high = LONG_MARK | u64(key.length);
+      store<i32>(ids, intAt(slots, u32(tag.low) >> shift) - 1);
+    }
+  }
+  return hasLongKeys;
+}
+
+/** 1 if the id's tag is not the wanted one. A wanted long key's never is, since it has no offset yet. @inline */
+function differs(tags: usize, id: i32, wanted: usize): i32 {
+  return i32(v128.any_true(v128.xor(v128.load(tags + id * TAG_BYTES + TAG_BYTES), v128.load(wanted))));
+}
+
+function listWrongGuesses(tags: usize, wanted: usize, ids: usize, rows: i32, to: usize): i32 {
+  let count = 0;
+  for (let row = 0; row < rows; row++, wanted += TAG_BYTES) {
+    setInt(to, count, row);
+    count += differs(tags, intAt(ids, row), wanted);
+  }
+  return count;
+}
+
+/** Gives the listed short keys the id in their second slot, and shortens the list to those for which that is wrong too. */
+function guessAgain(table: GroupTable, wanted: usize, ids: usize, list: usize, count: i32): i32 {
+  const slots = table.slots;
+  const tags = table.tags.start;
+  const bits = table.bits;
+  let left = 0;
+  for (let item = 0; item < count; item++) {
+    const row = intAt(list, item);
+    const tag = tagAt(wanted, row);
+    const id = intAt(slots, ((shortHash(tag.low, tag.high) >> (32 - bits)) + 1) & ((1 << bits) - 1)) - 1;
+    setInt(ids, row, id);
+    setInt(list, left, row);
+    left += differs(tags, id, changetype<usize>(tag));
+  }
+  return left;
+}
+
+/** Shortens the list to the rows that are not long keys with the right id. */
+function checkLongKeys(table: GroupTable, keys: usize, wanted: usize, ids: usize, list: usize, count: i32): i32 {
+  const tags = table.tags.start;
+  let sum = 0;
+  for (let item = 0; item < count; item++) {
+    const tag = tagAt(tags, intAt(ids, intAt(list, item)) + 1);
+    const stored = table.longKeys.start + usize(tag.low >> 32);
+    if (tag.high >> 56 == LONG_MARK >> 56) sum += byteAt(stored) + byteAt(stored + usize(tag.high) - 1);
+  }
+  keepLoads(sum);
+  let left = 0;
+  for (let item = 0; item < count; item++) {
+    const row = intAt(list, item);
+    const own = tagAt(wanted, row);
+    const tag = tagAt(tags, intAt(ids, row) + 1);
+    if (own.high < LONG_MARK || !isSameLongKey(table, tag, own, spanAt(keys, row).start)) setInt(list, left++, row);
+  }
+  return left;
+}
+
+/** Writes each key's id. `work` needs 20 bytes for each row. */
+export function findGroups(table: GroupTable, keys: usize, rows: i32, insert: bool, work: usize, ids: usize): void {
+  if (insert) makeRoom(table, table.count + rows);
+  const misses = work + rows * TAG_BYTES;
+  const hasLongKeys = guessIds(table, keys, rows, work, ids);
+  let count = listWrongGuesses(table.tags.start, work, ids, rows, misses);
+  count = hasLongKeys
+    ? checkLongKeys(table, keys, work, ids, misses, count)
+    : guessAgain(table, work, ids, misses, count);
+  for (let item = 0; item < count; item++) {
+    const row = intAt(misses, item);
+    setInt(ids, row, probe(table, tagAt(work, row), spanAt(keys, row).start, insert));
+  }
+}
+
+/** Points at the keys of groups `first..first + rows`, until the table next changes. */
+export function readGroupKeys(table: GroupTable, first: i32, rows: i32, to: usize): void {
+  for (let row = 0; row < rows; row++) {
+    const tag = tagAt(table.tags.start, first + row + 1);
+    if (tag.high >= LONG_MARK) setSpan(to, row, table.longKeys.start + usize(tag.low >> 32), i32(tag.high));
+    else setSpan(to, row, changetype<usize>(tag), i32(tag.high >> 56) - 1);
+  }
+}
+
+/**
+ * Lists the first row of each code that `memo` has not met, and marks those codes as met. `memo` has an integer for each
+ * code, from -1 on, which is negative until then.
+ */
+export function findNewCodes(memo: usize, codes: usize, rows: i32, to: usize): i32 {
+  let count = 0;
+  for (let row = 0; row < rows; row++) {
+    if (intAt(memo, intAt(codes, row)) >= 0) continue;
+    setInt(memo, intAt(codes, row), 0);
+    setInt(to, count++, row);
+  }
+  return count;
+}
+
+/** Records the group id of each listed row under its code. */
+export function rememberCodes(memo: usize, codes: usize, rows: usize, count: i32, ids: usize): void {
+  for (let item = 0; item < count; item++) setInt(memo, intAt(codes, intAt(rows, item)), intAt(ids, item));
+}

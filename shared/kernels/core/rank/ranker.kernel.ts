@@ -1,0 +1,82 @@
+/** Numbers rows that arrive in key order, and says which of them are within the limit. Mappers and reducers share it. */
+import { TieRule } from "../../layout";
+import { allocateCleared, append, commonLength, Growable } from "../bytes";
+
+@unmanaged
+export class Ranker {
+  rule: TieRule;
+  limit: i64;
+  /** The last row's key, up to the end of its order part. */
+  previous: Growable;
+  /** -1 before the first row. */
+  groupBytes: i32;
+  tieBytes: i32;
+  /** So far in this group: the rows, the distinct order keys, and the number of the last tie's first row. */
+  rows: i64;
+  ties: i64;
+  tieStart: i64;
+}
+
+export function createRanker(rule: TieRule, limit: f64): Ranker {
+  const ranker = changetype<Ranker>(allocateCleared(offsetof<Ranker>()));
+  ranker.rule = rule;
+  ranker.limit = i64(limit);
+  ranker.previous = Growable.create();
+  ranker.previous.reserve(0);
+  ranker.groupBytes = -1;
+  return ranker;
+}
+
+export function destroyRanker(ranker: Ranker): void {
+  ranker.previous.destroy();
+  heap.free(changetype<usize>(ranker));
+}
+
+export function restartRanker(ranker: Ranker): void {
+  ranker.groupBytes = -1;
+}
+
+/** Starts in the middle of a group, between two ties. */
+export function resumeRanker(ranker: Ranker, group: usize, groupBytes: i32, rows: f64, ties: f64): void {
+  append(ranker.previous.reserve(groupBytes), group, groupBytes);
+  ranker.groupBytes = groupBytes;
+  ranker.tieBytes = -1;
+  ranker.rows = i64(rows);
+  ranker.ties = i64(ties);
+}
+
+/** Writes the last group's address, length, rows and ties, as four doubles. */
+export function describeRanker(ranker: Ranker, to: usize): void {
+  store<f64>(to, f64(ranker.previous.start));
+  store<f64>(to, f64(ranker.groupBytes), 8);
+  store<f64>(to, f64(ranker.rows), 16);
+  store<f64>(to, f64(ranker.ties), 24);
+}
+
+/** The next row's rank, or 0 if it is past the limit. @inline */
+export function rankNext(ranker: Ranker, key: usize, groupBytes: i32, tieBytes: i32): i64 {
+  const common = commonLength(key, ranker.previous.start, min(tieBytes, i32(ranker.previous.capacity)));
+  const isNewGroup = groupBytes != ranker.groupBytes || common < groupBytes;
+  const isNewTie = isNewGroup || tieBytes != ranker.tieBytes || common < tieBytes;
+  if (isNewGroup) ranker.rows = ranker.ties = 0;
+  const row = ++ranker.rows;
+  if (isNewTie) {
+    append(ranker.previous.reserve(tieBytes), key, tieBytes);
+    ranker.groupBytes = groupBytes;
+    ranker.tieBytes = tieBytes;
+    ranker.tieStart = row;
+    ranker.ties++;
+  }
+  const rule = ranker.rule;
+  const rank = rule == TieRule.RowNumber ? row : rule == TieRule.Rank ? ranker.tieStart : ranker.ties;
+  if (rule == TieRule.Distinct && !isNewTie) return 0;
+  return (rule == TieRule.EachTopK ? row : rank) <= ranker.limit ? rank : 0;
+}
+
+/** Whether the row just kept fills its group, so that no row with a later key (or later tie) can be kept. */
+export function isGroupFull(ranker: Ranker): bool {
+  if (ranker.rule == TieRule.DenseRank || ranker.rule == TieRule.Distinct) {
+    return ranker.ties == ranker.limit && ranker.rows == ranker.tieStart;
+  }
+  return ranker.rows == ranker.limit;
+}

@@ -1,0 +1,213 @@
+/** A mapper's sort buffer: records are appended, swept, sorted, cut to the limit, and dealt out to partitions. */
+
+import {
+  allocateCleared,
+  append,
+  commonLength,
+  compareBytes,
+  Growable,
+  hashBytes,
+  intAt,
+  leadingWord,
+  setInt,
+  spanAt,
+} from "../bytes";
+import { Cutoffs, cutoffAt, setLastKey } from "../rank/cutoffs.kernel";
+import { isGroupFull, Ranker, rankNext } from "../rank/ranker.kernel";
+import { addRow, BlockBuilder, RowView } from "./block";
+import {
+  DROPPED,
+  ENTRY_BYTES,
+  endOf,
+  entryAt,
+  keyOf,
+  loadWords,
+  NO_GROUP,
+  pushRange,
+  Record,
+  Sort,
+  sortNextRange,
+  touchRecords,
+} from "./sort";
+
+const WORK_PER_CALL = 16_384;
+const TOUCHED_AT_ONCE = 128;
+const MAX_SKIPPED_BYTES = 96;
+
+const view = changetype<RowView>(memory.data(offsetof<RowView>()));
+
+export function recordOverhead(): i32 {
+  return i32(offsetof<Record>());
+}
+
+/** Returns the new end of the buffer. `ids` and `prefixes` are 0 for rows that no cut-off watches. */
+export function appendRecords(
+  to: usize,
+  groups: usize,
+  orders: usize,
+  positions: usize,
+  lines: usize,
+  ids: usize,
+  prefixes: usize,
+  rows: i32,
+): usize {
+  for (let row = 0; row < rows; row++) {
+    const record = changetype<Record>(to);
+    const key = keyOf(record);
+    record.group = ids ? intAt(ids, row) : NO_GROUP;
+    if (ids) record.prefix = cutoffAt(prefixes, row);
+    to = append(key, spanAt(groups, row).start, spanAt(groups, row).length);
+    record.groupBytes = i32(to - key);
+    to = append(to, spanAt(orders, row).start, spanAt(orders, row).length);
+    record.tieBytes = i32(to - key);
+    to = append(to, spanAt(positions, row).start, spanAt(positions, row).length);
+    record.keyBytes = i32(to - key);
+    record.lineBytes = spanAt(lines, row).length;
+    to = append(to, spanAt(lines, row).start, record.lineBytes);
+  }
+  return to;
+}
+
+/** Closes up the records that are dropped or now trail their cut-off. Writes the count left, and returns the new end. */
+export function sweepRecords(start: usize, end: usize, cutoffs: Cutoffs, count: usize): usize {
+  const limits = cutoffs.prefixes.start;
+  let to = start;
+  let kept = 0;
+  for (let at = start; at < end; ) {
+    const record = changetype<Record>(at);
+    const bytes = endOf(record) - at;
+    const group = record.group;
+    if (group == NO_GROUP || (group != DROPPED && record.prefix <= cutoffAt(limits, group))) {
+      // A record is longer than a vector, so a gap leaves room for the copy to run over.
+      if (to != at) append(to, at, i32(bytes));
+      to += bytes;
+      kept++;
+    }
+    at += bytes;
+  }
+  store<i32>(count, kept);
+  return to;
+}
+
+/** The hash partition of a group's key. @inline */
+export function partitionOf(group: usize, groupBytes: i32, partitions: i32): i32 {
+  return partitions == 1 ? 0 : i32(((hashBytes(group, groupBytes) >> 32) * u64(partitions)) >> 32);
+}
+
+/**
+ * Lists the records in `entries` by hash partition, writes the end of each partition to `ends`, and returns a Sort that
+ * will put each in key order. `entries` needs room for twice the records, and `ends` for one more than the partitions.
+ */
+export function startSort(start: usize, count: i32, partitions: i32, entries: usize, ends: usize): Sort {
+  const sort = changetype<Sort>(allocateCleared(offsetof<Sort>()));
+  sort.spare = entries + count * ENTRY_BYTES;
+  sort.stack = Growable.create();
+  // The entries leave out the bytes that all keys start with. Each time that proves fewer, they are loaded again.
+  const first = changetype<Record>(start);
+  let depth = count ? min(first.keyBytes, MAX_SKIPPED_BYTES) : 0;
+  const unsorted = partitions == 1 ? entries : sort.spare;
+  memory.fill(ends, 0, (partitions + 1) << 2);
+  for (let index = 0, at = start; index < count; index++) {
+    const record = changetype<Record>(at);
+    const common = commonLength(keyOf(first), keyOf(record), depth);
+    if (common < depth) {
+      depth = common;
+      loadWords(unsorted, unsorted + index * ENTRY_BYTES, depth);
+    }
+    const entry = entryAt(unsorted, index);
+    entry.word = leadingWord(keyOf(record) + depth, record.keyBytes - depth);
+    entry.record = record;
+    entry.partition = partitionOf(keyOf(record), record.groupBytes, partitions);
+    setInt(ends, entry.partition + 1, intAt(ends, entry.partition + 1) + 1);
+    at = endOf(record);
+  }
+  for (let partition = 0; partition < partitions; partition++) {
+    const begin = intAt(ends, partition);
+    const end = begin + intAt(ends, partition + 1);
+    setInt(ends, partition + 1, end);
+    pushRange(sort, entries + begin * ENTRY_BYTES, entries + end * ENTRY_BYTES, depth, false);
+  }
+  if (partitions == 1) setInt(ends, 0, count);
+  for (let index = 0; index < count && partitions > 1; index++) {
+    const entry = entryAt(unsorted, index);
+    const place = intAt(ends, entry.partition);
+    v128.store(entries + place * ENTRY_BYTES, v128.load(changetype<usize>(entry)));
+    setInt(ends, entry.partition, place + 1);
+  }
+  return sort;
+}
+
+/**
+ * Sorts for a while, and returns whether there is more to do. If not, the Sort is freed. Returning now and then lets
+ * the runtime switch to optimised code, which it cannot do in the middle of a call.
+ */
+export function continueSort(sort: Sort): bool {
+  for (let work = 0; work < WORK_PER_CALL && sort.stackBytes; ) work += sortNextRange(sort);
+  if (sort.stackBytes) return true;
+  sort.stack.destroy();
+  heap.free(changetype<usize>(sort));
+  return false;
+}
+
+/** The number of sorted entries whose keys come before `key`. */
+export function countBefore(entries: usize, count: i32, key: usize, keyBytes: i32): i32 {
+  let low = 0;
+  while (low < count) {
+    const middle = (low + count) >> 1;
+    const record = entryAt(entries, middle).record;
+    if (compareBytes(keyOf(record), record.keyBytes, key, keyBytes) < 0) low = middle + 1;
+    else count = middle;
+  }
+  return low;
+}
+
+/** The number of entries, not dropped, in the group with the given key. It writes 32 bytes after that key. */
+export function countGroup(entries: usize, count: i32, group: usize, groupBytes: i32): i32 {
+  memory.fill(group + groupBytes, 0xff, 32);
+  const end = countBefore(entries, count, group, groupBytes + 32);
+  let rows = 0;
+  for (let index = countBefore(entries, count, group, groupBytes); index < end; index++) {
+    rows += i32(entryAt(entries, index).partition != DROPPED);
+  }
+  return rows;
+}
+
+/**
+ * Passes sorted entries `first..end` by the ranker, and returns the first one left for another call. Those within its
+ * limit go to `block`, until that is full; the others are marked. `cutoffs` learns the last key of a full group that loses rows. Any of
+ * the three may be 0.
+ */
+export function takeRecords(
+  entries: usize,
+  first: i32,
+  end: i32,
+  ranker: Ranker,
+  cutoffs: Cutoffs,
+  block: BlockBuilder,
+): i32 {
+  end = min(end, first + WORK_PER_CALL);
+  let last = changetype<Record>(0);
+  for (let index = first; index < end; index++) {
+    const entry = entryAt(entries, index);
+    if (((index - first) & (TOUCHED_AT_ONCE - 1)) == 0) {
+      touchRecords(changetype<usize>(entry), entries + min(index + TOUCHED_AT_ONCE, end) * ENTRY_BYTES);
+    }
+    const record = entry.record;
+    view.key = keyOf(record);
+    view.keyBytes = record.keyBytes;
+    view.groupBytes = record.groupBytes;
+    view.tieBytes = record.tieBytes;
+    view.line = view.key + record.keyBytes;
+    view.lineBytes = record.lineBytes;
+    if (changetype<usize>(ranker) && !rankNext(ranker, view.key, view.groupBytes, view.tieBytes)) {
+      // This row got past its group's cut-off and lost all the same, so prefixes are not enough there.
+      if (changetype<usize>(last)) setLastKey(cutoffs, last);
+      last = changetype<Record>(0);
+      record.group = entry.partition = DROPPED;
+      continue;
+    }
+    if (changetype<usize>(cutoffs) && record.group >= 0 && isGroupFull(ranker)) last = record;
+    if (changetype<usize>(block) && addRow(block, view, 0)) return index + 1;
+  }
+  return end;
+}

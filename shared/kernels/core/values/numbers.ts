@@ -1,0 +1,252 @@
+/**
+ * One exact order for integers, decimals and floats, straight from their digits.
+ *
+ * A number's word is `2^63 ± magnitude`. The magnitude is 10 bits of decimal exponent, the first 13 significant digits
+ * at 4 bits each, and a last bit that is set if more digits follow. Words order as the numbers do, and equal words with
+ * that bit clear are equal numbers. No conversion to binary takes place, so nothing is ever rounded.
+ */
+import { byteAt, digitPairs, isDigit, laneMask, spanAt, tensOf } from "../bytes";
+
+/** Words that no value has. */
+export const MISSING: u64 = 0;
+export const MISFIT: u64 = 2;
+
+export const ZERO: u64 = u64(1) << 63;
+export const WORD_DIGITS = 13;
+const EXPONENT_BIAS = 512;
+const MAX_EXPONENT = 500;
+const INFINITE: u64 = u64(EXPONENT_BIAS + MAX_EXPONENT + 1) << 53;
+
+const MINUS = 0x2d;
+const PLUS = 0x2b;
+const POINT = 0x2e;
+
+/** `digits` holds up to 16 digits from its top, the first not 0. The number is `0.digits * 10^exponent`. @inline */
+export function packNumber(digits: u64, exponent: i32, isNegative: bool): u64 {
+  const magnitude = (u64(exponent + EXPONENT_BIAS) << 53) | ((digits >> 12) << 1) | u64((digits & 0xfff) != 0);
+  const sign = u64(0) - u64(isNegative);
+  return digits ? ZERO + ((magnitude ^ sign) - sign) : ZERO;
+}
+
+/** Whether a cell is a word of up to 8 letters, in any case. `word` is given in lower case, as a 64-bit load sees it. */
+export function spells(start: usize, length: i32, word: u64): bool {
+  if (length <= 0 || length > 8) return false;
+  return ((load<u64>(start) | 0x2020202020202020) & (u64.MAX_VALUE >> u64(64 - (length << 3)))) == word;
+}
+
+/** `NA`, `N/A`, `NULL`, `NaN` or nothing: the ways to say that there is no number or time. */
+export function isMissing(start: usize, length: i32): bool {
+  if (length <= 0) return true;
+  return (
+    spells(start, length, 0x616e) ||
+    spells(start, length, 0x612f6e) ||
+    spells(start, length, 0x6c6c756e) ||
+    spells(start, length, 0x6e616e)
+  );
+}
+
+/** The constants of `plainNumberWord`, which a loop loads once. A vector literal would be rebuilt for each row. */
+export const NUMBER_VECTORS = memory.data<u64>([
+  0x3030303030303030, 0x3030303030303030, 0x0909090909090909, 0x0909090909090909, 0x2e2e2e2e2e2e2e2e,
+  0x2e2e2e2e2e2e2e2e,
+]);
+
+/** @inline */
+function digitLanes(text: v128, zeros: v128, nines: v128): i32 {
+  const values = i8x16.sub(text, zeros);
+  return i8x16.bitmask(i8x16.eq(i8x16.min_u(values, nines), values));
+}
+
+/** 16 characters as 16 digits of 4 bits, the first on top. @inline */
+function packDigits(text: v128, zeros: v128, nines: v128): u64 {
+  const values = i8x16.min_u(i8x16.sub(text, zeros), nines);
+  const pairs = v128.or(i16x8.shl(values, 4), i16x8.shr_u(values, 8));
+  return i64x2.extract_lane(i8x16.shuffle(pairs, pairs, 14, 12, 10, 8, 6, 4, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0), 0);
+}
+
+/** For each length from 0 to 9, a mask of that many bytes and the word of its exponent. Only 1 to 8 have either. */
+const SHORT_INTEGERS = memory.data(10 * 16, 16);
+for (let length = 1; length <= 8; length++) {
+  store<u64>(SHORT_INTEGERS + 16 * length, u64.MAX_VALUE >> u64(64 - 8 * length));
+  store<u64>(SHORT_INTEGERS + 16 * length, ZERO + (u64(EXPONENT_BIAS + length) << 53), 8);
+}
+
+/** A shuffle that reverses each half's even bytes into its top; the least digits that start with a 1; MISFIT twice. */
+const SHORT_VECTORS = memory.data<u64>([
+  0x0002040680808080, 0x080a0c0e80808080, 0x0001ffffffffffff, 0x0001ffffffffffff, 2, 2,
+]);
+
+/**
+ * Writes the words of integers of up to 8 digits, the commonest kind of score, two rows at a time. Any other cell gets
+ * MISFIT. Returns the number of those.
+ */
+export function shortIntegerWords(spans: usize, rows: i32, to: usize): i32 {
+  const zeros = v128.load(NUMBER_VECTORS);
+  const nines = v128.load(NUMBER_VECTORS, 16);
+  const reversal = v128.load(SHORT_VECTORS);
+  const tooSmall = v128.load(SHORT_VECTORS, 16);
+  const misfits = v128.load(SHORT_VECTORS, 32);
+  let fitting = i64x2.splat(0);
+  for (let row = 0; row + 1 < rows; row += 2) {
+    const first = spanAt(spans, row);
+    const second = spanAt(spans, row + 1);
+    const firstEntry = v128.load(SHORT_INTEGERS + (min<u32>(first.length, 9) << 4));
+    const secondEntry = v128.load(SHORT_INTEGERS + (min<u32>(second.length, 9) << 4));
+    const text = v128.load64_lane(second.start, v128.load64_zero(first.start), 1);
+    const values = v128.and(i8x16.sub(text, zeros), i64x2.shuffle(firstEntry, secondEntry, 0, 2));
+    const pairs = v128.or(i16x8.shl(values, 4), i16x8.shr_u(values, 8));
+    const digits = i64x2.shr_u(i8x16.swizzle(pairs, reversal), 11);
+    const fits = v128.and(i64x2.eq(i8x16.min_u(values, nines), values), i64x2.gt_s(digits, tooSmall));
+    const words = i64x2.add(digits, i64x2.shuffle(firstEntry, secondEntry, 1, 3));
+    v128.store(to + (row << 3), v128.bitselect(words, misfits, fits));
+    fitting = i64x2.sub(fitting, fits);
+  }
+  if (rows & 1) store<u64>(to + ((rows - 1) << 3), MISFIT);
+  return rows - i32(i64x2.extract_lane(fitting, 0) + i64x2.extract_lane(fitting, 1));
+}
+
+/**
+ * The word of a plain number of up to 32 characters, with no branch on its length, or MISFIT for any other cell.
+ * @inline
+ */
+export function plainNumberWord(start: usize, length: i32, zeros: v128, nines: v128, points: v128): u64 {
+  const isNegative = byteAt(start) == MINUS;
+  const count = length - i32(isNegative);
+  const text = v128.load(start + usize(isNegative));
+  const present = laneMask(count);
+  const digitMask = digitLanes(text, zeros, nines) & present;
+  const pointMask = i8x16.bitmask(i8x16.eq(text, points)) & present;
+  if (count <= 0 || !digitMask || (digitMask | pointMask) != present || pointMask & (pointMask - 1)) return MISFIT;
+  const whole = ctz(pointMask | (present + 1));
+  const packed = packDigits(text, zeros, nines) & (u64.MAX_VALUE << u64(64 - (min(count, 16) << 2)));
+  const fraction = select<u64>(u64.MAX_VALUE >> u64(whole << 2), 0, whole < 16);
+  const joined = (packed & ~fraction) | ((packed << 4) & fraction);
+  const leadingZeros = i32(clz(joined)) >> 2;
+  const digits = joined << u64(leadingZeros << 2);
+  if (count <= 16) return packNumber(digits, whole - leadingZeros, isNegative);
+
+  // A float with all its 17 digits: the first 16 characters hold the word, and the rest only sets its last bit.
+  const rest = v128.load(start + usize(isNegative), 16);
+  const restPresent = laneMask(count - 16);
+  const isPlain = (digitLanes(rest, zeros, nines) & restPresent) == restPresent;
+  if (!isPlain || count > 32 || leadingZeros > 2) return MISFIT;
+  const hasMore = (~i8x16.bitmask(i8x16.eq(rest, zeros)) & restPresent) != 0;
+  return packNumber(digits | u64(hasMore), (pointMask ? whole : count) - leadingZeros, isNegative);
+}
+
+/** Any cell's word, or MISSING or MISFIT. */
+export function anyNumberWord(start: usize, length: i32): u64 {
+  if (isMissing(start, length)) return MISSING;
+  const end = start + length;
+  const isNegative = byteAt(start) == MINUS;
+  const first = start + usize(isNegative || byteAt(start) == PLUS);
+  let at = first;
+  let digits: u64 = 0;
+  let significant = 0;
+  let exponent = 0;
+  let hasPoint = false;
+  for (; at < end; at++) {
+    const byte = byteAt(at);
+    if (byte == POINT && !hasPoint) {
+      hasPoint = true;
+    } else if (!isDigit(byte)) {
+      break;
+    } else if (byte == 0x30 && significant == 0) {
+      exponent -= i32(hasPoint);
+    } else {
+      digits |= significant < WORD_DIGITS ? u64(byte & 15) << u64(60 - (significant << 2)) : u64(byte != 0x30);
+      significant++;
+      exponent += i32(!hasPoint);
+    }
+  }
+  if (at == first + usize(hasPoint)) {
+    const rest = i32(end - first);
+    if (!spells(first, rest, 0x666e69) && !spells(first, rest, 0x7974696e69666e69)) return MISFIT;
+    return isNegative ? ZERO - INFINITE : ZERO + INFINITE;
+  }
+  if (at < end) {
+    if ((byteAt(at++) | 0x20) != 0x65 || at == end) return MISFIT;
+    const sign = byteAt(at);
+    at += usize(sign == MINUS || sign == PLUS);
+    if (at == end) return MISFIT;
+    let power = 0;
+    for (; at < end; at++) {
+      if (!isDigit(byteAt(at)) || power > 100_000) return MISFIT;
+      power = power * 10 + (byteAt(at) & 15);
+    }
+    exponent += sign == MINUS ? -power : power;
+  }
+  return digits && abs(exponent) > MAX_EXPONENT ? MISFIT : packNumber(digits, exponent, isNegative);
+}
+
+/** Writes the digits that a word leaves out, and an end mark, so that they too order as the numbers do. */
+export function appendLaterDigits(to: usize, start: usize, length: i32, word: u64): usize {
+  const flip = word < ZERO ? 0xff : 0;
+  let significant = 0;
+  let end = to;
+  for (let at = start; at < start + length && (byteAt(at) | 0x20) != 0x65; at++) {
+    const byte = byteAt(at);
+    if (!isDigit(byte) || (byte == 0x30 && significant == 0) || ++significant <= WORD_DIGITS) continue;
+    store<u8>(to++, byte ^ flip);
+    if (byte != 0x30) end = to;
+  }
+  store<u8>(end, flip);
+  return end + 1;
+}
+
+/** A number under 10^8 as 8 digits of 4 bits. @inline */
+function toDigits(value: u64): u64 {
+  const pairs = digitPairs(value);
+  const packed = pairs + tensOf(pairs) * 6;
+  const halves = (packed | (packed >> 8)) & 0x0000ffff0000ffff;
+  return (halves | (halves >> 16)) & 0xffffffff;
+}
+
+/** The word of `value / 10^scale`. @inline */
+export function exactWord(value: i64, scale: i32): u64 {
+  let magnitude = u64(abs(value));
+  let hasMore = false;
+  if (magnitude >= 10_000_000_000_000_000) {
+    hasMore = magnitude % 1000 != 0;
+    magnitude /= 1000;
+    scale -= 3;
+  }
+  let digits: u64 = 0;
+  if (magnitude >= 100_000_000) {
+    const upper = magnitude / 100_000_000;
+    magnitude -= upper * 100_000_000;
+    digits = toDigits(upper) << 32;
+  }
+  digits |= toDigits(magnitude);
+  const leadingZeros = i32(clz(digits)) >> 2;
+  return packNumber((digits << u64(leadingZeros << 2)) | u64(hasMore), 16 - leadingZeros - scale, value < 0);
+}
+
+/** `toDigits` of each number below 10,000, as 16 bits. Filled by the first `prepareSmallWords`. */
+let quadDigits: usize = 0;
+
+export function prepareSmallWords(): usize {
+  if (quadDigits) return quadDigits;
+  quadDigits = heap.alloc(2 * 10_000);
+  for (let value = 0; value < 10_000; value++) store<u16>(quadDigits + 2 * value, u32(toDigits(value)));
+  return quadDigits;
+}
+
+/** `exactWord` in a third of the steps, for a value from 1 up to 10^8. `table` is from `prepareSmallWords`. @inline */
+export function smallWord(table: usize, value: u32, scale: i32): u64 {
+  const upper = value / 10_000;
+  const digits = (u32(load<u16>(table + 2 * upper)) << 16) | load<u16>(table + 2 * (value - upper * 10_000));
+  const leadingZeros = clz(digits) >> 2;
+  const exponent = EXPONENT_BIAS + 8 - leadingZeros - scale;
+  return ZERO | (u64(exponent) << 53) | (u64(digits << (leadingZeros << 2)) << 21);
+}
+
+const POWERS_OF_TEN = memory.data<f64>([
+  1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20,
+  1e21, 1e22,
+]);
+
+/** Exact, for a power from 0 to 22. */
+export function powerOfTen(power: i32): f64 {
+  return load<f64>(POWERS_OF_TEN + (power << 3));
+}

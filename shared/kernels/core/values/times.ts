@@ -1,0 +1,218 @@
+/** Dates and times as text, in the proleptic Gregorian calendar. Times without a zone are UTC. */
+import { byteAt, isDigit, laneMask } from "../bytes";
+import { powerOfTen, spells } from "./numbers";
+
+export const SECONDS_PER_DAY = 86_400;
+export const NOT_A_TIME: i64 = i64.MIN_VALUE;
+
+/** The nanoseconds of the time that `parseTime` last read. */
+export let parsedNanoseconds: u32 = 0;
+/** Whether that had a time of day. */
+export let parsedClock: bool = false;
+
+/** Counts years from March, so that a leap day is the last day of its year. @inline */
+export function daysSinceEpoch(year: i32, month: i32, day: i32): i32 {
+  const years = u32(year + 400 - i32(month <= 2));
+  const months = u32(month <= 2 ? month + 9 : month - 3);
+  return i32(years * 365 + years / 4 - years / 100 + years / 400 + (153 * months + 2) / 5) + day - 865_566;
+}
+
+export function daysInMonth(year: i32, month: i32): i32 {
+  if (month != 2) return 30 + ((month + (month >> 3)) & 1);
+  return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0) ? 29 : 28;
+}
+
+function twoDigits(at: usize): i32 {
+  return (byteAt(at) & 15) * 10 + (byteAt(at + 1) & 15);
+}
+
+/** A bit for each digit among 16 bytes. @inline */
+function digitBits(at: usize): i32 {
+  return i8x16.bitmask(i8x16.le_u(i8x16.sub(v128.load(at), i8x16.splat(0x30)), i8x16.splat(9)));
+}
+
+const NAME_WIDTH = 10;
+const MONTHS =
+  "january   february  march     april     may       june      july      august    september october   november  december  ";
+const WEEKDAYS = "monday    tuesday   wednesday thursday  friday    saturday  sunday    ";
+
+let cursor: usize = 0;
+
+/** Reads one or two digits at the cursor, or gives a number too large for any field. @inline */
+function readField(end: usize): i32 {
+  if (cursor >= end || !isDigit(byteAt(cursor))) return 100;
+  if (cursor + 1 == end || !isDigit(byteAt(cursor + 1))) return byteAt(cursor++) & 15;
+  cursor += 2;
+  return twoDigits(cursor - 2);
+}
+
+/** @inline */
+function accept(byte: u32, end: usize): bool {
+  const isThere = cursor < end && byteAt(cursor) == byte;
+  cursor += usize(isThere);
+  return isThere;
+}
+
+/** The seconds that a zone at the cursor is ahead of UTC: none, `Z`, `UTC`, `GMT`, `+02`, `+0200` or `+02:00`. */
+function readZone(end: usize): i32 {
+  accept(0x20, end);
+  if (end - cursor >= 3 && (spells(cursor, 3, 0x637475) || spells(cursor, 3, 0x746d67))) cursor += 3;
+  if (accept(0x5a, end) || accept(0x7a, end) || cursor == end) return 0;
+  const sign = accept(0x2b, end) ? 1 : accept(0x2d, end) ? -1 : 0;
+  const hours = readField(end);
+  accept(0x3a, end);
+  const minutes = cursor < end ? readField(end) : 0;
+  if (sign == 0 || hours > 23 || minutes > 59) cursor = 0;
+  return sign * (hours * 3600 + minutes * 60);
+}
+
+/** The seconds that `AM` or `PM` at the cursor adds to an hour. */
+function readHalfDay(hour: i32, end: usize): i32 {
+  const at = cursor + usize(byteAt(cursor) == 0x20);
+  const isAfternoon = spells(at, 2, 0x6d70);
+  if (at + 2 > end || hour > 12 || !(isAfternoon || spells(at, 2, 0x6d61))) return 0;
+  cursor = at + 2;
+  return (i32(isAfternoon) - i32(hour == 12)) * 43_200;
+}
+
+/** Seconds since 1970, given the date before the cursor, and any time of day and zone from there to `end`. @inline */
+function finishTime(year: i32, month: i32, day: i32, end: usize): i64 {
+  if (u32(month - 1) > 11 || day < 1 || (day > 28 && day > daysInMonth(year, month))) return NOT_A_TIME;
+  const midnight = i64(daysSinceEpoch(year, month, day)) * SECONDS_PER_DAY;
+  parsedNanoseconds = 0;
+  parsedClock = cursor < end;
+  if (!parsedClock) return midnight;
+
+  if (!accept(0x20, end) && !accept(0x54, end)) return NOT_A_TIME;
+  const hour = readField(end);
+  const minute = accept(0x3a, end) ? readField(end) : 100;
+  const second = accept(0x3a, end) ? readField(end) : 0;
+  if (hour > 23 || minute > 59 || second > 59) return NOT_A_TIME;
+  const local = midnight + hour * 3600 + minute * 60 + second;
+  if (cursor == end) return local;
+  if (accept(0x2e, end) || accept(0x2c, end)) {
+    for (let unit: u32 = 100_000_000; cursor < end && isDigit(byteAt(cursor)); unit /= 10) {
+      parsedNanoseconds += unit * (byteAt(cursor++) & 15);
+    }
+  }
+  const half = readHalfDay(hour, end);
+  const zone = readZone(end);
+  return cursor == end ? local + half - zone : NOT_A_TIME;
+}
+
+/** Reads the English name of a month or a weekday, in full or cut short, and gives its number from 1, or 0. */
+function readName(names: string, end: usize): i32 {
+  let length = 0;
+  while (cursor + length < end && u32((byteAt(cursor + length) | 0x20) - 0x61) < 26) length++;
+  if (length < 3) return 0;
+  for (let at = 0; at < names.length; at += NAME_WIDTH) {
+    let same = 0;
+    while (same < length && names.charCodeAt(at + same) == (byteAt(cursor + same) | 0x20)) same++;
+    if (same < length) continue;
+    cursor += length;
+    return at / NAME_WIDTH + 1;
+  }
+  return 0;
+}
+
+/** Whether the first 32 bytes hold four digits in a row, which spares most words any closer look. @inline */
+function hasYearDigits(start: usize, length: i32): bool {
+  const digits =
+    (digitBits(start) & laneMask(length)) | ((digitBits(start + 16) & laneMask(max(length - 16, 0))) << 16);
+  const pairs = digits & (digits >>> 1);
+  return (pairs & (pairs >>> 2)) != 0;
+}
+
+/** Passes over what may stand between the parts of a date with a month's name. */
+function skipGap(end: usize): void {
+  if (!accept(0x2d, end) && !accept(0x2f, end)) accept(0x2e, end);
+  accept(0x2c, end);
+  while (accept(0x20, end));
+}
+
+/** A bit for each letter, by its low five bits, that starts a month or a weekday. */
+const NAME_INITIALS = 0x98e452;
+
+/** `9 Mar 2024`, `March 9, 2024` or `09-Mar-2024`, after any weekday. With a name, no order of the parts is in doubt. */
+function parseNamedDate(start: usize, end: usize): i64 {
+  if (!isDigit(byteAt(start)) && !((NAME_INITIALS >> byteAt(start)) & 1)) return NOT_A_TIME;
+  cursor = start;
+  if (readName(WEEKDAYS, end)) skipGap(end);
+  let month = readName(MONTHS, end);
+  if (month) skipGap(end);
+  const day = readField(end);
+  if (day > 31) return NOT_A_TIME;
+  skipGap(end);
+  if (!month) {
+    month = readName(MONTHS, end);
+    skipGap(end);
+  }
+  const first = cursor;
+  const year = readField(end) * 100 + readField(end);
+  if (cursor != first + 4) return NOT_A_TIME;
+  if (cursor + 1 < end && byteAt(cursor + 1) == 0x20) accept(0x2c, end);
+  return finishTime(year, month, day, end);
+}
+
+/** Seconds since 1970 for a date that starts with its year (`2024-03-09`, `2024/3/9`) or names its month. */
+export function parseTime(start: usize, length: i32): i64 {
+  const end = start + length;
+  const digits = digitBits(start);
+  const mark = byteAt(start + 4);
+  if (length < 8) return NOT_A_TIME;
+  if ((digits & 15) != 15)
+    return length >= 10 && length <= 64 && hasYearDigits(start, length) ? parseNamedDate(start, end) : NOT_A_TIME;
+  if (u32(mark - 0x2d) > 2) return NOT_A_TIME;
+  const year = twoDigits(start) * 100 + twoDigits(start + 2);
+  let month = twoDigits(start + 5);
+  let day = twoDigits(start + 8);
+  cursor = start + 10;
+  if ((digits & laneMask(min(length, 10))) != 0b1101101111 || byteAt(start + 7) != mark) {
+    // `2024.1.3` is more likely a version.
+    if (mark == 0x2e) return NOT_A_TIME;
+    cursor = start + 5;
+    month = readField(end);
+    day = accept(mark, end) ? readField(end) : 0;
+  }
+  return finishTime(year, month, day, end);
+}
+
+function writeTwo(to: usize, value: u32, after: u32): usize {
+  store<u32>(to, 0x3030 | (value / 10) | ((value % 10) << 8) | (after << 16));
+  return to + 3;
+}
+
+/** Writes `2024-03-09`, or with `clock` `2024-03-09 14:05:00` and any fraction, and returns the end. */
+export function writeTime(to: usize, seconds: i64, nanoseconds: u32, clock: bool): usize {
+  const ofDay = u32(((seconds % SECONDS_PER_DAY) + SECONDS_PER_DAY) % SECONDS_PER_DAY);
+  const days = i32((seconds - ofDay) / SECONDS_PER_DAY);
+  let year = 1970 + i32(floor(f64(days) / 365.2425)) + 1;
+  while (daysSinceEpoch(year, 1, 1) > days && year > 0) year--;
+  let month = min((days - daysSinceEpoch(year, 1, 1)) / 29 + 1, 12);
+  while (month > 1 && daysSinceEpoch(year, month, 1) > days) month--;
+  to = writeTwo(writeTwo(to, year / 100, 0) - 1, year % 100, 0x2d);
+  to = writeTwo(writeTwo(to, month, 0x2d), days - daysSinceEpoch(year, month, 1) + 1, 0x20);
+  if (!clock) return to - 1;
+  to = writeTwo(writeTwo(writeTwo(to, ofDay / 3600, 0x3a), (ofDay / 60) % 60, 0x3a), ofDay % 60, 0x2e);
+  if (!nanoseconds) return to - 1;
+  for (let unit: u32 = 100_000_000; nanoseconds; unit /= 10) {
+    store<u8>(to++, 0x30 + nanoseconds / unit);
+    nanoseconds %= unit;
+  }
+  return to;
+}
+
+/** A time's word: 40 bits of seconds, and the top 23 of its 30 bits of nanoseconds. The last bit asks for the rest. */
+export function timeWord(seconds: i64, nanoseconds: u32): u64 {
+  return (u64(seconds + (i64(1) << 39)) << 24) | (u64(nanoseconds >> 7) << 1) | u64((nanoseconds & 127) != 0);
+}
+
+/** Of the time `value / 10^scale`, rounding down. */
+export function wholeSeconds(value: i64, scale: i32): i64 {
+  const unit = i64(powerOfTen(scale));
+  return value / unit - i64(value % unit < 0);
+}
+
+export function nanosecondsOf(value: i64, scale: i32): u32 {
+  return u32((value - wholeSeconds(value, scale) * i64(powerOfTen(scale))) * i64(powerOfTen(9 - scale)));
+}

@@ -1,0 +1,115 @@
+/** Converts between the forms of a vector, and tells what text looks like. */
+import { NULL_LENGTH, NULL_SCALE, Shape } from "../../layout";
+import { byteAt, isDigit, setInt, setSpan, spanAt, writeUnsigned } from "../bytes";
+import { lookalikeShape } from "./lookalikes";
+import { anyNumberWord, isMissing, MISFIT, powerOfTen, spells } from "./numbers";
+import { NOT_A_TIME, nanosecondsOf, parsedClock, parseTime, wholeSeconds, writeTime } from "./times";
+
+const MINUS = 0x2d;
+const POINT = 0x2e;
+
+function skipDigits(at: usize, end: usize): usize {
+  while (at < end && isDigit(byteAt(at))) at++;
+  return at;
+}
+
+/** Integer, Decimal and Float are JSON's spellings of a number, so such a cell can be written as one unchanged. */
+export function shapeOf(start: usize, length: i32): Shape {
+  if (isMissing(start, length)) return Shape.Missing;
+  const end = start + length;
+  const first = start + usize(byteAt(start) == MINUS);
+  const point = skipDigits(first, end);
+  if (point > first && (point == first + 1 || byteAt(first) != 0x30)) {
+    if (point == end) return Shape.Integer;
+    const last = byteAt(point) == POINT ? skipDigits(point + 1, end) : point;
+    if (last == end && last > point + 1) return Shape.Decimal;
+    // Programs write a point or a sign in a float. Without either, `12E5` is more likely an identifier.
+    const isFloat = last > point + 1 || (last == point && !isDigit(byteAt(last + 1)));
+    if (isFloat && anyNumberWord(start, length) != MISFIT) return Shape.Float;
+  }
+  if (parseTime(start, length) != NOT_A_TIME) return parsedClock ? Shape.Timestamp : Shape.Date;
+  if (spells(start, length, 0x65757274) || spells(start, length, 0x65736c6166)) return Shape.Boolean;
+  const lead = byteAt(start);
+  return (lead <= 0x39 || (lead | 0x20) == 0x69) && anyNumberWord(start, length) != MISFIT ? Shape.Code : Shape.Word;
+}
+
+/** Counts the cells that are numbers, times and words, into three integers. */
+export function countKinds(spans: usize, rows: i32, to: usize): void {
+  let numbers = 0;
+  let times = 0;
+  let words = 0;
+  for (let row = 0; row < rows; row++) {
+    const cell = spanAt(spans, row);
+    // A letter and then a digit, as in most identifiers, can only be a word.
+    const isIdentifier =
+      cell.length > 1 && byteAt(cell.start) > 0x40 && isDigit(byteAt(cell.start + 1)) && byteAt(cell.start) < 0x7b;
+    let shape = isIdentifier ? Shape.Word : shapeOf(cell.start, cell.length);
+    if (shape == Shape.Word) shape = lookalikeShape(cell.start, cell.length);
+    numbers += i32((shape & (Shape.Integer | Shape.Decimal | Shape.Float | Shape.Code)) != 0);
+    times += i32((shape & (Shape.Date | Shape.Timestamp)) != 0);
+    words += i32((shape & (Shape.Boolean | Shape.Word)) != 0);
+  }
+  setInt(to, 0, numbers);
+  setInt(to, 1, times);
+  setInt(to, 2, words);
+}
+
+/** The shapes of all cells together. `NA` counts as a word here, because payload comes out as it was written. */
+export function gatherShapes(spans: usize, rows: i32): i32 {
+  let shapes = 0;
+  for (let row = 0; row < rows && !(shapes & Shape.Word); row++) {
+    const cell = spanAt(spans, row);
+    if (cell.length >= 0) shapes |= shapeOf(cell.start, cell.length) || Shape.Word;
+  }
+  return shapes;
+}
+
+/** Writes `value / 10^scale` with all its places. Needs `22 + scale` bytes. */
+export function writeExact(to: usize, value: i64, scale: i32): usize {
+  store<u8>(to, MINUS);
+  const first = to + usize(value < 0);
+  const end = writeUnsigned(first, u64(abs(value)));
+  if (scale == 0) return end;
+  const count = i32(end - first);
+  const length = max(count, scale + 1) + 1;
+  let unread = count;
+  for (let place = length - 1; place >= 0; place--) {
+    store<u8>(first + place, place == length - 1 - scale ? POINT : unread > 0 ? byteAt(first + --unread) : 0x30);
+  }
+  return first + length;
+}
+
+/** Writes exact values as text of the given shape. Needs 64 bytes for each. */
+export function formatExact(values: usize, scales: usize, rows: i32, shape: Shape, data: usize, to: usize): void {
+  for (let row = 0; row < rows; row++) {
+    const value = load<i64>(values + (row << 3));
+    const scale = byteAt(scales + row);
+    const start = data;
+    if (scale == NULL_SCALE) {
+      setSpan(to, row, start, NULL_LENGTH);
+      continue;
+    }
+    if (shape == Shape.Boolean) {
+      store<u64>(data, value ? 0x65757274 : 0x65736c6166);
+      data += value ? 4 : 5;
+    } else if (shape == Shape.Decimal) {
+      data = writeExact(data, value, scale);
+    } else {
+      data = writeTime(data, wholeSeconds(value, scale), nanosecondsOf(value, scale), shape == Shape.Timestamp);
+    }
+    setSpan(to, row, start, i32(data - start));
+  }
+}
+
+export function exactToFloats(values: usize, scales: usize, rows: i32, to: usize, nulls: usize, hard: usize): i32 {
+  let hardCount = 0;
+  for (let row = 0; row < rows; row++) {
+    const value = load<i64>(values + (row << 3));
+    const scale = byteAt(scales + row);
+    store<u8>(nulls + row, scale == NULL_SCALE);
+    if (scale == NULL_SCALE) continue;
+    if (scale > 22 || (scale > 0 && u64(abs(value)) >> 53)) setInt(hard, hardCount++, row);
+    else store<f64>(to + (row << 3), f64(value) / powerOfTen(scale));
+  }
+  return hardCount;
+}
