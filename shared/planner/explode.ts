@@ -16,7 +16,9 @@ function elementColumns(collection: Expression): Column[] {
     "BAD_TYPE",
     `explode takes a list or a map, and ${showExpression(collection)} is ${typeName(type)}`,
     {
-      hint: "Cut text into a list with split(), or declare the column, as in --types 'tags=array<string>'.",
+      hint: isNested(type)
+        ? "To read JSON objects as maps, declare the column, as in --types 'counts=map<string,bigint>'."
+        : "Cut text into a list with split(), or declare the column, as in --types 'tags=array<string>'.",
     },
   );
 }

@@ -13,24 +13,28 @@ import { filter, type PlanBuilder, type Relation, withStep } from "./plan-builde
 const MAX_BROADCAST_BYTES = 8 * MIB;
 /** With no key, a shuffle would store every pair before any filter saw it. */
 const MAX_KEYLESS_BROADCAST_BYTES = 32 * MIB;
-const COMPRESSION_RATIO = 10;
+const LIKELY_RATIO = 10;
+/** Repetitive logs shrink this much under gzip or zstd. A join with keys can afford to assume so, and be shuffled. */
+const HIGH_RATIO = 100;
 const LIKELY_CELL_BYTES = 64;
 
-const textBytes = (file: TableFile): number =>
-  file.size * (file.splittable && file.format !== "parquet" ? 1 : COMPRESSION_RATIO);
+function textBytes({ size, format, splittable }: TableFile, ratio: number): number {
+  if (format === "parquet") return size * LIKELY_RATIO;
+  return splittable ? size : size * ratio;
+}
 
 /** A generous guess at the size of some rows as text, which is infinite where they may have multiplied. */
-function estimateBytes(builder: PlanBuilder, inputs: readonly StageInput[]): number {
+function estimateBytes(builder: PlanBuilder, inputs: readonly StageInput[], ratio: number): number {
   return sum(inputs, ({ source, steps }) => {
     if (steps.some((step) => step.kind === "explode" || step.kind === "lookup")) return Number.POSITIVE_INFINITY;
-    if ("table" in source) return sum(builder.tables[source.table].files, textBytes);
+    if ("table" in source) return sum(builder.tables[source.table].files, (file) => textBytes(file, ratio));
     const { operator, inputs: read, columns } = builder.stages[source.stage];
     if (operator.kind === "join" || operator.kind === "similar") return Number.POSITIVE_INFINITY;
     const isGlobal = operator.kind !== "copy" && operator.group.length === 0;
     const isCut = operator.kind === "rank" && operator.ties !== "rank" && operator.ties !== "dense_rank";
     const rows = !isGlobal ? undefined : isCut ? operator.limit : operator.kind === "aggregate" ? 1 : undefined;
     const most = rows === undefined ? Number.POSITIVE_INFINITY : rows * columns.length * LIKELY_CELL_BYTES;
-    return Math.min(most, estimateBytes(builder, read));
+    return Math.min(most, estimateBytes(builder, read, ratio));
   });
 }
 
@@ -62,7 +66,7 @@ export function join(
   const right = quantities.reduce((rows, key) => filter(rows, call("=", [key, key])), allRight);
   const columns = [...left.columns, ...right.columns];
   const most = maxBroadcastBytes ?? (pairs.length > 0 ? MAX_BROADCAST_BYTES : MAX_KEYLESS_BROADCAST_BYTES);
-  if (estimateBytes(builder, right.inputs) <= most) {
+  if (estimateBytes(builder, right.inputs, pairs.length > 0 ? HIGH_RATIO : LIKELY_RATIO) <= most) {
     const lookup = { stage: builder.materialize(right), width: left.columns.length, columns: right.columns };
     return withStep(left, { kind: "lookup", type, keys, ...lookup }, columns);
   }

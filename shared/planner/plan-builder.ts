@@ -8,6 +8,7 @@ import type { Table } from "../model/table.js";
 import type { Column } from "../model/types.js";
 import { prunePartitions } from "./expression/prune.js";
 import { fuseStages } from "./fuse.js";
+import { scalarOrder } from "./order-keys.js";
 
 /** Where the user can see the partitions, their number must not depend on the machine. */
 export const VISIBLE_REDUCERS = 4;
@@ -61,9 +62,10 @@ export class PlanBuilder {
 
   rank(
     { inputs }: Relation,
-    { group, order, k, ties, rankName, values, distributedBy }: Ranking,
+    { group, order: written, k, ties, rankName, values, distributedBy }: Ranking,
     changes: Partial<Stage> = {},
   ): Relation {
+    const order = scalarOrder(written, [...group, ...(distributedBy ?? [])]);
     const names = values.map((value) => value.name);
     const rank: Column[] =
       rankName === undefined ? [] : [{ name: uniqueNames([...names, rankName])[names.length], type: "bigint" }];

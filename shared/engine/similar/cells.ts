@@ -11,6 +11,11 @@ import type { SparseVector } from "./score.js";
 
 const badVector = (cause: string): Complaint => ({ code: "BAD_VECTOR", cause, hint: SKIP_HINT });
 
+const MISSING_VECTOR: Complaint = {
+  ...badVector("the vector is missing or empty"),
+  hint: "Leave such rows out with --on-bad-row skip, or in SQL with IS NOT NULL on each side's vector.",
+};
+
 export const isComplaint = (parsed: object): parsed is Complaint => "cause" in parsed;
 
 export const wrongDimension = (found: number, wanted: number): Complaint => ({
@@ -30,7 +35,7 @@ function numberOf(text: string | null): number | undefined {
 /** Numbers between commas or spaces, with or without brackets around them. */
 export function parseDense(cell: string | null): number[] | Complaint {
   const inner = (cell ?? "").trim().replace(/^\[(.*)\]$|^\{(.*)\}$/s, "$1$2");
-  if (inner.trim() === "") return badVector("the vector is missing or empty");
+  if (inner.trim() === "") return MISSING_VECTOR;
   const parts = inner.trim().split(/\s*,\s*|\s+/);
   if (parts.length > MAX_DIMENSION) return badVector(`the vector has more than ${MAX_DIMENSION} components`);
   const values = parts.map((part) => numberOf(part.replace(/^"(.*)"$/, "$1")));
@@ -38,7 +43,10 @@ export function parseDense(cell: string | null): number[] | Complaint {
   return bad < 0 ? (values as number[]) : badComponent(`component ${bad + 1}`, parts[bad].replaceAll('"', ""));
 }
 
-/** The elements of a JSON list, the entries of a JSON map as `[name, weight]`, or else the words between commas or spaces. */
+/**
+ * The elements of a JSON list, the entries of a JSON map as `[name, weight]`, or else the words between commas or spaces.
+ * A NULL weight is no feature: a column of objects is read as a struct, in which the keys that a row lacks are NULL.
+ */
 function elementsOf(cell: string): (string | string[])[] | undefined {
   const text = cell.trim();
   const words = (): string[] => text.replace(/^\[(.*)\]$/s, "$1").match(/[^ \t\r\n,]+/g) ?? [];
@@ -50,7 +58,8 @@ function elementsOf(cell: string): (string | string[])[] | undefined {
       text,
       isMap ? { kind: "map", key: "string", value: "string" } : { kind: "list", element: "string" },
     );
-    return (tree as (string | string[] | null)[]).filter((element) => element !== null);
+    const elements = (tree as (string | string[] | null)[]).filter((element) => element !== null);
+    return isMap ? elements.filter(([, weight]) => weight !== null) : elements;
   } catch {
     // Brackets around bare words, as Spark prints a list, are not an attempt at JSON.
     return /^.\s*["[]/.test(text) ? undefined : words();

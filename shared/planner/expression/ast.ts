@@ -73,11 +73,21 @@ const isSet = (value: Node): boolean =>
     ? value.length > 0
     : value !== undefined && value !== null && value !== false && value !== "None";
 
+/** The parser's fields that are not named for what the user wrote. */
+const CLAUSE_NAMES: Record<string, string | undefined> = {
+  clauses: "ORDER BY, LIMIT or another clause",
+  locks: "FOR UPDATE or FOR SHARE",
+  null_treatment: "IGNORE NULLS or RESPECT NULLS",
+  sample: "TABLESAMPLE",
+  window_frame: "A window frame (ROWS or RANGE)",
+};
+
 /** Refuses any field that is set and not among those handled. `what` names the node, for the message. */
 export function refuseRest(body: Node, handled: readonly string[], what?: string): void {
   for (const [key, value] of Object.entries(body as Fields)) {
     if (handled.includes(key) || key === "span" || key.endsWith("_token") || !isSet(value)) continue;
-    throw unsupported(what ? `${keywordsOf(key)} in ${what}` : keywordsOf(key), positionOf(value) ? value : body);
+    const clause = CLAUSE_NAMES[key] ?? keywordsOf(key.replace(/^opt_/, ""));
+    throw unsupported(what ? `${clause} in ${what}` : clause, positionOf(value) ? value : body);
   }
 }
 

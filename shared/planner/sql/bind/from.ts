@@ -14,7 +14,8 @@ import {
 } from "../../expression/ast.js";
 import { call } from "../../expression/build.js";
 import { lowerCondition, lowerExpression } from "../../expression/lower.js";
-import { type Bound, fieldsOf, filtered, type Join, keyPairOf, within } from "../logical.js";
+import { joinKeysOf } from "../join-keys.js";
+import { type Bound, fieldsOf, filtered, type Join, within } from "../logical.js";
 import { type Context, failAt, pin } from "./context.js";
 import { bindExplode, EXPLODES } from "./generators.js";
 import { type Source, type SourceColumn, scopeOf } from "./names.js";
@@ -94,10 +95,10 @@ function withMatchConditions(join: Join, conditions: readonly Expression[]): Joi
   const [isLeft, isRight] = [within(fieldsOf(join.left)), within(fieldsOf(join.right))];
   const keys = conditions
     .filter((condition) => !isRight(condition))
-    .map((condition): Join["keys"][number] => {
-      if (isLeft(condition)) return [condition, literal("true", "boolean")];
-      const pair = keyPairOf(condition, join);
-      if (pair) return pair;
+    .flatMap((condition): Join["keys"] => {
+      if (isLeft(condition)) return [[condition, literal("true", "boolean")]];
+      const pairs = joinKeysOf(condition, join);
+      if (pairs) return pairs;
       const hint = "Its ON clause may hold equalities between the sides, and conditions on one side.";
       throw unsupported(`A LEFT JOIN on ${showExpression(condition)}`, join.at, hint);
     });

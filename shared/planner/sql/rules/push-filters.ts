@@ -1,5 +1,6 @@
 /** Moves each condition as near to the tables as its meaning allows, keeping the order in which they are tested. */
 import { conjuncts, type Expression, isVolatile, showExpression } from "../../../model/expression.js";
+import { joinKeysOf } from "../join-keys.js";
 import {
   expander,
   expressionsOf,
@@ -7,7 +8,6 @@ import {
   filtered,
   isAmong,
   type Join,
-  keyPairOf,
   type Logical,
   mapInputs,
   type Rank,
@@ -36,8 +36,8 @@ function intoJoin(join: Join, conditions: readonly Expression[]): Logical {
   const isInner = join.type === "inner";
   const [onLeft, notLeft] = partition(conditions, within(fieldsOf(join.left)));
   const [onRight, onBoth] = partition(notLeft, isInner ? within(fieldsOf(join.right)) : () => false);
-  const pairs = onBoth.map((condition) => (isInner ? keyPairOf(condition, join) : undefined));
-  const keys = [...join.keys, ...pairs.filter((pair) => pair !== undefined)];
+  const pairs = onBoth.map((condition) => (isInner ? joinKeysOf(condition, join) : undefined));
+  const keys = [...join.keys, ...pairs.flatMap((own) => own ?? [])];
   const notes = withNotes(join, [...onLeft, ...onRight], "join");
   return filtered(
     { ...join, keys, notes, left: pushFilters(join.left, onLeft), right: pushFilters(join.right, onRight) },

@@ -66,11 +66,20 @@ function asText(pair: Pair): Pair | undefined {
   return [left, right];
 }
 
+interface Pairing {
+  vectors: Pair;
+  keys: Pair[];
+  ids: Pair | undefined;
+  /** A threshold drops the pairs whose score is NULL. */
+  dropsNullVectors: boolean;
+}
+
 /** A join's side. The search takes NULL for a value, while no comparison with NULL is true. */
-function sideOf(input: Logical, place: 0 | 1, vectors: Pair, keys: Pair[], ids: Pair | undefined): SearchSide {
+function sideOf(input: Logical, place: 0 | 1, { vectors, keys, ids, dropsNullVectors }: Pairing): SearchSide {
   const block = keys.map((pair) => pair[place]);
   const id = ids?.[place];
-  const known = [...block, ...(id ? [id] : [])].map((key) => call("not", [call("isnull", [key])]));
+  const compared = [...block, ...(id ? [id] : []), ...(dropsNullVectors ? [vectors[place]] : [])];
+  const known = compared.map((key) => call("not", [call("isnull", [key])]));
   return { input: filtered(input, known), vector: vectors[place], block, id };
 }
 
@@ -128,7 +137,8 @@ function asSearch(node: Rank, context: Context): { node: Rank; score: Definition
   const keepsUnmatched = join.type === "left" && !ids;
   if (others.length > 0 || (unequal && !ids) || (keepsUnmatched && join.keys.length > 0)) return undefined;
 
-  const [queries, items] = [query, item].map((at) => sideOf([join.left, join.right][at], at, vectors, keys, ids));
+  const pairing = { vectors, keys, ids, dropsNullVectors: form === "dense" && thresholds.length > 0 };
+  const [queries, items] = [query, item].map((at) => sideOf([join.left, join.right][at], at, pairing));
   // The search gives a tie to the earlier item.
   if (tieBreakers.length > 0) items.input = ranked(items.input, { order: tieBreakers });
   const score = define(context, { name: "score", expression });

@@ -1,0 +1,30 @@
+import { InputError } from "../model/errors.js";
+import { type Expression, isCall, type SortKey, sameExpression, showExpression } from "../model/expression.js";
+import { isNested, typeName } from "../model/types.js";
+
+/** The members of a list or a struct that is built in place. */
+function membersOf(value: Expression): Expression[] | undefined {
+  if (isCall(value, "array") || isCall(value, "struct")) return value.args;
+  return isCall(value, "named_struct") ? value.args.filter((_, place) => place % 2 === 1) : undefined;
+}
+
+/**
+ * A nested value is held as JSON text, in whose order `[10]` comes before `[9]`. So one that is built in place orders by
+ * its members, and any other is refused, unless it is among the `clustering` keys, where all that matters is that equal values meet.
+ */
+export function scalarOrder(order: readonly SortKey[], clustering: readonly Expression[]): SortKey[] {
+  return order.flatMap((key) => {
+    const { expression } = key;
+    if (!isNested(expression.type) || expression.kind === "literal") return key;
+    const members = key.quantity ? undefined : membersOf(expression)?.map((member) => ({ ...key, expression: member }));
+    if (members) return scalarOrder(members, clustering);
+    if (!key.quantity && clustering.some((other) => sameExpression(other, expression))) return key;
+    throw new InputError(
+      "BAD_TYPE",
+      `${showExpression(expression)} is ${typeName(expression.type)}, which has no order`,
+      {
+        hint: "Order by its parts, as in tags[0], point.x or size(tags).",
+      },
+    );
+  });
+}

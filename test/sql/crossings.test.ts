@@ -1,0 +1,62 @@
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { describe, expect, test } from "vitest";
+import { similar } from "../../services/index.js";
+import { workspace } from "../support/sql.js";
+
+const jsonLines = (rows) => rows.map((row) => `${JSON.stringify(row)}\n`).join("");
+
+const { run, lines, folder } = workspace({
+  "t.csv": "id,g,v,d\n1,a,10,2024-01-02\n2,,9,\n3,0,0,1970-01-01\n4,,,\n",
+  "j.jsonl": jsonLines([
+    { id: 1, v: [3, 4], m: { a: 3, b: 4 } },
+    { id: 2, v: null, m: { a: 1 } },
+    { id: 3, v: [0, 1], m: { b: 2, c: null } },
+  ]),
+  "repeats.csv.gz": gzipSync(`id,name\n${Array.from({ length: 50_000 }, (_, n) => `${n},x\n`).join("")}`),
+});
+
+describe("a join on <=>", () => {
+  test.each([
+    ["a.g <=> b.g", "1,1 2,2 2,4 3,3 4,2 4,4"],
+    ["b.d IS NOT DISTINCT FROM cast(a.d AS date)", "1,1 2,2 2,4 3,3 4,2 4,4"],
+    ["cast(a.v AS double) <=> b.v", "1,1 2,2 3,3 4,4"],
+    ["(a.v > 0) <=> (b.v > 9)", "1,1 2,1 3,2 3,3 4,4"],
+  ])("has keys, and tells NULL from its stand-in: %s", async (condition, pairs) => {
+    for (const kind of ["JOIN", "LEFT JOIN"]) {
+      const query = `SET hive.mapred.mode=strict; SELECT a.id, b.id FROM t a ${kind} t b ON ${condition}`;
+      expect((await lines(query)).join(" ")).toBe(pairs);
+    }
+  });
+});
+
+test("compressed text that may be large is not broadcast", async () => {
+  const table = { t: join(folder, "t.csv"), r: join(folder, "repeats.csv.gz") };
+  expect(await run("SELECT name FROM t JOIN r USING (id)", { table }).explain()).toContain("both sides are shuffled");
+});
+
+describe("a nested order key", () => {
+  test("that is built in place orders by its members, not its text", async () => {
+    expect(await lines("SELECT id FROM t ORDER BY array(v, id)")).toEqual(["3", "2", "1", "4"]);
+    expect(await lines("SELECT id FROM t ORDER BY struct(v, id) DESC LIMIT 2")).toEqual(["1", "2"]);
+  });
+
+  test("is otherwise refused, unless it only clusters", async () => {
+    await expect(run("SELECT id FROM j ORDER BY v")).rejects.toThrow("v is array<bigint>, which has no order");
+    expect((await lines("SELECT id FROM j CLUSTER BY v")).sort()).toEqual(["1", "2", "3"]);
+  });
+});
+
+test("JSON objects with different keys are features", async () => {
+  const { rows } = await similar(join(folder, "j.jsonl"), { id: "id", features: "m", k: 1 });
+  expect(rows.map((row) => `${row.score},${row.item_id}`)).toEqual(["0.8,3", "0.6,1", "0.8,1"]);
+  const scores = await lines("SELECT cosine_similarity(a.m, b.m) FROM j a, j b WHERE a.id = 1");
+  expect(scores).toEqual(["1", "0.6", "0.8"]);
+});
+
+test("a threshold keeps NULL vectors out of the search, as it keeps their pairs out of the join", async () => {
+  const score = "cosine_similarity(a.v, b.v)";
+  const query = `SELECT each_top_k(2, a.id, ${score}, b.id) FROM j a, j b WHERE ${score} > 0.5`;
+  expect(await run(query).explain()).toContain("Rule similarity-search");
+  expect(await lines(query)).toEqual(["1,1,1", "2,0.8,3", "1,1,3", "2,0.8,1"]);
+});
