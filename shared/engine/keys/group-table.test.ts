@@ -1,8 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Arena } from "../../kernels/arena.js";
-import { int32s } from "../../kernels/heap.js";
-import { gather, pointerList, writeStrings } from "../batch/vector.js";
+import { int32s, kernels } from "../../kernels/heap.js";
+import { range } from "../../model/collections.js";
+import { gather, pointerList, selectionOf, spanLength, spanStart, writeStrings } from "../batch/vector.js";
 import { GroupTable } from "./group-table.js";
 
 test("coded keys get the ids that their text gets, across dictionaries and clearings", () => {
@@ -29,3 +30,22 @@ test("coded keys get the ids that their text gets, across dictionaries and clear
   });
   fc.assert(property, { seed: 1 });
 });
+
+// If slots went by the hash that picks partitions, these keys would form one run of slots, at quadratic cost.
+test("the long keys of one partition spread over the whole table", () => {
+  const [arena, table] = [new Arena(), new GroupTable()];
+  const rows = 20_000;
+  let added = 0;
+  for (let first = 0; added < 300_000; first += rows) {
+    arena.reset();
+    const keys = writeStrings(
+      range(rows).map((row) => `customer-number-${first + row}`),
+      arena,
+    );
+    const own = range(rows).filter((row) => kernels.partitionOf(spanStart(keys, row), spanLength(keys, row), 6) === 0);
+    table.find(gather(keys, 8, selectionOf(own, arena), arena), own.length, arena);
+    added += own.length;
+  }
+  expect(table.size).toBe(added);
+  for (const owned of [arena, table]) owned.dispose();
+}, 30_000);

@@ -15,6 +15,7 @@ import {
   hashBytes,
   intAt,
   keepLoads,
+  mix,
   Span,
   setInt,
   setSpan,
@@ -56,6 +57,11 @@ function tagAt(tags: usize, index: i32): Tag {
 function shortHash(low: u64, high: u64): u32 {
   const folded = low * 0x9e3779b97f4a7c15 + high;
   return u32(((folded ^ (folded >> 32)) * 0x9e3779b97f4a7c15) >> 32);
+}
+
+/** The top of `hashBytes` picks partitions, so a partition's keys agree on it and would crowd into few slots. @inline */
+function longHash(key: usize, length: i32): u32 {
+  return u32(mix(hashBytes(key, length)) >> 32);
 }
 
 /** @inline */
@@ -166,7 +172,7 @@ function guessIds(table: GroupTable, keys: usize, rows: i32, wanted: usize, ids:
       store<i32>(ids, intAt(slots, shortHash(tag.low, tag.high) >> shift) - 1);
     } else {
       hasLongKeys = true;
-      tag.low = hashBytes(key.start, key.length) >> 32;
+      tag.low = longHash(key.start, key.length);
       tag.high = LONG_MARK | u64(key.length);
       store<i32>(ids, intAt(slots, u32(tag.low) >> shift) - 1);
     }
