@@ -1,16 +1,18 @@
 import type { CopySpec } from "../model/plan.js";
-import type { Operator } from "./operator.js";
+import type { Operator, PartialOperator } from "./operator.js";
 import { compilePayload } from "./payload.js";
+import { breadthOf, inSlices } from "./slices.js";
 
 /** Each piece becomes a run of its own, because only within a piece are positions sure to rise. */
 export const copy: Operator<CopySpec> = {
   partial(spec, context) {
     const payload = compilePayload(spec.values, context);
     const { output } = context;
-    return {
+    const copier: PartialOperator = {
       consume: (batch) => output.addRows(batch.positions(), payload(batch), batch.rows),
       endPiece: () => output.endRun(0),
       finish: () => output.endRun(0),
     };
+    return inSlices(copier, breadthOf(spec.values), context.scope);
   },
 };

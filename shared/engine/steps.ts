@@ -2,6 +2,7 @@ import type { Step } from "../model/plan.js";
 import type { Batch } from "./batch/batch.js";
 import { compileExpression, compileFilter } from "./expression/compile.js";
 import type { TaskContext } from "./operator.js";
+import { breadthOf, slicer } from "./slices.js";
 
 /** Turns one batch into any number of batches, each valid until the next is asked for. */
 export type BatchStep = (batch: Batch) => Iterable<Batch>;
@@ -15,7 +16,8 @@ async function compileStep(step: Step, context: TaskContext): Promise<BatchStep>
     const columns = step.values.map((value) =>
       value.kind === "column" ? value.index : compileExpression(value, context),
     );
-    return (batch) => [batch.project(columns)];
+    const slicesOf = slicer(breadthOf(step.values), context.scope);
+    return (batch) => slicesOf(batch.project(columns));
   }
   if (step.kind === "explode") return (await import("./join/explode.js")).compileExplode(step, context);
   return (await import("./join/lookup.js")).compileLookup(step, context);

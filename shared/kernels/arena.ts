@@ -1,6 +1,9 @@
+import { KIB, MIB } from "../model/limits.js";
 import { allocate, bytes, type Pointer, release } from "./heap.js";
 
-const CHUNK_BYTES = 2 * 1024 * 1024;
+/** Chunks start small, because a query can have an arena for each of a thousand aggregates, and hardly use them. */
+const FIRST_CHUNK_BYTES = 8 * KIB;
+const MAX_CHUNK_BYTES = 2 * MIB;
 
 /** Many small allocations that are given back together. */
 export class Arena {
@@ -15,12 +18,8 @@ export class Arena {
   take(length: number): Pointer {
     const rounded = (length + 47) & ~15;
     this.usedBytes += rounded;
-    if (length > CHUNK_BYTES / 2) return this.large[this.large.push(allocate(length)) - 1];
-    if (this.free + rounded > this.limit) {
-      this.chunks[this.chunksInUse] ??= allocate(CHUNK_BYTES);
-      this.free = this.chunks[this.chunksInUse++];
-      this.limit = this.free + CHUNK_BYTES;
-    }
+    if (length > MAX_CHUNK_BYTES / 2) return this.large[this.large.push(allocate(length)) - 1];
+    while (this.free + rounded > this.limit) this.openChunk();
     this.free += rounded;
     return this.free - rounded;
   }
@@ -40,6 +39,13 @@ export class Arena {
   dispose(): void {
     this.reset();
     for (const pointer of this.chunks.splice(0)) release(pointer);
+  }
+
+  private openChunk(): void {
+    const size = Math.min(FIRST_CHUNK_BYTES * 16 ** this.chunksInUse, MAX_CHUNK_BYTES);
+    this.chunks[this.chunksInUse] ??= allocate(size);
+    this.free = this.chunks[this.chunksInUse++];
+    this.limit = this.free + size;
   }
 }
 

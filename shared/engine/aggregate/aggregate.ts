@@ -6,10 +6,11 @@
  * cache however many groups there are. Each finished bucket is a lazy batch, which goes straight into the top-k that
  * follows: a losing group never gets a key or a line.
  */
+
 import { Arena } from "../../kernels/arena.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
 import type { Expression } from "../../model/expression.js";
-import type { AggregateSpec, Handover } from "../../model/relational.js";
+import type { AggregateCall, AggregateSpec, Handover } from "../../model/relational.js";
 import type { ReduceTask } from "../../model/task.js";
 import type { DataType } from "../../model/types.js";
 import { Batch, type RowSource } from "../batch/batch.js";
@@ -20,6 +21,7 @@ import type { Operator, PartialOperator, TaskContext } from "../operator.js";
 import { compilePayload } from "../payload.js";
 import { TopK } from "../rank/top-k.js";
 import { asMapper, PositionSorter } from "../shuffle/position-sorter.js";
+import { breadthOf, inSlices } from "../slices.js";
 import { compileSteps } from "../steps.js";
 import type { Accumulator, GroupRange } from "./accumulator.js";
 import { BucketMerger } from "./bucket-merger.js";
@@ -31,6 +33,9 @@ import { PartialAggregate, regroupStates } from "./partial.js";
 
 const referencesTo = (columns: readonly { type: DataType }[]): Expression[] =>
   columns.map(({ type }, index) => ({ kind: "column", index, name: `_c${index}`, type }));
+
+const argumentsOf = (call: AggregateCall): Expression[] =>
+  call.name === "pick" ? [call.value, ...(call.key ? [call.key.expression] : [])] : call.args;
 
 /** Makes batches of finished groups: their values, then their aggregates, at the position of their key. */
 function groupBatches({ group }: AggregateSpec, accumulators: readonly Accumulator[], context: TaskContext) {
@@ -76,8 +81,11 @@ async function handOver(
 }
 
 export const aggregate: Operator<AggregateSpec> = {
-  partial: (spec, context) =>
-    spec.half === "second" ? regroupStates(spec, context) : new PartialAggregate(spec, context),
+  partial(spec, context) {
+    if (spec.half === "second") return regroupStates(spec, context);
+    const breadth = spec.calls.length + breadthOf([...spec.group, ...spec.calls.flatMap(argumentsOf)]);
+    return inSlices(new PartialAggregate(spec, context), breadth, context.scope);
+  },
 
   async final(spec, whole) {
     if (spec.half === "first") return reduceDistinct(spec, whole);

@@ -20,6 +20,8 @@ const BUCKETS = 1024;
 const MIN_BYTES = 3 * MIB;
 /** Past this, longer chunks save less than fresh memory costs. */
 const MAX_USEFUL_BYTES = 12 * MIB;
+/** More lanes than this divide the buckets and the memory of this many among them. */
+const MAX_WHOLE_LANES = 8;
 
 export interface BucketOptions {
   output: RunOutput;
@@ -27,6 +29,8 @@ export interface BucketOptions {
   memoryBytes: number;
   /** Keeps one kind of record apart from the others of its stage. */
   lane?: number;
+  /** How many lanes the stage fills at once. */
+  lanes?: number;
   /** How often the records have been dealt out before. Each round uses another hash. */
   round?: number;
 }
@@ -39,9 +43,11 @@ export class Buckets {
   private readonly arena = new Arena();
 
   constructor(private readonly options: BucketOptions) {
-    const { partitions, memoryBytes, lane = 0, round = 0 } = options;
-    this.capacityBytes = Math.min(Math.max(memoryBytes, MIN_BYTES), MAX_USEFUL_BYTES);
-    this.perPartition = Math.ceil(BUCKETS / partitions);
+    const { partitions, memoryBytes, lane = 0, lanes = 1, round = 0 } = options;
+    // Every mapper must use the same buckets, so their number follows from the stage and never from the memory.
+    const share = Math.min(1, MAX_WHOLE_LANES / lanes);
+    this.capacityBytes = Math.min(Math.max(memoryBytes, share * MIN_BYTES), share * MAX_USEFUL_BYTES);
+    this.perPartition = Math.ceil((share * BUCKETS) / partitions);
     const count = this.perPartition * partitions;
     this.pointer = kernels.createBuckets(count, lane << LANE_SHIFT, round, (1.25 * this.capacityBytes) / count);
   }

@@ -35,11 +35,12 @@ export class PartialAggregate implements PartialOperator {
   ) {
     const { plainCalls, distinct } = lanesOf(spec.calls);
     const hasPlain = plainCalls.length > 0 || distinct.length === 0;
-    const memoryBytes = context.memoryBytes / (distinct.length + Number(hasPlain));
+    const lanes = distinct.length + Number(hasPlain);
     const options = {
       output: context.output,
       partitions: context.task.partitions,
-      memoryBytes,
+      memoryBytes: context.memoryBytes / lanes,
+      lanes,
       keyColumns: spec.group.length,
     };
     this.group = new GroupKey(spec.group, context);

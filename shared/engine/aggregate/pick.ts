@@ -96,11 +96,13 @@ export class Pick implements Accumulator {
 
   merge(ids: Pointer, states: Spans, rows: number, arena: Arena): void {
     const unread = gather(states, SPAN_BYTES, { rows: EVERY_ROW, count: rows }, arena);
-    const [orders, positions, lines] = takeColumns(3, MAX_BATCH_ROWS, arena);
+    // A pick takes at least a byte for each of its three frames.
+    const most = Math.min(Math.floor(kernels.totalLength(states, rows) / 3) + 1, MAX_BATCH_ROWS);
+    const [orders, positions, lines] = takeColumns(3, most, arena);
     const columns = pointerList([orders, positions, lines], arena);
-    const owners = arena.take(4 * MAX_BATCH_ROWS);
-    for (let first = 0, count = MAX_BATCH_ROWS; count === MAX_BATCH_ROWS; first = int32s[(owners >> 2) + count - 1]) {
-      count = kernels.unframeLists(unread, first, rows, MAX_BATCH_ROWS, columns, 3, owners);
+    const owners = arena.take(4 * most);
+    for (let first = 0, count = most; count === most; first = int32s[(owners >> 2) + count - 1]) {
+      count = kernels.unframeLists(unread, first, rows, most, columns, 3, owners);
       this.buffer.append(
         gather(ids, 4, { rows: owners, count }, arena),
         { rows: count, orders, positions, lines },

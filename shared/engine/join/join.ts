@@ -2,18 +2,20 @@
  * The join through the shuffle. A row's key is its join key, its side and its position, so a reducer meets each key's
  * right rows, and then the left rows that pair with them. The pairs are then put in the order of their own positions.
  */
+
 import { kernels } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
 import type { JoinSpec } from "../../model/relational.js";
 import type { Batch } from "../batch/batch.js";
 import { frame } from "../batch/frames.js";
 import { gather, repeatText, rowAt, type Selection, type Spans, selectionOf } from "../batch/vector.js";
-import type { Operator } from "../operator.js";
+import type { Operator, PartialOperator } from "../operator.js";
 import { compilePayload } from "../payload.js";
 import { HotKeys } from "../shuffle/hot-keys.js";
 import { mergePartition } from "../shuffle/merge.js";
 import { PositionSorter } from "../shuffle/position-sorter.js";
 import { SortBuffer } from "../shuffle/sort-buffer.js";
+import { breadthOf, inSlices } from "../slices.js";
 import { compileJoinKey } from "./join-key.js";
 import { MergeJoin, Side } from "./merge-join.js";
 
@@ -46,7 +48,7 @@ export const join: Operator<JoinSpec> = {
       buffer.append({ rows, groups: keys(positions), orders, positions, lines: payload(batch) });
     }
 
-    return {
+    const shuffler: PartialOperator = {
       consume(all) {
         const { batch, identities, matchable } = keyOf(all);
         const { arena } = batch;
@@ -65,9 +67,10 @@ export const join: Operator<JoinSpec> = {
       },
       async finish() {
         await buffer.flush();
-        context.findings.hotKeys = hotKeys.report().map((hot) => ({ ...hot, shuffledRows: hot.rows }));
+        context.findings.hotKeys = hotKeys.report({ wasPruned: false });
       },
     };
+    return inSlices(shuffler, breadthOf([...spec.keys[input], ...spec.values[input]]), context.scope);
   },
 
   async final(spec, whole) {

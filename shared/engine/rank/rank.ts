@@ -3,10 +3,14 @@ import type { RankSpec } from "../../model/plan.js";
 import type { Operator } from "../operator.js";
 import { mergePartition } from "../shuffle/merge.js";
 import { Ranker } from "../shuffle/ranker.js";
+import { breadthOf, inSlices } from "../slices.js";
 import { TopK } from "./top-k.js";
 
 export const rank: Operator<RankSpec> = {
-  partial: (spec, context) => new TopK(spec, context),
+  partial(spec, context) {
+    const computed = [...spec.group, ...spec.order.map((key) => key.expression), ...spec.values];
+    return inSlices(new TopK(spec, context), breadthOf(computed), context.scope);
+  },
 
   async final({ ties, limit, numbered }, context) {
     const { task, scope, output } = context;

@@ -36,7 +36,8 @@ export class SortBuffer {
     private readonly hotKeys?: HotKeys,
   ) {
     this.capacityBytes = Math.min(context.memoryBytes / 3, MAX_USEFUL_BYTES);
-    this.records.reserve(this.capacityBytes + 4 * MIB);
+    // The last batch may run past the capacity. A buffer that has none grows with its rows.
+    this.records.reserve(this.capacityBytes && this.capacityBytes + 4 * MIB);
   }
 
   get isFull(): boolean {
