@@ -174,8 +174,9 @@ export async function planSimilar(
   const { id, itemId, block, threshold, select } = options;
   if (threshold !== undefined && !Number.isFinite(threshold)) throw badOption("--threshold", threshold, "a number");
   if (itemId !== undefined && !tables.items) throw new InputError("BAD_OPTION", "--item-id needs a second input");
-  const { form, columns } = vectorOption(tables.queries, options);
-  if (tables.items && vectorOption(tables.items, options).form !== form) {
+  const stored = [tables.queries, tables.items].filter((table): table is Table => Boolean(table?.files.length));
+  const { form, columns } = vectorOption(stored[0] ?? tables.queries, options);
+  if (stored.some((table) => vectorOption(table, options).form !== form)) {
     throw new InputError("BAD_OPTION", "One input holds dense vectors and the other sparse ones");
   }
   const builder = new PlanBuilder();

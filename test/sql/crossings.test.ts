@@ -60,3 +60,35 @@ test("a threshold keeps NULL vectors out of the search, as it keeps their pairs 
   expect(await run(query).explain()).toContain("Rule similarity-search");
   expect(await lines(query)).toEqual(["1,1,1", "2,0.8,3", "1,1,3", "2,0.8,1"]);
 });
+
+describe("vectors in untyped cells", () => {
+  const { run, lines } = workspace({ "c.csv": 'id,x,y,e,f\n1,1,0,"[1,0]","3,17"\n2,0,1,"[0,1]",17\n' });
+  const tiled = (score) => `SELECT each_top_k(2, a.id, ${score}, b.id) FROM c a, c b WHERE a.id = 1`;
+  const plain = (score) => `SELECT b.id, ${score}, b.id FROM c a, c b WHERE a.id = 1`;
+
+  test.each([
+    ["manhattan_distance(array(a.x, a.y), array(b.x, b.y)) * -1 + 2", "2", "0"],
+    ["cosine_similarity(array(a.x, a.y), array(b.x, b.y))", "1", "0"],
+    ["cosine_similarity(cast(a.e AS array<double>), b.e)", "1", "0"],
+    ["cosine_similarity(cast(a.e AS array<string>), cast(b.e AS array<string>))", "1", "1"],
+    ["euclid_similarity(a.f, b.f)", "1", "0.5"],
+  ])("%s", async (score, own, other) => {
+    for (const query of [tiled, plain]) {
+      expect((await lines(query(score))).map((line) => line.split(",")[1])).toEqual([own, other]);
+    }
+  });
+
+  test("are refused where they could be dense or sparse", async () => {
+    for (const query of [tiled, plain]) {
+      await expect(run(query("cosine_similarity(a.e, b.e)"))).rejects.toThrow("could be a dense vector");
+    }
+  });
+});
+
+test("a stateful rank in WHERE counts the rows that reach it, and prunes in the mappers", async () => {
+  const from = "FROM (SELECT * FROM t DISTRIBUTE BY g SORT BY g, id DESC) s";
+  expect(await lines(`SELECT id ${from} WHERE Rank(g) < 1`)).toEqual(["3", "1", "4"]);
+  expect(await lines(`SELECT id ${from} WHERE id < 4 AND row_number(g) = 1`)).toEqual(["3", "1", "2"]);
+  expect(await lines(`SELECT id ${from} WHERE row_number(g) = 1 AND id < 4`)).toEqual(["3", "1"]);
+  expect(await run(`SELECT id ${from} WHERE Rank(g) < 1`).explain()).toContain("Rule rank-filter");
+});

@@ -1,6 +1,7 @@
 /** Functions that are other spellings of what the engine has, or that are put together from it. */
+import { areDense, isUndeclaredVector } from "../../engine/expression/functions/vector-cells.js";
 import { membershipKey } from "../../engine/expression/membership.js";
-import { type Expression, literal, NULL } from "../../model/expression.js";
+import { type Expression, isCall, literal, NULL } from "../../model/expression.js";
 import { isNumeric } from "../../model/types.js";
 import { call, cast, connect, primitive } from "./build.js";
 
@@ -28,6 +29,31 @@ function membership(value: Expression, ...items: Expression[]): Expression {
   }
   return connect("or", [...[...sets.values()].map((set) => primitive("in", [value, ...set])), ...equalities]);
 }
+
+const VECTOR_FUNCTIONS = [
+  ...["cosine", "angular", "euclid"].flatMap((metric) => [`${metric}_similarity`, `${metric}_distance`]),
+  ...["manhattan_distance", "minkowski_distance"],
+];
+
+/** Settles whether two untyped vectors are dense. Columns that are gathered in place, as in `array(x, y)`, are. */
+const scoring = (name: string): Rewrite => ({
+  arity: [2, Infinity],
+  build(first, second, ...rest) {
+    const pair = [first, second].map((vector) =>
+      isCall(vector, "array") && isUndeclaredVector(vector.type)
+        ? call(
+            "array",
+            vector.args.map((component) => call("*", [component, literal("1", "double")])),
+          )
+        : vector,
+    );
+    const isOpen = ({ type }: Expression): boolean => isUndeclaredVector(type) && !areDense(pair);
+    return primitive(name, [
+      ...pair.map((vector) => (isOpen(vector) ? call("as_features", [vector]) : vector)),
+      ...rest,
+    ]);
+  },
+});
 
 const ALIASES = {
   "==": "=",
@@ -71,6 +97,7 @@ export const REWRITES: ReadonlyMap<string, Rewrite> = new Map(
   Object.entries<Rewrite>({
     ...Object.fromEntries(Object.entries(ALIASES).map(([name, target]) => [name, alias(target)])),
     ...Object.fromEntries(Object.entries(CASTS).map(([name, type]) => [name, fixed((value) => cast(value, type))])),
+    ...Object.fromEntries(VECTOR_FUNCTIONS.map((name) => [name, scoring(name)])),
     and: { arity: [1, Infinity], build: (...args) => connect("and", args) },
     or: { arity: [1, Infinity], build: (...args) => connect("or", args) },
     in: { arity: [2, Infinity], build: membership },

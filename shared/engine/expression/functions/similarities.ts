@@ -1,7 +1,6 @@
 /** Hivemall's functions on one pair of vectors. They score as the tiled search does, to the last bit. */
 import { type Complaint, quoted } from "../../../model/errors.js";
-import type { Expression } from "../../../model/expression.js";
-import { holdsNumbers, type Measure } from "../../../model/similar.js";
+import type { Measure } from "../../../model/similar.js";
 import { isNested, isNumeric } from "../../../model/types.js";
 import type { Tree } from "../../batch/nested.js";
 import { isComplaint, parseDense, parseFeatures } from "../../similar/cells.js";
@@ -9,6 +8,7 @@ import { denseScore, type SparseVector, sparseScore } from "../../similar/score.
 import { type Definition, type Definitions, isTextual, typeError } from "../definition.js";
 import { ANY, BadArgument, DOUBLE, isList, type Parameter, parsed } from "../parameters.js";
 import { scalar, specialized } from "../scalar.js";
+import { AS_FEATURES, areDense } from "./vector-cells.js";
 
 function vectors<V extends object>(parse: (cell: string) => V | Complaint, forNull?: V): Parameter<V> {
   const parameter = parsed((cell) => {
@@ -26,8 +26,6 @@ function vectors<V extends object>(parse: (cell: string) => V | Complaint, forNu
 const DENSE = vectors(parseDense);
 const FEATURES = vectors<SparseVector>((cell) => parseFeatures(cell), []);
 const NAMES = vectors<SparseVector>((cell) => parseFeatures(cell, true), []);
-
-const areDense = ([a, b]: readonly Expression[]): boolean => holdsNumbers(a.type) && holdsNumbers(b.type);
 
 function checkLengths(a: number[], b: number[]): void {
   if (a.length !== b.length)
@@ -58,7 +56,7 @@ function minkowski(differences: Iterable<number>, power: number): number | null 
 }
 
 const MINKOWSKI = specialized([3, 3], (args) =>
-  areDense(args)
+  areDense(args.slice(0, 2))
     ? scalar([DENSE, DENSE, DOUBLE], "double", (a, b, power) => {
         checkLengths(a, b);
         return minkowski(
@@ -100,6 +98,7 @@ const WORDS: Parameter<Tree> = {
 };
 
 export const SIMILARITIES: Definitions = {
+  as_features: AS_FEATURES,
   cosine_similarity: scoring({ metric: "cosine" }),
   cosine_distance: scoring({ metric: "cosine", isInverted: true }),
   angular_similarity: scoring({ metric: "angular" }),

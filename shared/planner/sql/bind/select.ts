@@ -30,7 +30,7 @@ import { type SourceColumn, scopeOf } from "./names.js";
 import { bindOrdering, lowerKey, type OrderingSyntax, orderingNodes, type Tail } from "./ordering.js";
 import { bindSelectList, type Item } from "./select-list.js";
 import type { SelectSyntax } from "./syntax.js";
-import { extractWindows, hasWindow, windowScope } from "./windows.js";
+import { extractWindows, hasOverClause, hasWindow, windowScope } from "./windows.js";
 
 const CLAUSES = [
   ...["flavor", "distinct", "projection", "from", "lateral_views", "selection", "group_by", "having"],
@@ -55,6 +55,14 @@ function refuseIn(
   const at = pending.find(({ expression }) => isRefused(expression))?.at;
   const hint = "Compute it in a subquery, or use HAVING for an aggregate and QUALIFY for a rank.";
   if (at) throw errorAt(at, "MISPLACED_FUNCTION", `${clause} cannot hold ${what}`, hint);
+}
+
+/** WHERE. A stateful rank in it, as in `Rank(key) < 10`, counts the rows that passed the conditions before it. */
+function filteredInTurn(input: Logical, conditions: Expression[], context: Context): Logical {
+  const at = conditions.findIndex(hasWindow);
+  if (at < 0) return filtered(input, conditions);
+  const { node, refer } = extractWindows(filtered(input, conditions.slice(0, at)), [conditions[at]], context);
+  return filteredInTurn(filtered(node, [refer(conditions[at])]), conditions.slice(at + 1), context);
 }
 
 function groupKeyNodes(syntax: SelectSyntax): Node[] {
@@ -136,10 +144,11 @@ export async function bindSelect(syntax: SelectSyntax, tail: Tail, context: Cont
   const ordering = { ...syntax, ...tail };
   const keys = generator ? [] : keysOf(orderingNodes(ordering), scope(selected, source.columns));
   refuseIn("WHERE or GROUP BY", [...where, ...group], hasAggregate, "an aggregate");
-  refuseIn("WHERE, GROUP BY or HAVING", [...where, ...group, ...having], hasWindow, "a ranking function");
+  refuseIn("WHERE", where, hasOverClause, "a ranking function with OVER");
+  refuseIn("GROUP BY or HAVING", [...group, ...having], hasWindow, "a ranking function");
 
   const pending = [...items, ...having, ...qualify, ...keys];
-  let node = filtered(source.node, conditionsOf(where));
+  let node = filteredInTurn(source.node, conditionsOf(where), context);
   if (group.length + having.length > 0 || expressionsOf(pending).some(hasAggregate)) {
     node = filtered(aggregated(node, expressionsOf(group), pending, context), conditionsOf(having));
   }

@@ -3,7 +3,7 @@
  * rewrites them as it does any expression. `extractWindows` then makes a node of each.
  */
 import { quoted } from "../../../model/errors.js";
-import { type Call, type Expression, literal, subexpressions } from "../../../model/expression.js";
+import { type Call, type Expression, isCall, literal, subexpressions } from "../../../model/expression.js";
 import { foldName } from "../../../model/names.js";
 import type { Ties } from "../../../model/options.js";
 import { errorAt, type Ident, type Node, refuseRest, unsupported, variantOf } from "../../expression/ast.js";
@@ -17,6 +17,7 @@ import type { SelectSyntax, WindowSyntax } from "./syntax.js";
 
 export const RANKINGS = ["row_number", "rank", "dense_rank"];
 const OVER = " over";
+const STATEFUL_KEYS = "count by";
 
 const held = (name: string, args: Expression[]): Call => ({ kind: "call", name, args, type: "bigint" });
 
@@ -24,6 +25,10 @@ const isWindow = (expression: Expression): expression is Call =>
   expression.kind === "call" && expression.name.endsWith(OVER);
 
 export const hasWindow = (expression: Expression): boolean => subexpressions(expression).some(isWindow);
+
+/** Whether it has a rank that is written with OVER, and so is not one of the stateful functions. */
+export const hasOverClause = (expression: Expression): boolean =>
+  subexpressions(expression).some((part) => isWindow(part) && !isCall(part.args[0], STATEFUL_KEYS));
 
 function windowOf(over: Node, named: SelectSyntax["named_window"]): WindowSyntax {
   const [tag, body] = variantOf<Node>(over);
@@ -51,7 +56,7 @@ export function windowScope(inner: NameScope, keyScope: NameScope, named: Select
       }
       if (!over) {
         // The stateful functions from before Hive had windows: they count a key's rows in the order in which they come.
-        const count = held(`row_number${OVER}`, [held("partition by", args.map(lower))]);
+        const count = held(`row_number${OVER}`, [held(STATEFUL_KEYS, args.map(lower))]);
         return name === "rank" ? call("-", [count, literal("1", "bigint")]) : count;
       }
       const { partition_by, order_by } = windowOf(over, named);

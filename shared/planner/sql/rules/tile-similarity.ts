@@ -5,6 +5,7 @@
  * pair that is not among the 10 best of its `q` row trails 10 pairs of its own group, so the search may drop it. The
  * ranking stays on top of the search, which keeps the answer right when several rows share an id.
  */
+import { areDense } from "../../../engine/expression/functions/vector-cells.js";
 import {
   type Expression,
   isVolatile,
@@ -101,8 +102,8 @@ function withUnmatched(search: Search, join: Join, score: Definition, context: C
 
 function formOf(measure: Measure, vectors: Pair): VectorForm | undefined {
   if (measure.metric === "jaccard") return "names";
-  const [isDense, isOtherDense] = vectors.map((vector) => holdsNumbers(vector.type));
-  return isDense === isOtherDense ? (isDense ? "dense" : "features") : undefined;
+  if (areDense(vectors)) return "dense";
+  return vectors.some((vector) => holdsNumbers(vector.type)) ? undefined : "features";
 }
 
 function asSearch(node: Rank, context: Context): { node: Rank; score: Definition } | undefined {
