@@ -1,7 +1,8 @@
 /** Turns indexed text into columns, for selected rows only. */
 import { NULL_LENGTH, SPAN_BYTES } from "../../layout";
 import { byteAt, commonLength, intAt, laneMask, setInt, setSpan, spanAt } from "../bytes";
-import { BACKSLASH, COMMA, CR, Grid, isBlank, NULL_MARK, QUOTE, SPACE } from "./grid";
+import { BACKSLASH, COMMA, CR, QUOTE, SPACE } from "../characters";
+import { Grid, isBlank, NULL_MARK } from "./grid";
 
 /**
  * Finds each cell's value, in place. Cells with doubled quotes are left whole and listed in `escaped`, for

@@ -1,11 +1,6 @@
 import { RowStop } from "../../layout";
+import { CR, SPACE } from "../characters";
 
-export const LF = 0x0a;
-export const CR = 0x0d;
-export const SPACE = 0x20;
-export const QUOTE = 0x22;
-export const COMMA = 0x2c;
-export const BACKSLASH = 0x5c;
 /** `\N`, as a 16-bit load sees it. */
 export const NULL_MARK = 0x4e5c;
 

@@ -6,7 +6,8 @@
  */
 import { RowStop } from "../../layout";
 import { allocateCleared, byteAt, intAt, setInt } from "../bytes";
-import { Grid, isBlank, LF, matches, QUOTE, SPACE } from "./grid";
+import { LF, QUOTE, SPACE } from "../characters";
+import { Grid, isBlank, matches } from "./grid";
 
 export function createGrid(columns: i32, delimiter: usize, width: i32, quotes: bool, verbatim: bool): Grid {
   const grid = changetype<Grid>(allocateCleared(offsetof<Grid>()));

@@ -1,5 +1,5 @@
 import { append, byteAt, commonLength, intAt, laneMask, spanAt } from "../bytes";
-import { CR, LF } from "./grid";
+import { CR, LF } from "../characters";
 
 /**
  * The first row whose cell equals the mark of NULL, or holds a line end or the delimiter, or else -1. The start of a

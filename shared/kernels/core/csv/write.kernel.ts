@@ -1,5 +1,6 @@
 import { append, byteAt, intAt, laneMask, setSpan, spanAt } from "../bytes";
-import { CR, LF, NULL_MARK, QUOTE, SPACE } from "./grid";
+import { CR, LF, QUOTE, SPACE } from "../characters";
+import { NULL_MARK } from "./grid";
 
 function appendQuoted(to: usize, start: usize, length: i32): usize {
   store<u8>(to++, QUOTE);

@@ -1,12 +1,11 @@
 /** Numbers and times as operands. What does not fit 64 bits is left to long-numbers.kernel.ts. */
 import { NULL_SCALE } from "../../layout";
 import { byteAt, hashBytes, isDigit, laneMask, mix, setInt, spanAt } from "../bytes";
+import { DIGIT_ZERO, MINUS, POINT } from "../characters";
 import { isMissing, powerOfTen } from "../values/numbers";
 import { NOT_A_TIME, nanosecondsOf, parsedNanoseconds, parseTime, wholeSeconds } from "../values/times";
 import { MAX_SCALE, Operation } from "./operations";
 
-const MINUS = 0x2d;
-const POINT = 0x2e;
 const MAX_POWER = 18;
 /** Below 2^63 by far more than the rounding of the doubles that are checked against it. */
 const SAFE_MAGNITUDE: f64 = 9e18;
@@ -32,7 +31,7 @@ export function parseExact(spans: usize, rows: i32, values: usize, scales: usize
     const start = spanAt(spans, row).start + sign;
     const count = length - sign;
     const text = v128.load(start);
-    const digits = i8x16.sub(text, i8x16.splat(0x30));
+    const digits = i8x16.sub(text, i8x16.splat(i8(DIGIT_ZERO)));
     const present = laneMask(count);
     const digitMask = i8x16.bitmask(i8x16.le_u(digits, i8x16.splat(9))) & present;
     const pointMask = i8x16.bitmask(i8x16.eq(text, i8x16.splat(i8(POINT)))) & present;

@@ -4,13 +4,11 @@
  */
 import { NULL_SCALE } from "../../layout";
 import { byteAt, intAt, isDigit, setInt, setSpan, spanAt } from "../bytes";
+import { DIGIT_ZERO, LETTER_E, LOWER_CASE, MINUS, PLUS, POINT } from "../characters";
 import { anyNumberWord, MISFIT, MISSING, powerOfTen } from "../values/numbers";
 import { roundingStep } from "./arithmetic.kernel";
 import { MAX_LONG_BYTES, MAX_SCALE, Operation } from "./operations";
 
-const MINUS = 0x2d;
-const PLUS = 0x2b;
-const POINT = 0x2e;
 const LIMB_DIGITS = 9;
 const LIMB: u64 = 1_000_000_000;
 /** An operand has up to twice MAX_LONG_BYTES digits with its exponent applied. Aligning or multiplying doubles that. */
@@ -95,7 +93,7 @@ function readText(to: Long, start: usize, length: i32): bool {
   to.append(digits, value);
   to.scale = point ? i32(at - point) - 1 : 0;
   if (at == end) return true;
-  if ((byteAt(at) | 0x20) != 0x65) return false;
+  if ((byteAt(at) | LOWER_CASE) != LETTER_E) return false;
   let power = 0;
   for (let next = at + 1; next < end; next++) if (isDigit(byteAt(next))) power = power * 10 + (byteAt(next) & 15);
   if (power > MAX_LONG_BYTES) return false;
@@ -176,7 +174,7 @@ function writeText(to: usize, value: Long): usize {
   for (let place = 0, written = 0; written < length; place++) {
     let limb = u32(value.limb(place));
     for (const last = min(written + LIMB_DIGITS, length); written < last; limb /= 10) {
-      store<u8>(--at, 0x30 + (limb % 10));
+      store<u8>(--at, DIGIT_ZERO + (limb % 10));
       if (++written == value.scale) store<u8>(--at, POINT);
     }
   }

@@ -1,10 +1,10 @@
 /** Finds the rows of JSON text: lines, a sequence of objects, or the elements of one array. */
 import { NULL_LENGTH, SPAN_BYTES } from "../../layout";
 import { allocateCleared, byteAt, setInt } from "../bytes";
-import { COMMA, LF } from "../csv/grid";
+import { CLOSE_BRACKET, COMMA, LF, OPEN_BRACE, OPEN_BRACKET } from "../characters";
 import { JsonFraming, JsonStop } from "./constants";
 import { PathTree } from "./paths.kernel";
-import { CLOSE_BRACKET, fail, failedAt, failure, nextLineFeed, OPEN_BRACE, OPEN_BRACKET, skipSpace } from "./scalars";
+import { fail, failedAt, failure, nextLineFeed, skipSpace } from "./scalars";
 import { Expecting, JsonReader, readObject, readPlainFields, skip } from "./values";
 
 export function createJsonReader(tree: PathTree, framing: JsonFraming, maxDepth: i32, maxPaths: i32): JsonReader {

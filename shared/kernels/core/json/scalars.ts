@@ -4,20 +4,27 @@
  * None checks for the end of the text: that is always a control character, which no token can hold.
  */
 import { append, byteAt, isDigit } from "../bytes";
-import { BACKSLASH, CR, LF, matches, QUOTE, SPACE } from "../csv/grid";
+import {
+  BACKSLASH,
+  CR,
+  DIGIT_ZERO,
+  LETTER_E,
+  LF,
+  LOWER_CASE,
+  MINUS,
+  PLUS,
+  POINT,
+  QUOTE,
+  SLASH,
+  SPACE,
+  TAB,
+} from "../characters";
+import { matches } from "../csv/grid";
 import { JsonKind, JsonStop } from "./constants";
 
-export const TAB = 0x09;
-export const COLON = 0x3a;
-export const OPEN_BRACKET = 0x5b;
-export const CLOSE_BRACKET = 0x5d;
-export const OPEN_BRACE = 0x7b;
-export const CLOSE_BRACE = 0x7d;
 export const NULL_WORD = 0x6c6c756e;
-export const DIGIT_ZERO = 0x30;
 /** A double holds every integer of this many digits. */
 export const SAFE_DIGITS = 15;
-const MINUS = 0x2d;
 
 export let failure: JsonStop = JsonStop.None;
 export let failedAt: usize = 0;
@@ -93,7 +100,7 @@ function codeUnit(at: usize): i32 {
   let unit = 0;
   for (let place = 2; place < 6; place++) {
     const byte = byteAt(at + place);
-    if (!isDigit(byte) && u32((byte | 0x20) - 0x61) > 5) return -1;
+    if (!isDigit(byte) && u32((byte | LOWER_CASE) - 0x61) > 5) return -1;
     unit = (unit << 4) | ((byte & 15) + 9 * (byte >> 6));
   }
   return unit;
@@ -108,7 +115,7 @@ function writeUtf8(to: usize, point: i32): usize {
 
 /** What `\b`, `\f`, `\n`, `\r`, `\t`, `\"`, `\\` or `\/` stands for, or 0. */
 function escaped(letter: i32): i32 {
-  if (letter == QUOTE || letter == BACKSLASH || letter == 0x2f) return letter;
+  if (letter == QUOTE || letter == BACKSLASH || letter == SLASH) return letter;
   return letter == 0x6e
     ? LF
     : letter == 0x74
@@ -162,7 +169,7 @@ function readWord(start: usize, first: usize): usize {
   const word = load<u32>(start);
   atomKind = word == NULL_WORD ? 0 : JsonKind.Boolean;
   if (word == NULL_WORD || word == 0x65757274) return start + 4;
-  if (word == 0x736c6166 && byteAt(start + 4) == 0x65) return start + 5;
+  if (word == 0x736c6166 && byteAt(start + 4) == LETTER_E) return start + 5;
   atomKind = JsonKind.NonFinite;
   if ((word & 0xffffff) == 0x4e614e) return start + 3;
   return load<u64>(first) == 0x7974696e69666e49 ? first + 8 : fail(start, JsonStop.Syntax);
@@ -175,13 +182,13 @@ export function readAtom(start: usize): usize {
   if (point == first) return readWord(start, first);
   if (byteAt(first) == DIGIT_ZERO && point > first + 1) return fail(first + 1, JsonStop.Syntax);
   let end = point;
-  if (byteAt(end) == 0x2e) {
+  if (byteAt(end) == POINT) {
     end = skipDigits(end + 1);
     if (end == point + 1) return fail(end, JsonStop.Syntax);
   }
   atomKind = end == point ? integerKind(first, i32(point - first), first > start) : JsonKind.Fraction;
-  if ((byteAt(end) | 0x20) != 0x65) return end;
-  const hasSign = byteAt(end + 1) == MINUS || byteAt(end + 1) == 0x2b;
+  if ((byteAt(end) | LOWER_CASE) != LETTER_E) return end;
+  const hasSign = byteAt(end + 1) == MINUS || byteAt(end + 1) == PLUS;
   atomKind = hasSign || end > point ? JsonKind.Fraction : JsonKind.Exotic;
   const power = end + 1 + usize(hasSign);
   end = skipDigits(power);

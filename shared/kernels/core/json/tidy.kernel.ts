@@ -1,6 +1,5 @@
 import { append, byteAt, commonLength, setInt, setSpan, spanAt } from "../bytes";
-import { BACKSLASH, QUOTE, SPACE } from "../csv/grid";
-import { CLOSE_BRACE, COLON, OPEN_BRACE } from "./scalars";
+import { BACKSLASH, CLOSE_BRACE, COLON, OPEN_BRACE, QUOTE, SPACE } from "../characters";
 
 /** The first space, quote, brace, backslash, or capital I or N, or else `end`. @inline */
 function nextMark(at: usize, end: usize): usize {

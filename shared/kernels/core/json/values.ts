@@ -10,21 +10,15 @@
  */
 import { NULL_LENGTH } from "../../layout";
 import { byteAt, setSpan } from "../bytes";
-import { COMMA, QUOTE } from "../csv/grid";
+import { CLOSE_BRACE, CLOSE_BRACKET, COLON, COMMA, DIGIT_ZERO, OPEN_BRACE, OPEN_BRACKET, QUOTE } from "../characters";
 import { JsonFraming, JsonKind, JsonStop, PathRole } from "./constants";
 import { addPath, Lead, Path, PathTree } from "./paths.kernel";
 import {
   atomKind,
-  CLOSE_BRACE,
-  CLOSE_BRACKET,
-  COLON,
-  DIGIT_ZERO,
   digitCount,
   fail,
   JSON_VECTORS,
   NULL_WORD,
-  OPEN_BRACE,
-  OPEN_BRACKET,
   plainEnd,
   readAtom,
   readString,

@@ -1,16 +1,16 @@
 import { append, byteAt, laneMask, setSpan, spanAt } from "../bytes";
-import { BACKSLASH, LF, QUOTE, SPACE } from "../csv/grid";
+import { BACKSLASH, CR, DIGIT_ZERO, LF, QUOTE, SPACE, TAB } from "../characters";
 
 const NULL_TEXT = 0x6c6c756e;
 
 function hexDigit(value: i32): i32 {
-  return value + (value < 10 ? 0x30 : 0x57);
+  return value + (value < 10 ? DIGIT_ZERO : 0x57);
 }
 
 function appendEscaped(to: usize, start: usize, length: i32): usize {
   for (let at = start; at < start + length; at++) {
     const byte = byteAt(at);
-    const letter = byte == LF ? 0x6e : byte == 0x0d ? 0x72 : byte == 0x09 ? 0x74 : byte;
+    const letter = byte == LF ? 0x6e : byte == CR ? 0x72 : byte == TAB ? 0x74 : byte;
     if (letter != byte || byte == QUOTE || byte == BACKSLASH) store<u8>(to++, BACKSLASH);
     if (letter >= SPACE) {
       store<u8>(to++, letter);

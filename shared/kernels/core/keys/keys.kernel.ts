@@ -7,6 +7,7 @@
  */
 import { KeyFlag, KeyKind, NULL_SCALE } from "../../layout";
 import { byteAt, intAt, isDigit, leadingWord, setInt, setSpan, spanAt, storeBigEndian } from "../bytes";
+import { DIGIT_ZERO } from "../characters";
 import {
   anyNumberWord,
   appendLaterDigits,
@@ -196,7 +197,7 @@ export function textKeys(spans: usize, rows: i32, kind: KeyKind, flags: i32, dat
     let word = MISSING;
     if (kind == KeyKind.Time) {
       word = cellTimeWord(start, length);
-    } else if (kind == KeyKind.Number || (isNatural && (isDigit(first) || first < 0x30))) {
+    } else if (kind == KeyKind.Number || (isNatural && (isDigit(first) || first < DIGIT_ZERO))) {
       word = plainNumberWord(start, length, zeros, nines, points);
       if (word == MISFIT) word = anyNumberWord(start, length);
     }

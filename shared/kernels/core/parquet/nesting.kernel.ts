@@ -1,6 +1,7 @@
 /** Rebuilds lists from repetition and definition levels. formats/parquet/nested.ts works through an example. */
 import { NULL_LENGTH } from "../../layout";
 import { append, intAt, setInt, setSpan, spanAt } from "../bytes";
+import { CLOSE_BRACKET, COMMA, OPEN_BRACKET } from "../characters";
 
 /** Lists the entries that repeat at `repetition` or above it in the tree, and are defined down to `definition`. */
 export function findSlots(
@@ -48,13 +49,13 @@ export function joinLists(
     const start = data;
     const end = list + 1 < count ? intAt(lists, list + 1) : i32.MAX_VALUE;
     for (; element < elementCount && intAt(elements, element) < end; element++) {
-      store<u8>(data, 0x2c);
+      store<u8>(data, COMMA);
       data = append(data + 1, spanAt(texts, element).start, spanAt(texts, element).length);
     }
     // The first comma, if there is one, becomes the opening bracket.
-    store<u8>(start, 0x5b);
+    store<u8>(start, OPEN_BRACKET);
     data += usize(data == start);
-    store<u8>(data++, 0x5d);
+    store<u8>(data++, CLOSE_BRACKET);
     setSpan(to, list, start, i32(data - start));
   }
 }

@@ -1,5 +1,6 @@
 /** Turns cells of text into Parquet's plain values. A survey of all cells comes first, so that every one is known to fit. */
 import { append, byteAt, compareBytes, intAt, isDigit, setInt, spanAt, storeBigEndian } from "../bytes";
+import { LETTER_E, LOWER_CASE, MINUS, PLUS, POINT } from "../characters";
 import { isMissing, spells } from "../values/numbers";
 import { NOT_A_TIME, parsedNanoseconds, parseTime, SECONDS_PER_DAY } from "../values/times";
 import { Finding, Plain } from "./cell";
@@ -23,15 +24,15 @@ function appendDigit(digit: u64): void {
 
 /** Whether the text is a decimal number, with or without an exponent. @inline */
 function scanDecimal(at: usize, end: usize): bool {
-  isNegative = byteAt(at) == 0x2d;
-  at += usize(isNegative || byteAt(at) == 0x2b);
+  isNegative = byteAt(at) == MINUS;
+  at += usize(isNegative || byteAt(at) == PLUS);
   low = high = 0;
   digits = 0;
   const first = at;
   let point: usize = 0;
   for (; at < end; at++) {
     if (isDigit(byteAt(at))) appendDigit(byteAt(at) & 15);
-    else if (byteAt(at) == 0x2e && !point) point = at;
+    else if (byteAt(at) == POINT && !point) point = at;
     else break;
   }
   places = point ? i32(at - point) - 1 : 0;
@@ -40,12 +41,12 @@ function scanDecimal(at: usize, end: usize): bool {
 
 function scanExponent(at: usize, end: usize): bool {
   const sign = byteAt(at + 1);
-  if ((byteAt(at) | 0x20) != 0x65) return false;
-  at += 1 + usize(sign == 0x2d || sign == 0x2b);
+  if ((byteAt(at) | LOWER_CASE) != LETTER_E) return false;
+  at += 1 + usize(sign == MINUS || sign == PLUS);
   if (at >= end || at + MAX_EXPONENT_DIGITS < end) return false;
   let exponent = 0;
   for (; at < end && isDigit(byteAt(at)); at++) exponent = exponent * 10 + (byteAt(at) & 15);
-  places += sign == 0x2d ? exponent : -exponent;
+  places += sign == MINUS ? exponent : -exponent;
   return at == end;
 }
 

@@ -1,12 +1,10 @@
 /** Turns the ascending keys of numbers and times back into values, which spares a group from storing both. */
 import { NULL_LENGTH } from "../../layout";
 import { byteAt, loadBigEndian, setSpan, spanAt, writeUnsigned } from "../bytes";
+import { DIGIT_ZERO, LETTER_E, MINUS, PLUS, POINT } from "../characters";
 import { packNumber, WORD_DIGITS, ZERO } from "../values/numbers";
 import { timeWord, writeTime } from "../values/times";
 
-const DIGIT_ZERO = 0x30;
-const MINUS = 0x2d;
-const POINT = 0x2e;
 /** Beyond this many zeros, a number is written with an exponent. */
 const MAX_PLAIN_EXPONENT = 40;
 const INFINITE_EXPONENT = 501;
@@ -52,7 +50,7 @@ function writeNumber(to: usize, key: usize, length: i32, word: u64): usize {
   }
   end = writeZeros(end, -fraction);
   if (isPlain) return end;
-  store<u16>(end, 0x65 | ((exponent > 0 ? 0x2b : MINUS) << 8));
+  store<u16>(end, LETTER_E | ((exponent > 0 ? PLUS : MINUS) << 8));
   return writeUnsigned(end + 2, abs(exponent - 1));
 }
 

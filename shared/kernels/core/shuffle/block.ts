@@ -4,7 +4,7 @@
  * they follow a marker, at four bytes each.
  */
 import { append, Growable, intAt, setInt, writeUnsigned } from "../bytes";
-import { COMMA, LF } from "../csv/grid";
+import { COMMA, LF } from "../characters";
 
 const WIDE_SIZES: u32 = 0xffffffff;
 

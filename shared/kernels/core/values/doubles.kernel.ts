@@ -4,13 +4,9 @@
  */
 import { LEAST_POWER, MOST_POWER, NULL_LENGTH } from "../../layout";
 import { append, byteAt, isDigit, setInt, setSpan, spanAt, writeUnsigned } from "../bytes";
+import { DIGIT_ZERO, LETTER_E, LOWER_CASE, MINUS, PLUS, POINT } from "../characters";
 import { powerOfTen } from "./numbers";
 
-const MINUS = 0x2d;
-const PLUS = 0x2b;
-const POINT = 0x2e;
-const ZERO_DIGIT = 0x30;
-const LETTER_E = 0x65;
 const FRACTION_BITS: u64 = (u64(1) << 52) - 1;
 /** From 10^0 up to this, a power of ten fits the table's bits whole. */
 const MOST_EXACT_POWER = 55;
@@ -63,7 +59,7 @@ function readFloat(start: usize, end: usize, powers: usize): f64 {
   let power = point ? i32(point + 1 - at) : 0;
   if (at < end) {
     const sign = byteAt(at + 1);
-    if ((byteAt(at) | 0x20) != LETTER_E) return NaN;
+    if ((byteAt(at) | LOWER_CASE) != LETTER_E) return NaN;
     at += 1 + usize(sign == MINUS || sign == PLUS);
     if (at >= end || end - at > 3) return NaN;
     let written = 0;
@@ -137,15 +133,15 @@ function writeFloat(to: usize, value: f64, powers: usize): usize {
   store<u8>(to, MINUS);
   to += usize(value < 0);
   if (value == 0 || value - value != 0) {
-    store<u64>(to, value == 0 ? ZERO_DIGIT : value != value ? 0x4e614e : 0x7974696e69666e49);
+    store<u64>(to, value == 0 ? DIGIT_ZERO : value != value ? 0x4e614e : 0x7974696e69666e49);
     return to + (value == 0 ? 1 : value != value ? 3 : 8);
   }
   let count = i32(writeUnsigned(spelled, shortestDigits(reinterpret<u64>(abs(value)), powers)) - spelled);
   const whole = count + shortestPower;
-  while (byteAt(spelled + count - 1) == ZERO_DIGIT) count--;
+  while (byteAt(spelled + count - 1) == DIGIT_ZERO) count--;
   if (whole >= count && whole <= 21) return append(append(to, spelled, count), ZEROS, whole - count);
   if (whole <= 0 && whole > -6) {
-    store<u16>(to, ZERO_DIGIT | (POINT << 8));
+    store<u16>(to, DIGIT_ZERO | (POINT << 8));
     return append(append(to + 2, ZEROS, -whole), spelled, count);
   }
   const isPlain = whole > 0 && whole <= 21;

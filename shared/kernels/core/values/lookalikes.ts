@@ -1,5 +1,6 @@
 import { Shape } from "../../layout";
 import { byteAt, isDigit } from "../bytes";
+import { COMMA, LOWER_CASE, MINUS, PLUS, POINT, SLASH, SPACE } from "../characters";
 
 function digitsAt(at: usize, end: usize): i32 {
   let count = 0;
@@ -11,20 +12,20 @@ function digitsAt(at: usize, end: usize): i32 {
 function isDayAndMonth(at: usize, end: usize): bool {
   const first = digitsAt(at, end);
   const mark = byteAt(at + first);
-  if (u32(first - 1) > 1 || u32(mark - 0x2d) > 2) return false;
+  if (u32(first - 1) > 1 || u32(mark - MINUS) > 2) return false;
   at += first + 1;
   const second = digitsAt(at, end);
   if (u32(second - 1) > 1 || byteAt(at + second) != mark) return false;
   at += second + 1;
   const year = digitsAt(at, end);
-  const isYear = year == 4 || (year == 2 && (mark == 0x2f || (mark == 0x2d && first + second == 4)));
-  return isYear && (at + year == end || byteAt(at + year) == 0x20 || byteAt(at + year) == 0x2c);
+  const isYear = year == 4 || (year == 2 && (mark == SLASH || (mark == MINUS && first + second == 4)));
+  return isYear && (at + year == end || byteAt(at + year) == SPACE || byteAt(at + year) == COMMA);
 }
 
 /** `9-Mar-24`, as Excel shows a date. */
 function isShortNamedDate(at: usize, end: usize): bool {
   const day = digitsAt(at, end);
-  const hasMarks = byteAt(at + day) == 0x2d && byteAt(at + day + 4) == 0x2d;
+  const hasMarks = byteAt(at + day) == MINUS && byteAt(at + day + 4) == MINUS;
   return (
     u32(day - 1) <= 1 && hasMarks && end == at + day + 7 && byteAt(at + day + 1) > 0x40 && digitsAt(end - 2, end) == 2
   );
@@ -33,7 +34,7 @@ function isShortNamedDate(at: usize, end: usize): bool {
 /** The bytes of a `$`, `£`, `¥`, `€`, `%`, comma, apostrophe, bracket, Unicode minus or no-break space, or 0. */
 function ornamentLength(at: usize): i32 {
   const byte = byteAt(at);
-  if (byte < 0x80) return i32((u32(byte - 0x24) <= 5 && byte != 0x26) || byte == 0x2c);
+  if (byte < 0x80) return i32((u32(byte - 0x24) <= 5 && byte != 0x26) || byte == COMMA);
   const two = load<u16>(at);
   if (two == 0xa3c2 || two == 0xa5c2 || two == 0xa0c2) return 2;
   const three = load<u32>(at) & 0xffffff;
@@ -42,8 +43,8 @@ function ornamentLength(at: usize): i32 {
 
 /** Whether the rest is a unit or a currency's code: up to three letters after a space. */
 function isUnit(at: usize, end: usize): bool {
-  if (end - at > 3 || byteAt(at - 1) != 0x20) return false;
-  while (at < end && u32((byteAt(at) | 0x20) - 0x61) < 26) at++;
+  if (end - at > 3 || byteAt(at - 1) != SPACE) return false;
+  while (at < end && u32((byteAt(at) | LOWER_CASE) - 0x61) < 26) at++;
   return at == end;
 }
 
@@ -58,10 +59,10 @@ function isDressedNumber(start: usize, end: usize): bool {
     if (digits) {
       // Only a fraction, after a point or a comma, may have other than three digits.
       const before = byteAt(at - 1);
-      if (runs++ > 0 && digits != 3 && before != 0x2e && before != 0x2c) return false;
+      if (runs++ > 0 && digits != 3 && before != POINT && before != COMMA) return false;
       at += digits;
-    } else if (ornament || byte == 0x20 || byte == 0x2e || (runs == 0 && (byte == 0x2d || byte == 0x2b))) {
-      isDressed = isDressed || ornament > 0 || byte == 0x20;
+    } else if (ornament || byte == SPACE || byte == POINT || (runs == 0 && (byte == MINUS || byte == PLUS))) {
+      isDressed = isDressed || ornament > 0 || byte == SPACE;
       at += max(ornament, 1);
     } else {
       return runs > 0 && isUnit(at, end);
@@ -76,7 +77,7 @@ function isDressedNumber(start: usize, end: usize): bool {
  */
 export function lookalikeShape(start: usize, length: i32): Shape {
   const end = start + length;
-  if (u32((byteAt(start) | 0x20) - 0x61) < 26) return Shape.Word;
+  if (u32((byteAt(start) | LOWER_CASE) - 0x61) < 26) return Shape.Word;
   if (isDayAndMonth(start, end) || isShortNamedDate(start, end)) return Shape.Date;
   return isDressedNumber(start, end) ? Shape.Code : Shape.Word;
 }

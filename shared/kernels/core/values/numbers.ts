@@ -6,6 +6,7 @@
  * that bit clear are equal numbers. No conversion to binary takes place, so nothing is ever rounded.
  */
 import { byteAt, digitPairs, isDigit, laneMask, spanAt, tensOf } from "../bytes";
+import { DIGIT_ZERO, LETTER_E, LOWER_CASE, MINUS, PLUS, POINT } from "../characters";
 
 /** Words that no value has. */
 export const MISSING: u64 = 0;
@@ -16,10 +17,6 @@ export const WORD_DIGITS = 13;
 const EXPONENT_BIAS = 512;
 const MAX_EXPONENT = 500;
 const INFINITE: u64 = u64(EXPONENT_BIAS + MAX_EXPONENT + 1) << 53;
-
-const MINUS = 0x2d;
-const PLUS = 0x2b;
-const POINT = 0x2e;
 
 /** `digits` holds up to 16 digits from its top, the first not 0. The number is `0.digits * 10^exponent`. @inline */
 export function packNumber(digits: u64, exponent: i32, isNegative: bool): u64 {
@@ -151,10 +148,10 @@ export function anyNumberWord(start: usize, length: i32): u64 {
       hasPoint = true;
     } else if (!isDigit(byte)) {
       break;
-    } else if (byte == 0x30 && significant == 0) {
+    } else if (byte == DIGIT_ZERO && significant == 0) {
       exponent -= i32(hasPoint);
     } else {
-      digits |= significant < WORD_DIGITS ? u64(byte & 15) << u64(60 - (significant << 2)) : u64(byte != 0x30);
+      digits |= significant < WORD_DIGITS ? u64(byte & 15) << u64(60 - (significant << 2)) : u64(byte != DIGIT_ZERO);
       significant++;
       exponent += i32(!hasPoint);
     }
@@ -165,7 +162,7 @@ export function anyNumberWord(start: usize, length: i32): u64 {
     return isNegative ? ZERO - INFINITE : ZERO + INFINITE;
   }
   if (at < end) {
-    if ((byteAt(at++) | 0x20) != 0x65 || at == end) return MISFIT;
+    if ((byteAt(at++) | LOWER_CASE) != LETTER_E || at == end) return MISFIT;
     const sign = byteAt(at);
     at += usize(sign == MINUS || sign == PLUS);
     if (at == end) return MISFIT;
@@ -184,11 +181,11 @@ export function appendLaterDigits(to: usize, start: usize, length: i32, word: u6
   const flip = word < ZERO ? 0xff : 0;
   let significant = 0;
   let end = to;
-  for (let at = start; at < start + length && (byteAt(at) | 0x20) != 0x65; at++) {
+  for (let at = start; at < start + length && (byteAt(at) | LOWER_CASE) != LETTER_E; at++) {
     const byte = byteAt(at);
-    if (!isDigit(byte) || (byte == 0x30 && significant == 0) || ++significant <= WORD_DIGITS) continue;
+    if (!isDigit(byte) || (byte == DIGIT_ZERO && significant == 0) || ++significant <= WORD_DIGITS) continue;
     store<u8>(to++, byte ^ flip);
-    if (byte != 0x30) end = to;
+    if (byte != DIGIT_ZERO) end = to;
   }
   store<u8>(end, flip);
   return end + 1;

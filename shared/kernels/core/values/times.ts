@@ -1,5 +1,6 @@
 /** Dates and times as text, in the proleptic Gregorian calendar. Times without a zone are UTC. */
 import { byteAt, isDigit, laneMask } from "../bytes";
+import { COLON, COMMA, DIGIT_ZERO, LOWER_CASE, MINUS, PLUS, POINT, SLASH, SPACE } from "../characters";
 import { powerOfTen, spells } from "./numbers";
 
 export const SECONDS_PER_DAY = 86_400;
@@ -28,7 +29,7 @@ function twoDigits(at: usize): i32 {
 
 /** A bit for each digit among 16 bytes. @inline */
 function digitBits(at: usize): i32 {
-  return i8x16.bitmask(i8x16.le_u(i8x16.sub(v128.load(at), i8x16.splat(0x30)), i8x16.splat(9)));
+  return i8x16.bitmask(i8x16.le_u(i8x16.sub(v128.load(at), i8x16.splat(i8(DIGIT_ZERO))), i8x16.splat(9)));
 }
 
 const NAME_WIDTH = 10;
@@ -55,12 +56,12 @@ function accept(byte: u32, end: usize): bool {
 
 /** The seconds that a zone at the cursor is ahead of UTC: none, `Z`, `UTC`, `GMT`, `+02`, `+0200` or `+02:00`. */
 function readZone(end: usize): i32 {
-  accept(0x20, end);
+  accept(SPACE, end);
   if (end - cursor >= 3 && (spells(cursor, 3, 0x637475) || spells(cursor, 3, 0x746d67))) cursor += 3;
   if (accept(0x5a, end) || accept(0x7a, end) || cursor == end) return 0;
-  const sign = accept(0x2b, end) ? 1 : accept(0x2d, end) ? -1 : 0;
+  const sign = accept(PLUS, end) ? 1 : accept(MINUS, end) ? -1 : 0;
   const hours = readField(end);
-  accept(0x3a, end);
+  accept(COLON, end);
   const minutes = cursor < end ? readField(end) : 0;
   if (sign == 0 || hours > 23 || minutes > 59) cursor = 0;
   return sign * (hours * 3600 + minutes * 60);
@@ -68,7 +69,7 @@ function readZone(end: usize): i32 {
 
 /** The seconds that `AM` or `PM` at the cursor adds to an hour. */
 function readHalfDay(hour: i32, end: usize): i32 {
-  const at = cursor + usize(byteAt(cursor) == 0x20);
+  const at = cursor + usize(byteAt(cursor) == SPACE);
   const isAfternoon = spells(at, 2, 0x6d70);
   if (at + 2 > end || hour > 12 || !(isAfternoon || spells(at, 2, 0x6d61))) return 0;
   cursor = at + 2;
@@ -83,14 +84,14 @@ function finishTime(year: i32, month: i32, day: i32, end: usize): i64 {
   parsedClock = cursor < end;
   if (!parsedClock) return midnight;
 
-  if (!accept(0x20, end) && !accept(0x54, end)) return NOT_A_TIME;
+  if (!accept(SPACE, end) && !accept(0x54, end)) return NOT_A_TIME;
   const hour = readField(end);
-  const minute = accept(0x3a, end) ? readField(end) : 100;
-  const second = accept(0x3a, end) ? readField(end) : 0;
+  const minute = accept(COLON, end) ? readField(end) : 100;
+  const second = accept(COLON, end) ? readField(end) : 0;
   if (hour > 23 || minute > 59 || second > 59) return NOT_A_TIME;
   const local = midnight + hour * 3600 + minute * 60 + second;
   if (cursor == end) return local;
-  if (accept(0x2e, end) || accept(0x2c, end)) {
+  if (accept(POINT, end) || accept(COMMA, end)) {
     for (let unit: u32 = 100_000_000; cursor < end && isDigit(byteAt(cursor)); unit /= 10) {
       parsedNanoseconds += unit * (byteAt(cursor++) & 15);
     }
@@ -103,11 +104,11 @@ function finishTime(year: i32, month: i32, day: i32, end: usize): i64 {
 /** Reads the English name of a month or a weekday, in full or cut short, and gives its number from 1, or 0. */
 function readName(names: string, end: usize): i32 {
   let length = 0;
-  while (cursor + length < end && u32((byteAt(cursor + length) | 0x20) - 0x61) < 26) length++;
+  while (cursor + length < end && u32((byteAt(cursor + length) | LOWER_CASE) - 0x61) < 26) length++;
   if (length < 3) return 0;
   for (let at = 0; at < names.length; at += NAME_WIDTH) {
     let same = 0;
-    while (same < length && names.charCodeAt(at + same) == (byteAt(cursor + same) | 0x20)) same++;
+    while (same < length && names.charCodeAt(at + same) == (byteAt(cursor + same) | LOWER_CASE)) same++;
     if (same < length) continue;
     cursor += length;
     return at / NAME_WIDTH + 1;
@@ -125,9 +126,9 @@ function hasYearDigits(start: usize, length: i32): bool {
 
 /** Passes over what may stand between the parts of a date with a month's name. */
 function skipGap(end: usize): void {
-  if (!accept(0x2d, end) && !accept(0x2f, end)) accept(0x2e, end);
-  accept(0x2c, end);
-  while (accept(0x20, end));
+  if (!accept(MINUS, end) && !accept(SLASH, end)) accept(POINT, end);
+  accept(COMMA, end);
+  while (accept(SPACE, end));
 }
 
 /** A bit for each letter, by its low five bits, that starts a month or a weekday. */
@@ -150,7 +151,7 @@ function parseNamedDate(start: usize, end: usize): i64 {
   const first = cursor;
   const year = readField(end) * 100 + readField(end);
   if (cursor != first + 4) return NOT_A_TIME;
-  if (cursor + 1 < end && byteAt(cursor + 1) == 0x20) accept(0x2c, end);
+  if (cursor + 1 < end && byteAt(cursor + 1) == SPACE) accept(COMMA, end);
   return finishTime(year, month, day, end);
 }
 
@@ -162,14 +163,14 @@ export function parseTime(start: usize, length: i32): i64 {
   if (length < 8) return NOT_A_TIME;
   if ((digits & 15) != 15)
     return length >= 10 && length <= 64 && hasYearDigits(start, length) ? parseNamedDate(start, end) : NOT_A_TIME;
-  if (u32(mark - 0x2d) > 2) return NOT_A_TIME;
+  if (u32(mark - MINUS) > 2) return NOT_A_TIME;
   const year = twoDigits(start) * 100 + twoDigits(start + 2);
   let month = twoDigits(start + 5);
   let day = twoDigits(start + 8);
   cursor = start + 10;
   if ((digits & laneMask(min(length, 10))) != 0b1101101111 || byteAt(start + 7) != mark) {
     // `2024.1.3` is more likely a version.
-    if (mark == 0x2e) return NOT_A_TIME;
+    if (mark == POINT) return NOT_A_TIME;
     cursor = start + 5;
     month = readField(end);
     day = accept(mark, end) ? readField(end) : 0;
@@ -190,13 +191,13 @@ export function writeTime(to: usize, seconds: i64, nanoseconds: u32, clock: bool
   while (daysSinceEpoch(year, 1, 1) > days && year > 0) year--;
   let month = min((days - daysSinceEpoch(year, 1, 1)) / 29 + 1, 12);
   while (month > 1 && daysSinceEpoch(year, month, 1) > days) month--;
-  to = writeTwo(writeTwo(to, year / 100, 0) - 1, year % 100, 0x2d);
-  to = writeTwo(writeTwo(to, month, 0x2d), days - daysSinceEpoch(year, month, 1) + 1, 0x20);
+  to = writeTwo(writeTwo(to, year / 100, 0) - 1, year % 100, MINUS);
+  to = writeTwo(writeTwo(to, month, MINUS), days - daysSinceEpoch(year, month, 1) + 1, SPACE);
   if (!clock) return to - 1;
-  to = writeTwo(writeTwo(writeTwo(to, ofDay / 3600, 0x3a), (ofDay / 60) % 60, 0x3a), ofDay % 60, 0x2e);
+  to = writeTwo(writeTwo(writeTwo(to, ofDay / 3600, COLON), (ofDay / 60) % 60, COLON), ofDay % 60, POINT);
   if (!nanoseconds) return to - 1;
   for (let unit: u32 = 100_000_000; nanoseconds; unit /= 10) {
-    store<u8>(to++, 0x30 + nanoseconds / unit);
+    store<u8>(to++, DIGIT_ZERO + nanoseconds / unit);
     nanoseconds %= unit;
   }
   return to;

@@ -1,12 +1,10 @@
 /** Converts between the forms of a vector, and tells what text looks like. */
 import { NULL_LENGTH, NULL_SCALE, Shape } from "../../layout";
 import { byteAt, isDigit, setInt, setSpan, spanAt, writeUnsigned } from "../bytes";
+import { DIGIT_ZERO, LOWER_CASE, MINUS, OPEN_BRACE, POINT } from "../characters";
 import { lookalikeShape } from "./lookalikes";
 import { anyNumberWord, isMissing, MISFIT, powerOfTen, spells } from "./numbers";
 import { NOT_A_TIME, nanosecondsOf, parsedClock, parseTime, wholeSeconds, writeTime } from "./times";
-
-const MINUS = 0x2d;
-const POINT = 0x2e;
 
 function skipDigits(at: usize, end: usize): usize {
   while (at < end && isDigit(byteAt(at))) at++;
@@ -19,7 +17,7 @@ export function shapeOf(start: usize, length: i32): Shape {
   const end = start + length;
   const first = start + usize(byteAt(start) == MINUS);
   const point = skipDigits(first, end);
-  if (point > first && (point == first + 1 || byteAt(first) != 0x30)) {
+  if (point > first && (point == first + 1 || byteAt(first) != DIGIT_ZERO)) {
     if (point == end) return Shape.Integer;
     const last = byteAt(point) == POINT ? skipDigits(point + 1, end) : point;
     if (last == end && last > point + 1) return Shape.Decimal;
@@ -30,7 +28,9 @@ export function shapeOf(start: usize, length: i32): Shape {
   if (parseTime(start, length) != NOT_A_TIME) return parsedClock ? Shape.Timestamp : Shape.Date;
   if (spells(start, length, 0x65757274) || spells(start, length, 0x65736c6166)) return Shape.Boolean;
   const lead = byteAt(start);
-  return (lead <= 0x39 || (lead | 0x20) == 0x69) && anyNumberWord(start, length) != MISFIT ? Shape.Code : Shape.Word;
+  return (lead <= 0x39 || (lead | LOWER_CASE) == 0x69) && anyNumberWord(start, length) != MISFIT
+    ? Shape.Code
+    : Shape.Word;
 }
 
 /** Counts the cells that are numbers, times and words, into three integers. */
@@ -42,7 +42,10 @@ export function countKinds(spans: usize, rows: i32, to: usize): void {
     const cell = spanAt(spans, row);
     // A letter and then a digit, as in most identifiers, can only be a word.
     const isIdentifier =
-      cell.length > 1 && byteAt(cell.start) > 0x40 && isDigit(byteAt(cell.start + 1)) && byteAt(cell.start) < 0x7b;
+      cell.length > 1 &&
+      byteAt(cell.start) > 0x40 &&
+      isDigit(byteAt(cell.start + 1)) &&
+      byteAt(cell.start) < OPEN_BRACE;
     let shape = isIdentifier ? Shape.Word : shapeOf(cell.start, cell.length);
     if (shape == Shape.Word) shape = lookalikeShape(cell.start, cell.length);
     numbers += i32((shape & (Shape.Integer | Shape.Decimal | Shape.Float | Shape.Code)) != 0);
@@ -74,7 +77,7 @@ export function writeExact(to: usize, value: i64, scale: i32): usize {
   const length = max(count, scale + 1) + 1;
   let unread = count;
   for (let place = length - 1; place >= 0; place--) {
-    store<u8>(first + place, place == length - 1 - scale ? POINT : unread > 0 ? byteAt(first + --unread) : 0x30);
+    store<u8>(first + place, place == length - 1 - scale ? POINT : unread > 0 ? byteAt(first + --unread) : DIGIT_ZERO);
   }
   return first + length;
 }
