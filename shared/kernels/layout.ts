@@ -10,6 +10,9 @@ export const MAX_BATCH_ROWS = 32_768;
 export const SPAN_BYTES = 8;
 export const NULL_LENGTH = -1;
 
+/** The most bytes that a frame's length takes. */
+export const MAX_FRAME_OVERHEAD = 5;
+
 /** In the scales of an exact vector. */
 export const NULL_SCALE = 255;
 

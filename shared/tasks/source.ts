@@ -2,7 +2,7 @@ import type { Batch } from "../engine/batch/batch.js";
 import { decodeFilePosition } from "../engine/batch/positions.js";
 import { concatenate, repeatText, type Vector } from "../engine/batch/vector.js";
 import type { TaskContext } from "../engine/operator.js";
-import { blockBatches } from "../engine/shuffle/heap-block.js";
+import { blockBatches } from "../engine/shuffle/block-batches.js";
 import { readBlocks } from "../engine/shuffle/merge.js";
 import type { Cursor } from "../formats/format.js";
 import { scanPiece } from "../formats/scan.js";

@@ -1,11 +1,10 @@
 /** The reducer of a first half: drops the repeated pairs, and writes partial states for the second half to merge. */
-import { EVERY_ROW } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
 import type { AggregateSpec } from "../../model/relational.js";
 import type { ReduceTask } from "../../model/task.js";
 import { Batch, type RowSource } from "../batch/batch.js";
 import { unframe } from "../batch/frames.js";
-import { gather, type Spans } from "../batch/vector.js";
+import { everyRow, gather, type Spans } from "../batch/vector.js";
 import { splitIdentities, valuesOf, withoutNulls } from "../keys/key-values.js";
 import type { TaskContext } from "../operator.js";
 import type { GroupRange } from "./accumulator.js";
@@ -20,7 +19,7 @@ import { type DistinctLane, lanesOf } from "./lanes.js";
 function addPairs(totals: Combiner, { args, fed }: DistinctLane, pairs: Spans, { rows, arena }: GroupRange) {
   const [groups, values] = unframe(pairs, 2, rows, arena);
   const parts = splitIdentities(values, args.length, rows, arena);
-  const present = withoutNulls({ rows: EVERY_ROW, count: rows }, parts, args, arena);
+  const present = withoutNulls(everyRow(rows), parts, args, arena);
   const source: RowSource = {
     column: (_, pick, into) => valuesOf(gather(values, SPAN_BYTES, pick, into), args[0].type, pick.count, into),
     positions: (pick, into) => gather(pairs, SPAN_BYTES, pick, into),

@@ -1,12 +1,13 @@
 import { EVERY_ROW, int32s, type Pointer } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
-import { range, sum } from "../../model/collections.js";
+import { sum } from "../../model/collections.js";
 import type { AggregateSpec } from "../../model/relational.js";
 import type { MapTask } from "../../model/task.js";
 import type { Batch } from "../batch/batch.js";
 import { frame } from "../batch/frames.js";
-import { gather, rowAt, type Selection, type Spans, selectionOf } from "../batch/vector.js";
+import { gather, rowAt, type Selection, type Spans } from "../batch/vector.js";
 import { GroupKey } from "../keys/group-key.js";
+import { keptRows } from "../keys/kept-rows.js";
 import type { PartialOperator, TaskContext } from "../operator.js";
 import { HotKeys } from "../shuffle/hot-keys.js";
 import { chunksIn, RecordReader } from "./chunks.js";
@@ -58,7 +59,7 @@ export class PartialAggregate implements PartialOperator {
     const allGroups = this.distinct.length > 0 ? this.group.identities(batch) : this.group.codedIdentities(batch);
     const adders = this.plain?.states.accumulators.map((accumulator) => accumulator.read(batch, strays)) ?? [];
     const values = this.distinct.map((lane) => lane.values.identities(batch));
-    const pick = this.goodRows(batch, strays);
+    const pick = keptRows(batch, strays, this.context);
     if (pick.count === 0) return;
     const good = (spans: Spans): Spans => (pick.rows === EVERY_ROW ? spans : gather(spans, SPAN_BYTES, pick, arena));
     const groups = (): Spans => (typeof allGroups === "number" ? good(allGroups) : allGroups.keysOf(pick));
@@ -86,15 +87,6 @@ export class PartialAggregate implements PartialOperator {
       const rows = plain && distinct.length === 0 ? plain.drains : Math.round((hot.rows * shuffled) / rowsSeen);
       return { ...hot, shuffledRows: Math.min(hot.rows, rows) };
     });
-  }
-
-  private goodRows(batch: Batch, strays: Set<number>): Selection {
-    const good = this.context.rejects.goodRows(batch);
-    if (!good && strays.size === 0) return { rows: EVERY_ROW, count: batch.rows };
-    const candidates = good ?? range(batch.rows);
-    const kept = candidates.filter((row) => !strays.has(row));
-    this.context.counts.rowsSkipped += candidates.length - kept.length;
-    return selectionOf(kept, batch.arena);
   }
 }
 

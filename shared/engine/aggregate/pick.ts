@@ -1,5 +1,5 @@
 import type { Arena } from "../../kernels/arena.js";
-import { EVERY_ROW, int32s, kernels, type Pointer } from "../../kernels/heap.js";
+import { int32s, kernels, type Pointer } from "../../kernels/heap.js";
 import { MAX_BATCH_ROWS, SPAN_BYTES } from "../../kernels/layout.js";
 import { MAX_RECORD_BYTES } from "../../model/limits.js";
 import type { PickCall } from "../../model/relational.js";
@@ -7,6 +7,7 @@ import type { Batch } from "../batch/batch.js";
 import { toSpans } from "../batch/convert.js";
 import { frame, takeColumns, unframe } from "../batch/frames.js";
 import {
+  everyRow,
   gather,
   pointerList,
   repeatText,
@@ -95,7 +96,7 @@ export class Pick implements Accumulator {
   }
 
   merge(ids: Pointer, states: Spans, rows: number, arena: Arena): void {
-    const unread = gather(states, SPAN_BYTES, { rows: EVERY_ROW, count: rows }, arena);
+    const unread = gather(states, SPAN_BYTES, everyRow(rows), arena);
     // A pick takes at least a byte for each of its three frames.
     const most = Math.min(Math.floor(kernels.totalLength(states, rows) / 3) + 1, MAX_BATCH_ROWS);
     const [orders, positions, lines] = takeColumns(3, most, arena);
@@ -151,7 +152,7 @@ export class Pick implements Accumulator {
     const best =
       allPrefixes && cutoffs.hasLastKeys
         ? cutoffs.beatLastKeys(ids, orders, positions, pick.count, arena)
-        : { rows: EVERY_ROW, count: pick.count };
+        : everyRow(pick.count);
     const keep = (column: Pointer, width: 4 | 8): Pointer => gather(column, width, best, arena);
     const batch = picked.take(best);
     const parts = rejects.ignoring(() => this.lineParts.map((part) => part(batch)));

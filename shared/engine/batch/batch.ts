@@ -1,6 +1,6 @@
 import type { Arena } from "../../kernels/arena.js";
 import { EVERY_ROW } from "../../kernels/heap.js";
-import { gather, type Selection, type Spans, type Vector } from "./vector.js";
+import { everyRow, gather, type Selection, type Spans, type Vector } from "./vector.js";
 
 /** Rows that are still as they were read. Nothing is decoded until a column is asked for, and then only for `pick`. */
 export interface RowSource {
@@ -25,7 +25,7 @@ export class Batch {
   }
 
   static of(source: RowSource, rows: number, arena: Arena): Batch {
-    return new Batch(source, { rows: EVERY_ROW, count: rows }, arena);
+    return new Batch(source, everyRow(rows), arena);
   }
 
   column(index: number): Vector {

@@ -2,9 +2,8 @@
 import type { Arena } from "../../kernels/arena.js";
 import { kernels } from "../../kernels/heap.js";
 import { MAX_BATCH_ROWS, SPAN_BYTES } from "../../kernels/layout.js";
-import { pointerList, type Spans, totalLength } from "./vector.js";
+import { copyJoined, pointerList, type Spans } from "./vector.js";
 
-const MAX_FRAME_OVERHEAD = 5;
 const MAX_BATCH_CELLS = 4 * MAX_BATCH_ROWS;
 
 /** How many rows of this many columns to take at once. */
@@ -17,10 +16,7 @@ export function takeColumns(count: number, rows: number, arena: Arena): Spans[] 
 
 /** The rows lie one after another, so the frames of adjacent rows can be taken as one span. */
 export function frame(columns: readonly Spans[], rows: number, arena: Arena): Spans {
-  const data = arena.take(totalLength(columns, rows) + MAX_FRAME_OVERHEAD * rows * columns.length);
-  const spans = arena.take(rows * SPAN_BYTES);
-  kernels.concatenate(pointerList(columns, arena), columns.length, rows, true, data, spans);
-  return spans;
+  return copyJoined(columns, rows, arena, true);
 }
 
 /** The first `count` parts of each row. */

@@ -3,8 +3,8 @@
  * source, such as Parquet or arithmetic, from writing out values that lose.
  */
 import type { Arena } from "../../kernels/arena.js";
-import { bytes, bytesAt, int32s, kernels, type Pointer } from "../../kernels/heap.js";
-import { NULL_LENGTH, SPAN_BYTES } from "../../kernels/layout.js";
+import { bytes, bytesAt, EVERY_ROW, int32s, kernels, type Pointer } from "../../kernels/heap.js";
+import { MAX_FRAME_OVERHEAD, NULL_LENGTH, SPAN_BYTES } from "../../kernels/layout.js";
 
 /** For each row, the address and the length of its bytes. A length of -1 is NULL. */
 export type Spans = Pointer;
@@ -100,6 +100,8 @@ export function pointerList(pointers: readonly Pointer[], arena: Arena): Pointer
   return list;
 }
 
+export const everyRow = (count: number): Selection => ({ rows: EVERY_ROW, count });
+
 export function selectionOf(rows: readonly number[], arena: Arena): Selection {
   return { rows: pointerList(rows, arena), count: rows.length };
 }
@@ -116,8 +118,12 @@ export function totalLength(columns: readonly Spans[], rows: number): number {
 
 /** Joins each row's parts. `framed` also marks their lengths and NULLs, so that different parts never join alike. */
 export function concatenate(columns: readonly Spans[], rows: number, arena: Arena, framed = false): Spans {
-  if (columns.length === 1) return columns[0];
-  const data = arena.take(totalLength(columns, rows) + (framed ? 5 * rows * columns.length : 0));
+  return columns.length === 1 ? columns[0] : copyJoined(columns, rows, arena, framed);
+}
+
+/** As `concatenate`, but even one column is copied, so the rows lie one after another. */
+export function copyJoined(columns: readonly Spans[], rows: number, arena: Arena, framed = false): Spans {
+  const data = arena.take(totalLength(columns, rows) + (framed ? MAX_FRAME_OVERHEAD * rows * columns.length : 0));
   const spans = arena.take(rows * SPAN_BYTES);
   kernels.concatenate(pointerList(columns, arena), columns.length, rows, framed, data, spans);
   return spans;

@@ -1,5 +1,4 @@
 import { Arena } from "../../kernels/arena.js";
-import { EVERY_ROW } from "../../kernels/heap.js";
 import { MAX_BATCH_ROWS } from "../../kernels/layout.js";
 import { quoted } from "../../model/errors.js";
 import { showExpression } from "../../model/expression.js";
@@ -11,7 +10,7 @@ import { toSpans } from "../batch/convert.js";
 import { formatNested, parseNested, type Tree } from "../batch/nested.js";
 import { filePositions } from "../batch/positions.js";
 import { SKIP_HINT } from "../batch/rejects.js";
-import { pointerList, readStrings, selectionOf, writeStrings } from "../batch/vector.js";
+import { everyRow, pointerList, readStrings, selectionOf, writeStrings } from "../batch/vector.js";
 import { compileExpression } from "../expression/compile.js";
 import type { TaskContext } from "../operator.js";
 import type { BatchStep } from "../steps.js";
@@ -55,25 +54,13 @@ export function compileExplode({ collection, width, outer, numbered }: ExplodeSt
   function batchOf(source: Batch, elements: Element[]): Batch {
     arena.reset();
     const count = elements.length;
-    const places = pointerList(
-      elements.map((element) => element.place),
-      arena,
-    );
-    return widen(
-      source.take(
-        selectionOf(
-          elements.map((element) => element.row),
-          arena,
-        ),
-        arena,
-      ),
-      width,
-      {
-        columns: cells.map((cell) => writeStrings(elements.map(cell), arena)),
-        positions: filePositions(0, 0, places, count, arena),
-        pick: { rows: EVERY_ROW, count },
-      },
-    );
+    const rows = elements.map((element) => element.row);
+    const places = elements.map((element) => element.place);
+    return widen(source.take(selectionOf(rows, arena), arena), width, {
+      columns: cells.map((cell) => writeStrings(elements.map(cell), arena)),
+      positions: filePositions(0, 0, pointerList(places, arena), count, arena),
+      pick: everyRow(count),
+    });
   }
 
   return function* (batch) {

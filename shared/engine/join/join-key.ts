@@ -1,7 +1,6 @@
-import { EVERY_ROW } from "../../kernels/heap.js";
 import type { Expression } from "../../model/expression.js";
 import type { Batch } from "../batch/batch.js";
-import { type Selection, type Spans, selectionOf } from "../batch/vector.js";
+import { everyRow, type Selection, type Spans, selectionOf } from "../batch/vector.js";
 import type { ExpressionContext } from "../expression/compile.js";
 import { GroupKey } from "../keys/group-key.js";
 import { splitIdentities, withoutNulls } from "../keys/key-values.js";
@@ -26,7 +25,7 @@ export function compileJoinKey(keys: readonly Expression[], context: ExpressionC
     return {
       batch,
       identities,
-      matchable: () => withoutNulls({ rows: EVERY_ROW, count: batch.rows }, parts(), keys, arena),
+      matchable: () => withoutNulls(everyRow(batch.rows), parts(), keys, arena),
     };
   };
 }

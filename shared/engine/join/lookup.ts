@@ -5,7 +5,7 @@ import type { LookupStep } from "../../model/relational.js";
 import { toSpans } from "../batch/convert.js";
 import { gather } from "../batch/vector.js";
 import type { TaskContext } from "../operator.js";
-import { blockBatches } from "../shuffle/heap-block.js";
+import { blockBatches } from "../shuffle/block-batches.js";
 import { mergeRuns } from "../shuffle/merge.js";
 import type { BatchStep } from "../steps.js";
 import { putCached, stageKey, takeCached } from "../thread-cache.js";

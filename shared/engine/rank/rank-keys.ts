@@ -1,12 +1,12 @@
 import type { Pointer } from "../../kernels/heap.js";
-import { range } from "../../model/collections.js";
 import type { RankSpec } from "../../model/plan.js";
 import type { OrderKind } from "../../model/task.js";
 import type { Batch } from "../batch/batch.js";
-import { concatenate, gather, type Spans, selectionOf } from "../batch/vector.js";
+import { concatenate, gather, type Spans } from "../batch/vector.js";
 import { invertKeys } from "../keys/encode.js";
 import { GroupKey } from "../keys/group-key.js";
 import type { CodedKeys } from "../keys/group-table.js";
+import { keptRows } from "../keys/kept-rows.js";
 import { OrderKey } from "../keys/order-key.js";
 import type { TaskContext } from "../operator.js";
 
@@ -39,18 +39,12 @@ export class RankKeys {
 
   /** Checks every row's key cells, before any pruning, so that whether a row is bad never depends on its rivals. */
   judge(batch: Batch): Judged {
-    const { rejects, counts } = this.context;
     const strays = new Set<number>();
     const identities = this.group.codedIdentities(batch);
     const [prefixes = 0] = this.order.map((key) => key.judge(batch, strays));
-    const good = rejects.goodRows(batch);
-    if (!good && strays.size === 0) return { batch, identities, prefixes };
-
-    const candidates = good ?? range(batch.rows);
-    const kept = candidates.filter((row) => !strays.has(row));
-    counts.rowsSkipped += candidates.length - kept.length;
+    const pick = keptRows(batch, strays, this.context);
+    if (pick.count === batch.rows) return { batch, identities, prefixes };
     const { arena } = batch;
-    const pick = selectionOf(kept, arena);
     return {
       batch: batch.take(pick),
       identities: typeof identities === "number" ? gather(identities, 8, pick, arena) : identities.keysOf(pick),

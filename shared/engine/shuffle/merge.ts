@@ -6,7 +6,7 @@ import { type Block, type BlockReader, blockName, type Run } from "../../model/r
 import type { ReduceTask, RunPiece } from "../../model/task.js";
 import type { TaskContext } from "../operator.js";
 import { BLOCK_BYTES, loadBlock, recycleBlock } from "./block-buffers.js";
-import { BlockBuilder } from "./heap-block.js";
+import { BlockBuilder } from "./block-builder.js";
 import type { Ranker } from "./ranker.js";
 import { RunOutput } from "./run-output.js";
 

@@ -2,7 +2,7 @@ import { kernels } from "../../kernels/heap.js";
 import { type Block, type BlockStore, blockBytes, blockName, type Run } from "../../model/run.js";
 import type { Spans } from "../batch/vector.js";
 import { copyBlock } from "./block-buffers.js";
-import { BlockBuilder } from "./heap-block.js";
+import { BlockBuilder } from "./block-builder.js";
 
 const MAX_BLOCKS_IN_FLIGHT = 16;
 

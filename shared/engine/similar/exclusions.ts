@@ -7,7 +7,7 @@ import { writeLines } from "../batch/lines.js";
 import { pointerList, rowAt, type Selection } from "../batch/vector.js";
 import { GroupTable } from "../keys/group-table.js";
 import type { TaskContext } from "../operator.js";
-import { blockBatches } from "../shuffle/heap-block.js";
+import { blockBatches } from "../shuffle/block-batches.js";
 import { readBlocks } from "../shuffle/merge.js";
 import { groupBy, membersOf } from "./group-by.js";
 import type { ItemTile } from "./item-tile.js";

@@ -7,7 +7,7 @@ import { FREQUENCIES, type Tile } from "../../model/similar.js";
 import { toFloats, toSpans } from "../batch/convert.js";
 import { GroupTable } from "../keys/group-table.js";
 import type { TaskContext } from "../operator.js";
-import { blockBatches } from "../shuffle/heap-block.js";
+import { blockBatches } from "../shuffle/block-batches.js";
 import { readBlocks } from "../shuffle/merge.js";
 import { simd, takeCleared } from "./kernels.js";
 import type { Packed } from "./packer.js";

@@ -1,7 +1,7 @@
 import { toSpans } from "../../engine/batch/convert.js";
 import { formatNested, parseNested } from "../../engine/batch/nested.js";
 import { readStrings, type Spans, writeStrings } from "../../engine/batch/vector.js";
-import { blockBatches } from "../../engine/shuffle/heap-block.js";
+import { blockBatches } from "../../engine/shuffle/block-batches.js";
 import { mergeRuns, readBlocks, wholeRun } from "../../engine/shuffle/merge.js";
 import type { Arena } from "../../kernels/arena.js";
 import type { Block } from "../../model/run.js";

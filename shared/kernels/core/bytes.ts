@@ -1,4 +1,5 @@
 import { PADDING_BYTES, SPAN_BYTES } from "../layout";
+import { DIGIT_ZERO, LOWER_CASE } from "./characters";
 
 /** Bytes that lie elsewhere. A negative length is NULL. */
 @unmanaged
@@ -115,7 +116,12 @@ export function keepLoads(sum: i32): void {
 }
 
 export function isDigit(byte: u32): bool {
-  return byte - 0x30 < 10;
+  return byte - DIGIT_ZERO < 10;
+}
+
+/** @inline */
+export function isLetter(byte: u32): bool {
+  return (byte | LOWER_CASE) - 0x61 < 26;
 }
 
 /** A number under 10^8 as 4 pairs of digits in 16-bit lanes, the last pair lowest, by halving it in parallel. @inline */

@@ -1,7 +1,7 @@
 import { toSpans } from "../../engine/batch/convert.js";
 import { writeLines } from "../../engine/batch/lines.js";
 import { concatenate, selectionOf, spanLength, spanStart } from "../../engine/batch/vector.js";
-import { blockBatches } from "../../engine/shuffle/heap-block.js";
+import { blockBatches } from "../../engine/shuffle/block-batches.js";
 import { RunOutput } from "../../engine/shuffle/run-output.js";
 import { Scope } from "../../kernels/arena.js";
 import { kernels } from "../../kernels/heap.js";

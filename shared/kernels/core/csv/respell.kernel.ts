@@ -1,7 +1,7 @@
 /** Rewrites cells that hold a number or NULL in another spelling than the engine's. */
 import { NULL_LENGTH } from "../../layout";
 import { byteAt, isDigit, setSpan, spanAt } from "../bytes";
-import { COMMA, SPACE } from "./grid";
+import { COMMA, SPACE } from "../characters";
 
 const POINT = 0x2e;
 

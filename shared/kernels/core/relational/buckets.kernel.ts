@@ -1,7 +1,7 @@
 /** Deals records out to buffers by the hash of their first part. Each buffer starts with its own number. */
-import { PADDING_BYTES } from "../../layout";
+import { MAX_FRAME_OVERHEAD, PADDING_BYTES } from "../../layout";
 import { allocateCleared, intAt, mix, setInt, setSpan, spanAt } from "../bytes";
-import { MAX_FRAME_OVERHEAD, writeFrame } from "./frames";
+import { writeFrame } from "./frames";
 import { hashKey } from "./short-keys";
 
 const HEADER_BYTES: usize = 4;

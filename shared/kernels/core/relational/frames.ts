@@ -3,7 +3,6 @@ import { byteAt, setSpan } from "../bytes";
 import { appendKey } from "./short-keys";
 
 const LONG_FRAME = 0xff;
-export const MAX_FRAME_OVERHEAD = 5;
 
 /** Returns the end, and may write 32 bytes past it. @inline */
 export function writeFrame(to: usize, start: usize, length: i32): usize {

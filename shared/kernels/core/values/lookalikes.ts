@@ -1,6 +1,6 @@
 import { Shape } from "../../layout";
-import { byteAt, isDigit } from "../bytes";
-import { COMMA, LOWER_CASE, MINUS, PLUS, POINT, SLASH, SPACE } from "../characters";
+import { byteAt, isDigit, isLetter } from "../bytes";
+import { COMMA, MINUS, PLUS, POINT, SLASH, SPACE } from "../characters";
 
 function digitsAt(at: usize, end: usize): i32 {
   let count = 0;
@@ -44,7 +44,7 @@ function ornamentLength(at: usize): i32 {
 /** Whether the rest is a unit or a currency's code: up to three letters after a space. */
 function isUnit(at: usize, end: usize): bool {
   if (end - at > 3 || byteAt(at - 1) != SPACE) return false;
-  while (at < end && u32((byteAt(at) | LOWER_CASE) - 0x61) < 26) at++;
+  while (at < end && isLetter(byteAt(at))) at++;
   return at == end;
 }
 
@@ -77,7 +77,7 @@ function isDressedNumber(start: usize, end: usize): bool {
  */
 export function lookalikeShape(start: usize, length: i32): Shape {
   const end = start + length;
-  if (u32((byteAt(start) | LOWER_CASE) - 0x61) < 26) return Shape.Word;
+  if (isLetter(byteAt(start))) return Shape.Word;
   if (isDayAndMonth(start, end) || isShortNamedDate(start, end)) return Shape.Date;
   return isDressedNumber(start, end) ? Shape.Code : Shape.Word;
 }

@@ -1,5 +1,5 @@
 /** Dates and times as text, in the proleptic Gregorian calendar. Times without a zone are UTC. */
-import { byteAt, isDigit, laneMask } from "../bytes";
+import { byteAt, isDigit, isLetter, laneMask } from "../bytes";
 import { COLON, COMMA, DIGIT_ZERO, LOWER_CASE, MINUS, PLUS, POINT, SLASH, SPACE } from "../characters";
 import { powerOfTen, spells } from "./numbers";
 
@@ -12,13 +12,13 @@ export let parsedNanoseconds: u32 = 0;
 export let parsedClock: bool = false;
 
 /** Counts years from March, so that a leap day is the last day of its year. @inline */
-export function daysSinceEpoch(year: i32, month: i32, day: i32): i32 {
+function daysSinceEpoch(year: i32, month: i32, day: i32): i32 {
   const years = u32(year + 400 - i32(month <= 2));
   const months = u32(month <= 2 ? month + 9 : month - 3);
   return i32(years * 365 + years / 4 - years / 100 + years / 400 + (153 * months + 2) / 5) + day - 865_566;
 }
 
-export function daysInMonth(year: i32, month: i32): i32 {
+function daysInMonth(year: i32, month: i32): i32 {
   if (month != 2) return 30 + ((month + (month >> 3)) & 1);
   return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0) ? 29 : 28;
 }
@@ -104,7 +104,7 @@ function finishTime(year: i32, month: i32, day: i32, end: usize): i64 {
 /** Reads the English name of a month or a weekday, in full or cut short, and gives its number from 1, or 0. */
 function readName(names: string, end: usize): i32 {
   let length = 0;
-  while (cursor + length < end && u32((byteAt(cursor + length) | LOWER_CASE) - 0x61) < 26) length++;
+  while (cursor + length < end && isLetter(byteAt(cursor + length))) length++;
   if (length < 3) return 0;
   for (let at = 0; at < names.length; at += NAME_WIDTH) {
     let same = 0;

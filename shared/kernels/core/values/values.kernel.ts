@@ -1,7 +1,7 @@
 /** Converts between the forms of a vector, and tells what text looks like. */
 import { NULL_LENGTH, NULL_SCALE, Shape } from "../../layout";
-import { byteAt, isDigit, setInt, setSpan, spanAt, writeUnsigned } from "../bytes";
-import { DIGIT_ZERO, LOWER_CASE, MINUS, OPEN_BRACE, POINT } from "../characters";
+import { byteAt, isDigit, isLetter, setInt, setSpan, spanAt, writeUnsigned } from "../bytes";
+import { DIGIT_ZERO, LOWER_CASE, MINUS, POINT } from "../characters";
 import { lookalikeShape } from "./lookalikes";
 import { anyNumberWord, isMissing, MISFIT, powerOfTen, spells } from "./numbers";
 import { NOT_A_TIME, nanosecondsOf, parsedClock, parseTime, wholeSeconds, writeTime } from "./times";
@@ -41,11 +41,7 @@ export function countKinds(spans: usize, rows: i32, to: usize): void {
   for (let row = 0; row < rows; row++) {
     const cell = spanAt(spans, row);
     // A letter and then a digit, as in most identifiers, can only be a word.
-    const isIdentifier =
-      cell.length > 1 &&
-      byteAt(cell.start) > 0x40 &&
-      isDigit(byteAt(cell.start + 1)) &&
-      byteAt(cell.start) < OPEN_BRACE;
+    const isIdentifier = cell.length > 1 && isLetter(byteAt(cell.start)) && isDigit(byteAt(cell.start + 1));
     let shape = isIdentifier ? Shape.Word : shapeOf(cell.start, cell.length);
     if (shape == Shape.Word) shape = lookalikeShape(cell.start, cell.length);
     numbers += i32((shape & (Shape.Integer | Shape.Decimal | Shape.Float | Shape.Code)) != 0);
@@ -68,7 +64,7 @@ export function gatherShapes(spans: usize, rows: i32): i32 {
 }
 
 /** Writes `value / 10^scale` with all its places. Needs `22 + scale` bytes. */
-export function writeExact(to: usize, value: i64, scale: i32): usize {
+function writeExact(to: usize, value: i64, scale: i32): usize {
   store<u8>(to, MINUS);
   const first = to + usize(value < 0);
   const end = writeUnsigned(first, u64(abs(value)));

@@ -1,0 +1,29 @@
+import { allocate, bytesAt, int32s, kernels, type Pointer, release } from "../../kernels/heap.js";
+import type { Block } from "../../model/run.js";
+import { BLOCK_BYTES } from "./block-buffers.js";
+
+/** Collects rows into blocks, in the heap. */
+export class BlockBuilder {
+  readonly pointer: Pointer;
+  private readonly closed = allocate(20);
+
+  constructor(keepsKeys = true) {
+    this.pointer = kernels.createBlockBuilder(BLOCK_BYTES, keepsKeys);
+  }
+
+  get isFull(): boolean {
+    return kernels.isBlockFull(this.pointer) !== 0;
+  }
+
+  /** The rows so far, as views of the heap that the next row will overwrite. */
+  close(): Block {
+    kernels.closeBlock(this.pointer, this.closed);
+    const [rows, keys, keyBytes, lines, lineBytes] = int32s.subarray(this.closed >> 2, (this.closed >> 2) + 5);
+    return { rows, keys: bytesAt(keys, keyBytes), lines: bytesAt(lines, lineBytes) };
+  }
+
+  dispose(): void {
+    kernels.destroyBlockBuilder(this.pointer);
+    release(this.closed);
+  }
+}
