@@ -22,6 +22,9 @@ const FLAGS = [
 /** The warning that an exported class is not a WebAssembly export. Kernels export classes to each other. */
 const QUIET = ["--disableWarning", "235"];
 
+/** What modules import from outside their own folders. */
+const COMMON_SOURCES = ["layout", "core/bytes", "core/characters"];
+
 export async function buildKernels(): Promise<void> {
   mkdirSync("dist/kernels", { recursive: true });
   for (const manifest of globSync("shared/kernels/*/modules.json")) {
@@ -34,7 +37,7 @@ export async function buildKernels(): Promise<void> {
 async function compile(folder: string, name: string, flags: string[]): Promise<void> {
   const hash = createHash("sha256").update(flags.join(" "));
   for (const path of globSync(`${folder}/**/*.ts`).sort()) hash.update(path).update(readFileSync(path));
-  hash.update(readFileSync("shared/kernels/layout.ts"));
+  for (const path of COMMON_SOURCES) hash.update(readFileSync(`shared/kernels/${path}.ts`));
   const digest = hash.digest("hex");
   const stamp = `dist/kernels/${name}.sha256`;
   const typings = `${folder}.generated.ts`;

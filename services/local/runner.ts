@@ -18,6 +18,8 @@ import { orderFor } from "../../shared/tasks/order.js";
 import { INLINE_BYTES, pool } from "./pool.js";
 
 const PROGRESS_MS = 100;
+/** Every split adds runs that wait in memory, and nothing is retried here, so splits can be very large. */
+const MAX_SPLIT_BYTES = 64 * GIB;
 
 export interface LocalOptions extends RunOptions {
   functions?: string;
@@ -49,7 +51,7 @@ class LocalJob {
     this.state = {
       plan,
       results: this.results,
-      shape: { mapSlots: threads, reduceSlots: threads, maxSplitBytes: GIB },
+      shape: { mapSlots: threads, reduceSlots: threads, maxSplitBytes: MAX_SPLIT_BYTES },
     };
   }
 

@@ -22,5 +22,5 @@ export function resourcesFor({ threads: wanted, memory }: Pick<RunOptions, "thre
   const bytes = memory === undefined ? available / 2 : parseBytes("--memory", memory, MIN_MEMORY_BYTES);
   const most = checkInteger("--threads", wanted ?? Math.min(availableParallelism(), MAX_THREADS), 1, MAX_THREADS);
   const threads = Math.min(most, Math.max(2, Math.floor(bytes / MIN_THREAD_BYTES)));
-  return { threads, taskBytes: Math.min((0.6 * bytes) / threads, MAX_TASK_BYTES), shuffleBytes: 0.3 * bytes };
+  return { threads, taskBytes: Math.min((0.6 * bytes) / threads, MAX_TASK_BYTES), shuffleBytes: 0.25 * bytes };
 }

@@ -11,12 +11,15 @@ import type { Ranker } from "./ranker.js";
 import { RunOutput } from "./run-output.js";
 
 /** Room for 16 runs. With fewer at a time, a merge makes too many passes over its rows. */
-const MIN_MERGE_BYTES = 16 * 3 * BLOCK_BYTES;
+const MIN_MERGE_BYTES = 16 * 1.5 * BLOCK_BYTES;
+
+/** Over all runs of a merge. With more runs than this, each block is fetched when it is needed. */
+const MAX_BLOCKS_AHEAD = 48;
 
 export const wholeRun = (run: Run): RunPiece => ({ run: run.name, start: 0, end: run.blocks });
 
-/** A run's blocks, each fetched while the `lookahead` before it are in use, and valid until the next is asked for. */
-export async function* readBlocks(
+/** A run's blocks, each fetched while the `lookahead` before it are in use. */
+async function* fetchBlocks(
   reader: BlockReader,
   { run, start, end }: RunPiece,
   isLastUse = false,
@@ -29,7 +32,13 @@ export async function* readBlocks(
       block.catch(() => {}); // It is awaited in its turn, unless the caller stops first.
       fetching.push(block);
     }
-    const block = await (fetching.shift() as Promise<Block>);
+    yield await (fetching.shift() as Promise<Block>);
+  }
+}
+
+/** The same, each valid until the next is asked for. */
+export async function* readBlocks(...request: Parameters<typeof fetchBlocks>): AsyncIterable<Block> {
+  for await (const block of fetchBlocks(...request)) {
     yield block;
     recycleBlock(block);
   }
@@ -55,15 +64,19 @@ export async function* mergeRuns(
   const merge = kernels.createMerge(runs.length);
   try {
     const builder = scope.own(new BlockBuilder(keep === "keys"));
-    const lookahead = runs.length > 8 ? 1 : 4;
-    const inputs = runs.map((run) => readBlocks(reader, wholeRun(run), options.isLastUse, lookahead));
+    const lookahead = Math.min(4, Math.floor(MAX_BLOCKS_AHEAD / runs.length));
+    const inputs = runs.map((run) => fetchBlocks(reader, wholeRun(run), options.isLastUse, lookahead));
     const regions = runs.map(() => scope.own(new Region()));
     const feed = (input: number, { value: block }: IteratorResult<Block, void>): void => {
       const { keys, lines } = block ? loadBlock(block, regions[input]) : { keys: 0, lines: 0 };
       kernels.feedMerge(merge, input, block?.rows ?? 0, keys, lines);
+      if (block) recycleBlock(block);
     };
-    for (const [input, first] of (await Promise.all(inputs.map((blocks) => blocks.next()))).entries())
-      feed(input, first);
+    for (let first = 0; first < inputs.length; first += MAX_BLOCKS_AHEAD) {
+      const some = inputs.slice(first, first + MAX_BLOCKS_AHEAD);
+      for (const [place, next] of (await Promise.all(some.map((blocks) => blocks.next()))).entries())
+        feed(first + place, next);
+    }
     for (;;) {
       const stop = kernels.mergeStep(merge, ranker?.pointer ?? 0, numbered, keep === "nothing" ? 0 : builder.pointer);
       if (stop >= 0) {
@@ -80,8 +93,8 @@ export async function* mergeRuns(
   }
 }
 
-/** The block in use, its copy in the heap, and the one fetched ahead. */
-const mergeCost = (run: Run): number => 3 * Math.min(run.bytes, Math.max(BLOCK_BYTES, run.bytes / run.blocks));
+/** Its block in the heap, in a region that grew by half to hold it. */
+const mergeCost = (run: Run): number => 1.5 * Math.min(run.bytes, Math.max(BLOCK_BYTES, run.bytes / run.blocks));
 
 /** Merges a reducer's runs. If they are too many for its memory, it first merges them in sets into longer runs. */
 export async function* mergePartition(
