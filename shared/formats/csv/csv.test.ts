@@ -40,6 +40,8 @@ describe("a file as people save it", () => {
     ["Prices\n\nname,price\na,1\nb,2\n", "TITLE_ROW", "--skip-rows 2"],
     ["Prices;;\nname;price;day\na;1;x\n", "TITLE_ROW", "--skip-rows 1"],
     ["name;price, net\na;1,5\nb;2,5\n", "AMBIGUOUS_DELIMITER", "--delimiter"],
+    ["name;price\na;1,234\nb;2.5\n", "AMBIGUOUS_NUMBER", "--decimal-mark"],
+    ["name;price\na;1.234\nb;2.5\nc;2,5\n", "AMBIGUOUS_NUMBER", "--decimal-mark"],
     ["name;price\na;1,234\nb;2\n", "AMBIGUOUS_NUMBER", "--decimal-mark"],
     ["name;units\na;1.234\nb;987\n", "AMBIGUOUS_NUMBER", "--decimal-mark"],
     [Buffer.from("name,price\ncaf\xe9,1\n", "latin1"), "BAD_ENCODING", "--encoding"],
@@ -65,6 +67,35 @@ test("decimal commas are left alone in a column of words, or one declared a stri
     ["x", "1,5", "1.5"],
     ["y", "2,5", "2000"],
     ["3,5", "3,5", "3"],
+  ]);
+});
+
+describe.each([0, 60, 70_000])("in a file of semicolons, with %i plain rows between the odd ones", (count) => {
+  const best = (first, last, options = {}) => {
+    const input = fileWith(`note;s\n${first}\n${"x;2\n".repeat(count)}${last}\n`);
+    return top(input, { score: "s", k: 1, ...options }).then(({ rows }) => rows[0]);
+  };
+
+  test.each([
+    ["x;1.234", "x;2,5", 1234],
+    ["x;3.234", "x;2.5", 3.234],
+    ["x;3,234", "x;2,5", 3.234],
+    ["x;1.234.567", "x;2,5", 1234567],
+  ])("%s beside %s is %d, whichever comes first", async (odd, witness, s) => {
+    expect([await best(odd, witness), await best(witness, odd)]).toMatchObject([{ s }, { s }]);
+  });
+
+  test("a number that nothing settles is refused at its line, but only where its value counts", async () => {
+    await expect(best("x;1", "x;1.234")).rejects.toThrow(`input.csv:${count + 3}: column "s" holds "1.234"`);
+    await expect(best("x;1.234", "x;1", { onBadRow: "skip" })).rejects.toMatchObject({ code: "AMBIGUOUS_NUMBER" });
+    expect(await best("x;1", "long;1,234", { score: "length(note)" })).toMatchObject({ s: "1,234" });
+  });
+});
+
+test("a column's own decimal mark goes before that of the others", async () => {
+  expect(await cellsOf("version;price\n1.5;2,5\n1.234;1.234\n")).toEqual([
+    ["1.5", "2.5"],
+    ["1.234", "1234"],
   ]);
 });
 

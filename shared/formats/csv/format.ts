@@ -1,32 +1,24 @@
 import { type Grid, LINE_DIALECT } from "../../engine/batch/grid.js";
-import { kernels } from "../../kernels/heap.js";
-import { type Column, isNumeric } from "../../model/types.js";
+import { checkChoice } from "../../model/quantities.js";
 import type { InputFormat } from "../format.js";
 import { countLines } from "../text/byte-stream.js";
 import { linesToSkip, lookAtStart } from "../text/preamble.js";
 import { inspectCsv, namedColumns } from "./inspect.js";
 import type { CsvLayout } from "./layout.js";
 import { type CellReader, readDelimited } from "./read.js";
+import { surveyDecimals } from "./survey-decimals.js";
 
-function csvCells(grid: Grid, { decimalCommas }: CsvLayout, columns: readonly Column[]): CellReader {
-  if (!decimalCommas) return { column: grid.column.bind(grid), lines: grid.lines.bind(grid) };
-  const textColumns = new Set(decimalCommas.textColumns);
-  return {
-    column(index, pick, arena) {
-      const vector = grid.column(index, pick, arena);
-      const { type } = columns[index];
-      if (isNumeric(type) || (type === "untyped" && !textColumns.has(index))) {
-        const data = arena.take(kernels.totalLength(vector.spans, pick.count));
-        kernels.respellDecimals(vector.spans, pick.count, !decimalCommas.groupsWithPoints, data);
-      }
-      return vector;
-    },
-  };
-}
+const csvCells = (grid: Grid): CellReader => ({ column: grid.column.bind(grid), lines: grid.lines.bind(grid) });
 
 const delimited = (delimiter: string): InputFormat<CsvLayout> => ({
   needsEveryColumn: true,
-  inspect: (file, options, files, context) => inspectCsv(file, options, files, context, delimiter),
+  async inspect(file, options, files, context) {
+    const inspection = await inspectCsv(file, options, files, context, delimiter);
+    const stated = options.decimalMark;
+    if (stated !== undefined) checkChoice("--decimal-mark", stated, [",", "."]);
+    if (stated ? stated === "." : inspection.layout.delimiter !== ";") return inspection;
+    return surveyDecimals(csv, file, inspection, stated !== undefined, files, context);
+  },
   read: (piece, context) => readDelimited(piece, context, csvCells),
   lineAt: countLines,
 });

@@ -8,7 +8,6 @@ import type { InspectContext, Inspection } from "../format.js";
 import { countBytes, isSeekable, LINE_FEED } from "../text/byte-stream.js";
 import { firstLineOf, linesToSkip, lookAtStart } from "../text/preamble.js";
 import { BAD_ENCODING, type TextWindow } from "../text/text-window.js";
-import { decimalCommasOf } from "./decimals.js";
 import { COMMON_DELIMITERS, chooseDelimiter, parseDelimiter, usualWidth } from "./delimiter.js";
 import type { CsvLayout } from "./layout.js";
 import { BAD_QUOTE, UNCLOSED_QUOTE } from "./read.js";
@@ -43,7 +42,7 @@ function takeSample(
   const [first] = quick.records;
   const isPlain =
     first && filled(first) > 1 && (stated || !/[,;\t]/.test(first.cells.join(""))) && quick.delimiter !== ";";
-  if (isPlain && options.decimalMark === undefined) return quick;
+  if (isPlain) return quick;
   if (stated) return sampleBy(stated);
   const text = bytesAt(start, window.end - start);
   const candidates = [usual, ...COMMON_DELIMITERS.filter((other) => other !== usual && text.includes(other))];
@@ -100,7 +99,6 @@ export function inspectCsv(
     const title = first && hasHeader && options.skipRows === undefined && titleComplaint(sample, start, skipped);
     if (title) throw window.errorAt(first.start, title);
 
-    const rows = records.slice(Number(hasHeader)).map((record) => record.cells);
     return {
       columns: namedColumns(first?.cells.map((cell) => (hasHeader ? cell : "")) ?? [], options),
       layout: {
@@ -109,7 +107,6 @@ export function inspectCsv(
         quotes: options.quotes !== false,
         dataStart: window.offsetOf(hasHeader && first ? first.end : start),
         dateFormat: options.dateFormat,
-        decimalCommas: decimalCommasOf(rows, delimiter, options.decimalMark, file.label),
       },
       splittable: isSeekable(text),
     };
