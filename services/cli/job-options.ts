@@ -8,6 +8,10 @@ export function number(text: string): number {
   return Number(text);
 }
 
+/** A list option that is given again adds to the list, where commander would keep only the last. */
+export const list = (items: string, earlier?: string): string =>
+  earlier === undefined ? items : `${earlier},${items}`;
+
 export function addOutputOptions(command: Command): Command {
   return command
     .optionsGroup("Output:")
@@ -27,7 +31,7 @@ export function addJobOptions(command: Command): Command {
     .option("--columns <names>", "the first row is data, and these are the columns")
     .option("--no-quotes", 'treat " as an ordinary character')
     .option("--skip-rows <n>", "lines to pass over before the header", number)
-    .option("--types <list>", "Hive types for columns, such as 'zip=string,price=decimal'")
+    .option("--types <list>", "Hive types for columns, such as 'zip=string,price=decimal'", list)
     .option("--date-format <pattern>", "how dates are written, such as dd/MM/yyyy")
     .option("--decimal-mark <mark>", "',' or '.' (default: ',' in a file of semicolons, else '.')")
     .option("--encoding <name>", "such as windows-1252 or utf-16le (default: utf-8)")

@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { addClusterCommands } from "./cluster.js";
 import { exitOnError } from "./exit.js";
+import { examples } from "./job-options.js";
 import { addSimilarCommand } from "./similar.js";
 import { addSqlCommand } from "./sql.js";
 import { addTopCommand } from "./top.js";
@@ -8,6 +9,15 @@ import { addTopCommand } from "./top.js";
 const program = new Command("shardrank")
   .description("Exact top-k per group and exact nearest neighbours, on one machine or a cluster.")
   .version("0.1.0")
+  .addHelpText(
+    "after",
+    examples(
+      "shardrank top clicks.csv --by page_id --score clicks -k 5",
+      "shardrank similar queries.npy items.npy --metric euclid -k 10",
+      "shardrank sql -f report.sql --table clicks=clicks.csv",
+      "shardrank cluster up --mappers 2 --reducers 2",
+    ),
+  )
   .showSuggestionAfterError()
   .exitOverride();
 

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { SimilarOptions } from "../../shared/model/similar.js";
-import { addJobOptions, examples, type JobFlags, number } from "./job-options.js";
+import { addJobOptions, examples, type JobFlags, list, number } from "./job-options.js";
 import { warmThreadsFor } from "./warm.js";
 
 export function addSimilarCommand(program: Command): void {
@@ -13,7 +13,7 @@ export function addSimilarCommand(program: Command): void {
     .argument("<queries>", "a file, glob, directory, s3:// URL, or - for stdin")
     .argument("[items]", "the rows to search (default: the other queries)")
     .optionsGroup("Vectors (one of the first three, or none for .npy, .fvecs and libsvm files):")
-    .option("--vector <columns>", "dense: a list column, numeric columns, or a range such as c1..c128")
+    .option("--vector <columns>", "dense: a list column, numeric columns, or a range such as c1..c128", list)
     .option("--features <column>", "sparse: a list of name:weight")
     .option("--text <column>", "text, weighed by TF-IDF")
     .option("--tokens <kind>", "with --text: words or trigrams (default: words)")
@@ -22,9 +22,9 @@ export function addSimilarCommand(program: Command): void {
     .option("-k <n>", "items for each query; negative for the farthest (default: 10)", number)
     .option("--id <column>", "what names a row (default: its number, from 0)")
     .option("--item-id <column>", "what names an item, where that is not --id")
-    .option("--select <list>", "'EXPR [as NAME], ...' over the item's columns")
+    .option("--select <list>", "'EXPR [as NAME], ...' over the item's columns", list)
     .option("--threshold <x>", "the least similarity, or the greatest distance, that counts", number)
-    .option("--block <columns>", "compare only rows that are equal in these columns")
+    .option("--block <columns>", "compare only rows that are equal in these columns", list)
     .option("--exclude <file>", "pairs to leave out: a query id and an item id in the first two columns");
   addJobOptions(command)
     .addHelpText(

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { describe, expect, test, vi } from "vitest";
@@ -119,4 +119,17 @@ describe("temporary files", () => {
     const ended = await cli(["top", "-", ...spilling], { stdin: manyRows(4e5) + lastRow, env: { TMPDIR } });
     expect([ended.status, readdirSync(TMPDIR)]).toEqual([status, []]);
   });
+});
+
+test("a repeated list or filter adds to the earlier one", async () => {
+  const flags = "--by a --by b --score s --where s>1 --where s<4 --select a,b --select s".split(" ");
+  const { stdout } = await cli(["top", "-", ...flags], { stdin: "a,b,s\nx,p,1\nx,p,2\ny,p,3\ny,p,4\n" });
+  expect(stdout).toBe("rank,a,b,s\n1,x,p,2\n1,y,p,3\n");
+});
+
+test("a folder that cannot be renamed has its files replaced where it stands", async () => {
+  const cwd = folderWith({ "part-00009.csv": "old", _SUCCESS: "" });
+  const { ino } = statSync(cwd);
+  const { status } = await cli(["top", "-", "--score", "s", "--reducers", "1", "-o", "./"], { cwd, stdin: "s\n1\n" });
+  expect([status, statSync(cwd).ino, readdirSync(cwd)]).toEqual([0, ino, ["_SUCCESS", "part-00000.csv"]]);
 });

@@ -1,7 +1,10 @@
 import type { Command } from "commander";
 import type { TopOptions } from "../../shared/model/options.js";
-import { addJobOptions, examples, type JobFlags, number } from "./job-options.js";
+import { addJobOptions, examples, type JobFlags, list, number } from "./job-options.js";
 import { warmThreadsFor } from "./warm.js";
+
+const condition = (text: string, earlier?: string): string =>
+  earlier === undefined ? text : `(${earlier}) AND (${text})`;
 
 export function addTopCommand(program: Command): void {
   const command = program
@@ -10,15 +13,15 @@ export function addTopCommand(program: Command): void {
     .description("Prints the best k rows of each group. Memory grows with groups times k, and spills past --memory.")
     .argument("<input...>", "files, globs, directories, s3:// URLs, or - for stdin")
     .optionsGroup("Ranking:")
-    .option("--by <columns>", "the group (default: all rows are one group)")
+    .option("--by <columns>", "the group (default: all rows are one group)", list)
     .option("--score <expr>", "a number or a time, highest first")
-    .option("--order <keys>", "instead of --score: 'EXPR [asc|desc] [nulls first|last], ...'")
+    .option("--order <keys>", "instead of --score: 'EXPR [asc|desc] [nulls first|last], ...'", list)
     .option("-k <n>", "rows for each group; negative for the other end (default: 10)", number)
     .option("--all", "rank every row")
     .option("--ties <rule>", "row_number, rank, dense_rank or each_top_k (default: row_number)")
-    .option("--select <list>", "'EXPR [as NAME], ...' (default: every column)")
-    .option("--where <expr>", "rank only the rows for which this is true")
-    .option("--per <columns>", "aggregate by --by and these columns, then rank the aggregates")
+    .option("--select <list>", "'EXPR [as NAME], ...' (default: every column)", list)
+    .option("--where <expr>", "rank only the rows for which this is true", condition)
+    .option("--per <columns>", "aggregate by --by and these columns, then rank the aggregates", list)
     .option("--as <shape>", "rows, or one list or map for each group (default: rows)");
   addJobOptions(command)
     .addHelpText(

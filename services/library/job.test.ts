@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { fileWith } from "../../test/support/files.js";
-import { InputError, top } from "../index.js";
+import { fileWith, folderWith } from "../../test/support/files.js";
+import { InputError, similar, sql, top } from "../index.js";
 
 const large = fileWith(`g,s\n${Array.from({ length: 1.2e6 }, (_, row) => `g${row % 100},${row}\n`).join("")}`);
 
@@ -48,4 +48,50 @@ test("jobs may run side by side", async () => {
 
 test("a wrong request rejects with an InputError", async () => {
   await expect(top("no-such-file.csv", { score: "s" })).rejects.toBeInstanceOf(InputError);
+});
+
+test.each([
+  [() => top(large, { score: "s", grouby: "g" }), 'no option "grouby"'],
+  [() => top(large, { score: "s", all: "false" }), '"all" must be true or false'],
+  [() => top(large, { score: "s", by: [1] }), '"by" must be a string or an array of strings'],
+  [() => top(large, { score: "s", types: new Map() }).explain(), '"types" must be'],
+  [() => top(large), "must be an object"],
+  [() => similar(large, { metrik: "dot" }), 'no option "metrik"'],
+  [() => sql("SELECT 1", { tables: {} }), 'no option "tables"'],
+  [() => top(large, { score: "s asc" }), "takes no direction"],
+])("a mistaken option is refused, not ignored (%#)", async (job, message) => {
+  await expect(Promise.resolve(job())).rejects.toThrow(message);
+});
+
+test("a destination that cannot be written is refused before any row is read", async () => {
+  const unread = { [Symbol.iterator]: () => expect.unreachable() };
+  const folder = folderWith({ "notes.txt": "mine" });
+  for (const [options, code] of [
+    [{ output: `${folder}/notes.txt/best.csv` }, "UNWRITABLE_OUTPUT"],
+    [{ report: `${folder}/notes.txt/a/report.json` }, "UNWRITABLE_OUTPUT"],
+    [{ output: `${folder}/` }, "OUTPUT_EXISTS"],
+    [{ output: folder }, "OUTPUT_EXISTS"],
+    [{ output: "" }, "BAD_OPTION"],
+    [{ report: "-" }, "BAD_OPTION"],
+  ]) {
+    await expect(top(unread, { score: "s", ...options })).rejects.toMatchObject({ code });
+  }
+});
+
+test("no rows give no rows, even with no columns to name", async () => {
+  for (const input of [[], fileWith("", "a.jsonl"), fileWith("[]", "a.json")]) {
+    expect((await top(input, { by: "g", per: "p", score: "sum(s)", where: "s > 1" })).rows).toEqual([]);
+  }
+  await expect(top([{}], { score: "s" })).rejects.toBeInstanceOf(InputError);
+});
+
+test("the rank gives way to a column of that name in any case", async () => {
+  expect((await top([{ Rank: 5 }], { score: "rank" })).rows).toEqual([{ rank_2: 1, Rank: 5 }]);
+});
+
+test.each(["a.csv", "a.tsv"])("one column with NULLs reads back from %s", async (name) => {
+  const rows = [null, 'é\n\n"\n\n', null, null, "", "\\N"].map((v) => ({ v }));
+  const output = `${folderWith()}/${name}`;
+  await sql("SELECT v FROM t", { table: { t: rows }, output });
+  expect((await sql("SELECT v FROM t", { table: { t: output } })).rows).toEqual(rows);
 });

@@ -2,7 +2,8 @@ import type { JobOptions, Row } from "../../shared/model/options.js";
 import type { JobReport } from "../../shared/model/report.js";
 import type { Outcome } from "../../shared/model/runner.js";
 import type { Column } from "../../shared/model/types.js";
-import { execute, explain } from "./execute.js";
+import { checkOptions, type OptionKinds } from "./check-options.js";
+import { type Delivery, execute, explain } from "./execute.js";
 import type { Command } from "./session.js";
 
 export interface JobResult<R = Row> {
@@ -33,6 +34,7 @@ export class Job<R = Row> implements Promise<JobResult<R>>, AsyncIterable<R> {
   constructor(
     private readonly command: Command,
     private readonly options: JobOptions,
+    private readonly kinds: OptionKinds,
   ) {}
 
   // biome-ignore lint/suspicious/noThenProperty: awaiting a job is how it is run
@@ -54,7 +56,7 @@ export class Job<R = Row> implements Promise<JobResult<R>>, AsyncIterable<R> {
 
   /** A script gives the rows of each of its queries in turn. */
   async *[Symbol.asyncIterator](): AsyncIterator<R> {
-    for await (const delivery of execute(this.command, this.options)) {
+    for await (const delivery of this.deliveries()) {
       if ("id" in delivery || delivery.isWritten) continue;
       for await (const rows of (await readOutcome(delivery.outcome)).batches) {
         this.options.signal?.throwIfAborted();
@@ -64,13 +66,19 @@ export class Job<R = Row> implements Promise<JobResult<R>>, AsyncIterable<R> {
   }
 
   /** The stages, the pruning and the partitioning, without running the job. */
-  explain(): Promise<string> {
+  async explain(): Promise<string> {
+    checkOptions(this.options, this.kinds);
     return explain(this.command, this.options);
+  }
+
+  private deliveries(): AsyncIterable<Delivery> {
+    checkOptions(this.options, this.kinds);
+    return execute(this.command, this.options);
   }
 
   private async collect(): Promise<JobResult<R>> {
     let result: JobResult<R> = { rows: [], columns: [] };
-    for await (const delivery of execute(this.command, this.options)) {
+    for await (const delivery of this.deliveries()) {
       if ("id" in delivery) return { ...result, id: delivery.id };
       result = { rows: [], columns: delivery.outcome.columns, report: delivery.outcome.report };
       if (delivery.isWritten) continue;

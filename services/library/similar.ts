@@ -1,5 +1,6 @@
 import type { Input, Row } from "../../shared/model/options.js";
 import type { SimilarOptions } from "../../shared/model/similar.js";
+import { SIMILAR_OPTIONS } from "./check-options.js";
 import { Job } from "./job.js";
 import { similarCommand } from "./similar-command.js";
 
@@ -15,5 +16,5 @@ export function similar<R = Row>(queries: Input, items: Input | undefined, optio
 export function similar<R = Row>(queries: Input, second?: Input | SimilarOptions, third?: SimilarOptions): Job<R> {
   const hasItems = second === undefined || isInput(second);
   const options = (hasItems ? third : second) ?? {};
-  return new Job(similarCommand(queries, hasItems ? second : undefined, options), options);
+  return new Job(similarCommand(queries, hasItems ? second : undefined, options), options, SIMILAR_OPTIONS);
 }

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { Input, JobOptions, Row } from "../../shared/model/options.js";
+import { SQL_OPTIONS } from "./check-options.js";
 import { Job } from "./job.js";
 
 export interface SqlOptions extends JobOptions {
@@ -15,8 +16,13 @@ export interface SqlOptions extends JobOptions {
 
 /** Runs a HiveQL script. */
 export function sql<R = Row>(script: string, options: SqlOptions = {}): Job<R> {
-  const resolved: SqlOptions = { ...options, functions: options.functions && resolve(options.functions) };
-  return new Job(async function* (session) {
-    yield* (await import("../sql/run-script.js")).runScript(script, session);
-  }, resolved);
+  const { functions } = options;
+  const resolved = functions && typeof functions === "string" ? { ...options, functions: resolve(functions) } : options;
+  return new Job(
+    async function* (session) {
+      yield* (await import("../sql/run-script.js")).runScript(script, session);
+    },
+    resolved,
+    SQL_OPTIONS,
+  );
 }

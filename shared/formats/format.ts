@@ -25,6 +25,8 @@ export interface Inspection<Layout> {
   splittable: boolean;
   /** Whether the columns come from a sample. The reader must then fail at a row that does not fit them. */
   isSampled?: boolean;
+  /** True for a sound file with no rows, in a format where only rows name the columns. */
+  hasNoRows?: boolean;
 }
 
 export interface ReadContext {

@@ -169,7 +169,8 @@ export async function openTable(
   }
   if (table.files.length === 0) table.columns = nameList(options.columns).map((name) => ({ name, type: "untyped" }));
   if (table.columns.length === 0) {
-    throw new InputError("EMPTY_INPUT", `${found.length === 1 ? found[0].label : "The input"} is empty`, {
+    const code = inspected.every(({ inspection }) => inspection.hasNoRows) ? "NO_ROWS" : "EMPTY_INPUT";
+    throw new InputError(code, `${found.length === 1 ? found[0].label : "The input"} is empty`, {
       hint: "To read it as a table with no rows, name its columns with --columns.",
     });
   }

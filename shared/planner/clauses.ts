@@ -132,12 +132,23 @@ export async function parseOrder(
   return keys;
 }
 
-export function parseScore(
+export async function parseScore(
   text: string,
   columns: readonly Column[],
   scope = columnScope(columns),
 ): Promise<NamedExpression> {
-  return parseClauseItem(text.trim(), { option: "--score", columns, scope, takesAlias: true, check: checkKey });
+  const score = text.trim();
+  // The parser would take the direction for a name, and rank highest first whatever it said.
+  if (!isColumn(columns, score) && DIRECTION.test(score.replace(NULLS, "")) && !ALIASED.test(score)) {
+    throw new InputError(
+      "BAD_OPTION",
+      `--score ${quoted(score)}: a score takes no direction, and ranks highest first`,
+      {
+        hint: "Pass it to --order instead.",
+      },
+    );
+  }
+  return parseClauseItem(score, { option: "--score", columns, scope, takesAlias: true, check: checkKey });
 }
 
 export async function parseWhere(

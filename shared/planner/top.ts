@@ -8,7 +8,7 @@ import {
   sameExpression,
   showExpression,
 } from "../model/expression.js";
-import { nameList, uniqueNames } from "../model/names.js";
+import { foldName, nameList, uniqueNames } from "../model/names.js";
 import { TIES, type TopOptions } from "../model/options.js";
 import type { Plan } from "../model/plan.js";
 import { checkChoice, checkK } from "../model/quantities.js";
@@ -116,6 +116,17 @@ function collect(builder: PlanBuilder, ranked: Relation, groupColumns: number): 
   return aggregate(builder, ranked, items.slice(0, groupColumns), [list]);
 }
 
+/** Names match in any case, so beside `Rank` a `rank` could not be told apart once the result is read again. */
+const rankNameBeside = (values: readonly NamedExpression[]): string =>
+  uniqueNames([...values.map(({ name }) => foldName(name)), "rank"])[values.length];
+
+/** For an input with no rows to name its columns: a result with `rank` alone, and no rows. */
+export function planEmptyTop(options: TopOptions): Promise<Plan> {
+  const table: Table = { columns: [{ name: "score", type: "bigint" }], files: [] };
+  const unnamed = { by: undefined, per: undefined, where: undefined, order: undefined };
+  return planTop(table, { ...options, ...unnamed, score: "score", select: [], as: "rows" });
+}
+
 export async function planTop(table: Table, options: TopOptions): Promise<Plan> {
   if (options.all && options.k !== undefined) throw badOption("Give either -k or --all, not both");
   const k = options.all ? undefined : checkK(options.k);
@@ -129,7 +140,8 @@ export async function planTop(table: Table, options: TopOptions): Promise<Plan> 
   if (shape === "map") return builder.finish(asMap(builder, contest, k), options);
   const { rows, by, order, values } = contest;
   const ranking = { group: by.map((item) => item.expression), order, k, ties };
-  if (shape === "rows") return builder.finish(builder.rank(rows, { ...ranking, rankName: "rank", values }), options);
+  if (shape === "rows")
+    return builder.finish(builder.rank(rows, { ...ranking, rankName: rankNameBeside(values), values }), options);
   const ranked = builder.rank(rows, { ...ranking, values: [...by, ...values] });
   return builder.finish(collect(builder, ranked, by.length), options);
 }

@@ -62,6 +62,7 @@ export function inspectJson(
         layout: { ...text, dataStart, dateFormat: options.dateFormat, framing, shape },
         splittable: isSeekable(text) && framing === JsonFraming.Lines,
         isSampled,
+        hasNoRows: rows === 0,
       };
     } finally {
       scanner.dispose();

@@ -1,18 +1,21 @@
-/** Output is written beside its place under a hidden name, and renamed once it is whole. */
+/** Output is written under a hidden name, and renamed once it is whole. */
 import {
+  accessSync,
   chmodSync,
   closeSync,
+  constants,
   mkdirSync,
   openSync,
   promises,
   readdirSync,
   realpathSync,
   renameSync,
+  rmSync,
   type Stats,
   statSync,
   writeFileSync,
 } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { InputError, ShardrankError } from "../../model/errors.js";
 import { removeTemporary, trackTemporary, uniqueName } from "../temporary.js";
 import { checkReplaceable, SUCCESS_MARKER } from "./names.js";
@@ -43,8 +46,39 @@ function existingAt(path: string): Stats | undefined {
   }
 }
 
+const DRAFT_PREFIX = ".shardrank-draft-";
+
+const draftIn = (folder: string): string => trackTemporary(join(folder, DRAFT_PREFIX + uniqueName()));
+
+/** What a folder holds, but for drafts. A subfolder's name ends with `/`. */
+const contentsOf = (folder: string): string[] =>
+  readdirSync(folder, { withFileTypes: true })
+    .filter(({ name }) => !name.startsWith(DRAFT_PREFIX))
+    .map((entry) => entry.name + (entry.isDirectory() ? "/" : ""));
+
+function refuseFolder(path: string, existing: Stats | undefined): void {
+  if (!existing?.isDirectory()) return;
+  throw new InputError("OUTPUT_EXISTS", `${path} is a folder`, {
+    hint: "End the path with / to write one file per reducer.",
+  });
+}
+
+/** Throws what writing a file, or a folder if the path ends with `/`, can already be seen to throw. Changes nothing. */
+export function checkWritable(path: string): void {
+  const existing = existingAt(path);
+  if (!path.endsWith("/")) refuseFolder(path, existing);
+  try {
+    if (existing?.isDirectory()) checkReplaceable(path, contentsOf(path));
+    let changed = existing?.isFile() ? dirname(realpathSync(path)) : path;
+    while (!statSync(changed, { throwIfNoEntry: false })) changed = dirname(resolve(changed));
+    accessSync(changed, constants.W_OK);
+  } catch (error) {
+    throw explain(path, error as NodeJS.ErrnoException);
+  }
+}
+
 /** A rename replaces a file but not a folder with contents, so that one steps aside first, and back on failure. */
-function replaceFolder(draft: string, target: string): void {
+function swapFolder(draft: string, target: string): void {
   const old = `${draft}.old`;
   renameSync(target, old);
   try {
@@ -56,6 +90,34 @@ function replaceFolder(draft: string, target: string): void {
   removeTemporary(trackTemporary(old));
 }
 
+/** The marker goes first and comes last, so the folder is complete exactly when it has one. */
+function swapFiles(draft: string, target: string): void {
+  for (const name of [SUCCESS_MARKER, ...contentsOf(target)]) rmSync(join(target, name), { force: true });
+  const parts = readdirSync(draft).filter((name) => name !== SUCCESS_MARKER);
+  for (const name of [...parts, SUCCESS_MARKER]) renameSync(join(draft, name), join(target, name));
+}
+
+/** False if the draft lies in a mount point, or in a folder whose parent cannot be written. */
+function movesOut(draft: string, beside: string): boolean {
+  try {
+    renameSync(draft, beside);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Puts a draft that lies inside a folder in its place. The working folder stays, since a shell may stand in it. */
+function replaceFolder(draft: string, target: string): void {
+  const beside = draftIn(dirname(target));
+  try {
+    if (target !== process.cwd() && movesOut(draft, beside)) swapFolder(beside, target);
+    else swapFiles(draft, target);
+  } finally {
+    removeTemporary(beside);
+  }
+}
+
 /** Fills a draft and puts it in the place of `path`, or of what `path` links to. */
 async function publish(
   path: string,
@@ -63,7 +125,7 @@ async function publish(
   fill: (draft: string) => Promise<void>,
 ): Promise<void> {
   const target = existing ? realpathSync(path) : resolve(path);
-  const draft = trackTemporary(join(dirname(target), `.${basename(target).slice(0, 48)}.${uniqueName()}`));
+  const draft = draftIn(existing?.isDirectory() ? target : dirname(target));
   try {
     mkdirSync(dirname(target), { recursive: true });
     await fill(draft);
@@ -78,11 +140,7 @@ async function publish(
 
 export const writeFile: Storage["writeFile"] = async (path, chunks) => {
   const existing = existingAt(path);
-  if (existing?.isDirectory()) {
-    throw new InputError("OUTPUT_EXISTS", `${path} is a folder`, {
-      hint: "End the path with / to write one file per reducer.",
-    });
-  }
+  refuseFolder(path, existing);
   // The draft of a private file is private from its first byte.
   if (!existing || existing.isFile())
     return publish(path, existing, (draft) => writeChunks(draft, chunks, existing?.mode));
@@ -92,9 +150,7 @@ export const writeFile: Storage["writeFile"] = async (path, chunks) => {
 
 export const writeFolder: Storage["writeFolder"] = async (path, files) => {
   const existing = existingAt(path);
-  const names = (): string[] =>
-    readdirSync(path, { withFileTypes: true }).map((entry) => entry.name + (entry.isDirectory() ? "/" : ""));
-  const check = (): void => existing && checkReplaceable(path, names());
+  const check = (): void => existing && checkReplaceable(path, contentsOf(path));
   return publish(path, existing, async (draft) => {
     check();
     mkdirSync(draft, { mode: existing && existing.mode | 0o700 });
