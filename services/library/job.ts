@@ -34,7 +34,8 @@ export class Job<R = Row> implements Promise<JobResult<R>>, AsyncIterable<R> {
   constructor(
     private readonly command: Command,
     private readonly options: JobOptions,
-    private readonly kinds: OptionKinds,
+    /** What `options` may hold, if they come from a user. */
+    private readonly kinds?: OptionKinds,
   ) {}
 
   // biome-ignore lint/suspicious/noThenProperty: awaiting a job is how it is run
@@ -67,12 +68,12 @@ export class Job<R = Row> implements Promise<JobResult<R>>, AsyncIterable<R> {
 
   /** The stages, the pruning and the partitioning, without running the job. */
   async explain(): Promise<string> {
-    checkOptions(this.options, this.kinds);
+    if (this.kinds) checkOptions(this.options, this.kinds);
     return explain(this.command, this.options);
   }
 
   private deliveries(): AsyncIterable<Delivery> {
-    checkOptions(this.options, this.kinds);
+    if (this.kinds) checkOptions(this.options, this.kinds);
     return execute(this.command, this.options);
   }
 

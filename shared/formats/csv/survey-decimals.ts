@@ -62,7 +62,7 @@ async function tallyColumns(
   const context = { files, scope, columns, rejects: new Rejects(true), table: 0, cursor: { bytesRead: 0 } };
   let cells = 0;
   try {
-    for await (const batch of format.read({ file, ordinal: 0, start: 0, end: file.size }, context)) {
+    for await (const batch of format.read({ file, ordinal: 0, start: 0, end: file.size, isAligned: true }, context)) {
       if (cells * TYPICAL_CELL_BYTES >= sampleBytes) return { tallies, isSampled: true };
       for (const [index, tally] of tallies.entries()) tally.add((batch.column(index) as TextVector).spans, batch);
       cells += batch.rows * columns.length;
