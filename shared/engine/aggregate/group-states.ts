@@ -35,7 +35,8 @@ export class GroupStates {
     context: TaskContext,
   ) {
     context.scope.own(this.scope).own(table);
-    this.accumulators = calls.map((call, index) => this.scope.own(createAccumulator(call, index, context)));
+    const share = { ...context, memoryBytes: context.memoryBytes / calls.length };
+    this.accumulators = calls.map((call, index) => this.scope.own(createAccumulator(call, index, share)));
   }
 
   get size(): number {

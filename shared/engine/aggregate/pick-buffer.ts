@@ -1,7 +1,7 @@
 import { Arena, Region, Scope } from "../../kernels/arena.js";
 import { int32s, kernels, type Pointer } from "../../kernels/heap.js";
 import { MAX_BATCH_ROWS } from "../../kernels/layout.js";
-import { MIB } from "../../model/limits.js";
+import { KIB, MIB } from "../../model/limits.js";
 import type { PickCall } from "../../model/relational.js";
 import type { MapTask } from "../../model/task.js";
 import { takeColumns } from "../batch/frames.js";
@@ -13,7 +13,8 @@ import { Cutoffs } from "../rank/cutoffs.js";
 import { Ranker } from "../shuffle/ranker.js";
 import { type KeyedRows, SortBuffer } from "../shuffle/sort-buffer.js";
 
-const FIRST_TRIM_BYTES = MIB;
+const MIN_FIRST_TRIM_BYTES = 32 * KIB;
+const MAX_FIRST_TRIM_BYTES = MIB;
 /** A sort's two entries, and a place in the list. */
 const SORTING_BYTES = 36;
 
@@ -27,13 +28,13 @@ export class PickBuffer {
   readonly cutoffs: Cutoffs;
   groups = 0;
   private readonly scope = new Scope();
-  private readonly arena = this.scope.own(new Arena());
   private readonly records = this.scope.own(new Region());
   private readonly starts = this.scope.own(new Region());
   private readonly keepAll = this.scope.own(new Ranker("row_number"));
   private readonly ranker: Ranker;
   private readonly buffer: SortBuffer;
-  private trimAtBytes = FIRST_TRIM_BYTES;
+  private readonly firstTrimBytes: number;
+  private trimAtBytes: number;
   private isSettled = false;
   /** The most bytes of lines that one group had when the picks were last listed. */
   private largestBytes = 0;
@@ -43,6 +44,8 @@ export class PickBuffer {
     context: TaskContext,
     private readonly identity?: PickIdentity,
   ) {
+    this.firstTrimBytes = Math.max(MIN_FIRST_TRIM_BYTES, Math.min(context.memoryBytes / 4, MAX_FIRST_TRIM_BYTES));
+    this.trimAtBytes = this.firstTrimBytes;
     // k different keys are k different picks, so they prove a cut-off whatever it is that may not repeat.
     const proof = call.unique ? "distinct" : "row_number";
     this.cutoffs = this.scope.own(new Cutoffs(call.limit ?? Number.MAX_SAFE_INTEGER, proof));
@@ -107,7 +110,7 @@ export class PickBuffer {
     this.cutoffs.clear();
     this.buffer.clear();
     this.groups = 0;
-    this.trimAtBytes = FIRST_TRIM_BYTES;
+    this.trimAtBytes = this.firstTrimBytes;
     this.isSettled = false;
   }
 
@@ -136,9 +139,8 @@ export class PickBuffer {
   }
 
   private dropRepeats(identity: PickIdentity): void {
-    const { arena } = this;
     const count = this.list();
-    const seen = new GroupTable();
+    const [arena, seen] = [new Arena(), new GroupTable()];
     try {
       for (let first = 0; first < count; first += MAX_BATCH_ROWS) {
         arena.reset();
@@ -150,6 +152,7 @@ export class PickBuffer {
       }
     } finally {
       seen.dispose();
+      arena.dispose();
     }
   }
 }
