@@ -1,6 +1,7 @@
-import { CHUNK_TYPE, encodeChunk } from "../../shared/cluster/chunk-codec.js";
+import { CHUNK_TYPE, ChunkEncoder } from "../../shared/cluster/chunk-codec.js";
 import type { InputRequest } from "../../shared/cluster/protocol.js";
 import type { JobSummary } from "../../shared/cluster/views.js";
+import { recycleBlock } from "../../shared/engine/shuffle/block-buffers.js";
 import type { ShardrankError } from "../../shared/model/errors.js";
 import type { Plan } from "../../shared/model/plan.js";
 import { storage } from "../../shared/runtime/storage/storage.js";
@@ -10,6 +11,7 @@ import type { RemoteJob } from "./remote-job.js";
 /** The client's half of streamed input. Every input is a file by now, so whatever the cluster loses can be sent again. */
 export class Feeder {
   private readonly reader: ChunkReader;
+  private readonly encoder = new ChunkEncoder();
 
   constructor(
     private readonly job: RemoteJob,
@@ -24,7 +26,8 @@ export class Feeder {
     let sequence = 0;
     for await (const chunk of this.reader.chunks(task, inputs, chunkBytes)) {
       if (!(await sending)) return;
-      if (sequence >= next) sending = this.put(`${generation}/${task.id}/${sequence}`, encodeChunk(chunk));
+      if (sequence >= next) sending = this.put(`${generation}/${task.id}/${sequence}`, this.encoder.encode(chunk));
+      for (const { block } of chunk.blocks) recycleBlock(block);
       sending.catch(() => {}); // It is awaited in its turn.
       sequence++;
       await new Promise(setImmediate);

@@ -12,7 +12,7 @@ import type { JobShape } from "../tasks/job/ledger.js";
 import type { JobSummary } from "./views.js";
 
 /** Raised whenever anything in this file or in the Redis layout changes shape. */
-const RECORD_VERSION = 1;
+const RECORD_VERSION = 2;
 
 /** Processes work together only if this is the same in both. */
 export const PROTOCOL = `${RECORD_VERSION}.${PLAN_VERSION}`;

@@ -9,10 +9,11 @@ import { scanPiece } from "../formats/scan.js";
 import { Scope } from "../kernels/arena.js";
 import { range } from "../model/collections.js";
 import { fromErrorData } from "../model/errors.js";
-import type { Stage } from "../model/plan.js";
+import type { Stage, StageInput } from "../model/plan.js";
 import { type Block, blockBytes } from "../model/run.js";
 import type { FileSource } from "../model/table.js";
 import type { Piece, RunPiece } from "../model/task.js";
+import { rowBlockBatches } from "./stream/row-blocks.js";
 import { usedColumns } from "./used-columns.js";
 
 export interface Reading {
@@ -30,7 +31,7 @@ type ReaderContext = Pick<TaskContext, "blocks" | "rejects">;
 
 async function* runBatches(
   piece: RunPiece,
-  columns: number,
+  { source, columns }: StageInput,
   context: ReaderContext,
   cursor: Cursor,
 ): AsyncIterable<Batch> {
@@ -41,7 +42,7 @@ async function* runBatches(
     }
   }
   const { refusals } = piece;
-  const sources = range(columns).map((index) => {
+  const sources = range(columns.length).map((index) => {
     const refusal = refusals?.[index];
     if (!refusal) return index;
     return (batch: Batch): Vector => {
@@ -49,7 +50,12 @@ async function* runBatches(
       throw fromErrorData(refusal);
     };
   });
-  for await (const { batch } of blockBatches(counted(), columns)) yield refusals ? batch.project(sources) : batch;
+  if ("stage" in source) {
+    for await (const { batch } of blockBatches(counted(), columns.length)) yield batch;
+    return;
+  }
+  // A table comes in runs only when a client streams it.
+  for await (const batch of rowBlockBatches(counted(), columns.length)) yield refusals ? batch.project(sources) : batch;
 }
 
 /** The batches of one piece, before the input's steps. With several inputs, each position starts with the input's number. */
@@ -71,7 +77,7 @@ export async function* readPiece(
   const filter = steps[0]?.kind === "filter" ? steps[0].condition : undefined;
   const batches =
     "run" in piece
-      ? runBatches(piece, columns.length, context, cursor)
+      ? runBatches(piece, stage.inputs[input], context, cursor)
       : scanPiece(piece, columns, {
           files,
           scope,

@@ -3,11 +3,12 @@ import { randomBytes } from "node:crypto";
 import { splitChunk } from "../../../shared/cluster/chunk-codec.js";
 import { handlingOf } from "../../../shared/cluster/job/streaming.js";
 import type { ChunkEntry, FedRun, InputRequest, JobSpec } from "../../../shared/cluster/protocol.js";
+import { recycleBlock } from "../../../shared/engine/shuffle/block-buffers.js";
 import { decodeBlock } from "../../../shared/formats/block-codec.js";
 import { range, sum } from "../../../shared/model/collections.js";
 import { InputError, ShardrankError } from "../../../shared/model/errors.js";
 import { KIB } from "../../../shared/model/limits.js";
-import { type Block, blockBytes, blockName } from "../../../shared/model/run.js";
+import { type Block, blockBytes, blockName, ownsBuffer } from "../../../shared/model/run.js";
 import { keyColumns } from "../../../shared/tasks/stream/columns.js";
 import { dealByKey } from "../../../shared/tasks/stream/deal.js";
 import type { Chunk, PieceBlock } from "../../../shared/tasks/stream/read-chunks.js";
@@ -28,7 +29,7 @@ type Portion = Omit<PieceBlock, "block"> & { blocks: Block[] };
 
 const bytesOf = (portions: readonly Portion[]): number => sum(portions, ({ blocks }) => sum(blocks, blockBytes));
 
-function decodeChunk(body: Uint8Array): Omit<Chunk, "blocks"> & { portions: Portion[] } {
+function decodeChunk(body: Buffer): Omit<Chunk, "blocks"> & { portions: Portion[] } {
   try {
     const { header, blocks } = splitChunk(body);
     const { protocol: _, pieces, ...reading } = parse(chunkHeader, header);
@@ -88,7 +89,7 @@ export async function acceptChunk(
   driver: JobDriver,
   { store }: Surroundings,
   place: ChunkPlace,
-  body: Uint8Array,
+  body: Buffer,
 ): Promise<void> {
   const { generation, sequence } = place;
   const { id: job, spec } = driver;
@@ -115,7 +116,8 @@ export async function acceptChunk(
   const attempt = `${id}-${randomBytes(5).toString("hex")}`;
   const blocks = store.blocksFor({ job, generation, budgetBytes: spec.budgetBytes, isInput: true });
   const stored: Promise<void>[] = [];
-  const batches = (handling.isWhole ? [portions] : await deal(portions, task, spec)).map((batch) =>
+  const dealt = handling.isWhole ? [portions] : await deal(portions, task, spec);
+  const batches = dealt.map((batch) =>
     batch.map(({ blocks: own, ...piece }): FedRun => {
       const name = `${attempt}-r${stored.length}`;
       stored.push(...own.map((block, index) => blocks.put(blockName(name, index), block)));
@@ -134,6 +136,8 @@ export async function acceptChunk(
     if (["SHUFFLE_BUSY", "SHUFFLE_FULL", "SPILL_FAILED"].includes(code)) await driver.fail(error as Error);
     throw error;
   }
+  // Blocks that were not dealt are views of the body.
+  for (const { blocks: own } of dealt.flat()) own.filter(ownsBuffer).forEach(recycleBlock);
   const entry: ChunkEntry = { ...reading, ...handling, type: "chunk", task: task.id, batches };
   if ((await store.commit({ job, generation }, { entry: { ...entry, id, attempt } })) === "discarded")
     await blocks.discard();

@@ -117,7 +117,7 @@ function jobRoutes(coordinator: Coordinator, views: JobViews): Route[] {
       response: responses.summary,
       async handle({ params: given, body }) {
         const { id, ...place } = parse(params.chunk, given);
-        if (!(body instanceof Uint8Array)) throw new InputError("BAD_REQUEST", `A chunk must be ${CHUNK_TYPE}`);
+        if (!(body instanceof Buffer)) throw new InputError("BAD_REQUEST", `A chunk must be ${CHUNK_TYPE}`);
         const driver = await coordinator.driverOf(id);
         if (!driver) throw new ShardrankError("STALE_ATTEMPT", "The job is not running");
         await acceptChunk(driver, coordinator.around, place, body);

@@ -9,8 +9,8 @@ import {
 import { outputFormatOf } from "../../../shared/formats/output/writers.js";
 import { sum } from "../../../shared/model/collections.js";
 import { InputError } from "../../../shared/model/errors.js";
-import { MAX_SPLITS, MIB } from "../../../shared/model/limits.js";
-import { PLAN_VERSION, type Plan } from "../../../shared/model/plan.js";
+import { GIB, MAX_SPLITS, MIB } from "../../../shared/model/limits.js";
+import { PLAN_VERSION, type Plan, type Stage } from "../../../shared/model/plan.js";
 import { parseMilliseconds, showBytes } from "../../../shared/model/quantities.js";
 import type { FileInfo } from "../../../shared/model/table.js";
 import { fromFirstRoot, outputWithinRoots, outsideRoots, withinRoots } from "../../../shared/runtime/data-roots.js";
@@ -20,12 +20,16 @@ import type { Coordinator } from "../coordinator.js";
 import { planRequest } from "./plan-request.js";
 import type { Request } from "./schemas.js";
 
-/** Tasks this short let a small job in between a large one's, and give a worker that joins late something to do. */
+/** Tasks of a few seconds let a small job in between a large one's, and give a worker that joins late something to do. */
 const MAX_SPLIT_BYTES = 256 * MIB;
+/** A top-k drops most rows as it reads them, so it gets through more in that time, and it prunes best in few splits. */
+const MAX_PRUNED_SPLIT_BYTES = GIB;
 const MAX_INPUT_BYTES = MAX_SPLITS * MAX_SPLIT_BYTES;
 /** A job submitted before its workers have started should still be able to use a few. */
 const DEFAULT_SLOTS = 2;
 const FILES_AT_ONCE = 32;
+
+const prunes = ({ operator }: Stage): boolean => operator.kind === "rank" && operator.limit !== undefined;
 
 /** A client's path names the cluster's file only if the size and the time agree too. */
 async function isReadable({ path, size, modifiedMs }: FileInfo, roots: readonly string[]): Promise<boolean> {
@@ -97,7 +101,7 @@ async function specify(request: Request, coordinator: Coordinator): Promise<[Job
   const shape = {
     mapSlots: slots.mapper || DEFAULT_SLOTS,
     reduceSlots: slots.reducer || DEFAULT_SLOTS,
-    maxSplitBytes: MAX_SPLIT_BYTES,
+    maxSplitBytes: plan.stages.every(prunes) ? MAX_PRUNED_SPLIT_BYTES : MAX_SPLIT_BYTES,
   };
   return [
     { plan: { ...plan, tables: [] }, budgetBytes: coordinator.budgetBytes, attached },

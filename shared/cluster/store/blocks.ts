@@ -86,7 +86,7 @@ export class AttemptBlocks extends StoredBlocks implements BlockStore {
   private async store(name: string, block: Block): Promise<void> {
     const { job, generation, budgetBytes, isInput } = this.writer;
     const encoded = encodeBlock(block);
-    let outcome = await this.keys.run<string>("put", job, [generation, name, encoded, budgetBytes, isInput ? 1 : 0]);
+    let outcome = await this.keys.putBlock(job, name, encoded, [generation, budgetBytes, isInput ? 1 : 0]);
     if (this.spill && (outcome === "full" || outcome === "busy")) {
       await this.spill.write(job, name, encoded);
       this.spilled.rows += block.rows;

@@ -1,9 +1,11 @@
-import type { Redis } from "ioredis";
+import type { ChainableCommander, Redis } from "ioredis";
 import { ShardrankError } from "../../model/errors.js";
 import { isOutOfMemory, redisFull } from "../redis.js";
-import { CLUSTER_KEYS, JOB_KEYS, SCRIPTS, type ScriptName } from "./scripts.js";
+import { CLUSTER_KEYS, JOB_KEYS, luaOf, SCRIPTS, type ScriptName } from "./scripts.js";
 
 type Argument = string | number | Buffer;
+
+const KEY_COUNT = JOB_KEYS.length + CLUSTER_KEYS.length;
 
 /** Gives a failed command one of two codes, which tell a caller whether waiting can help. */
 export function answered<T>(command: Promise<T>): Promise<T> {
@@ -11,6 +13,15 @@ export function answered<T>(command: Promise<T>): Promise<T> {
     if (isOutOfMemory(error)) throw redisFull();
     throw new ShardrankError("REDIS_UNAVAILABLE", `Redis does not answer: ${error.message}`);
   });
+}
+
+/** Throws the first error of the transaction's commands, whether Redis refused to queue it or it failed when run. */
+async function lastReply(transaction: ChainableCommander): Promise<string> {
+  const replies = await transaction.exec().catch((error: Error & { previousErrors?: Error[] }) => {
+    throw error.previousErrors?.[0] ?? error;
+  });
+  for (const [error] of replies ?? []) if (error) throw error;
+  return replies?.at(-1)?.[1] as string;
 }
 
 export const isRedisTrouble = (error: unknown): boolean =>
@@ -26,8 +37,7 @@ export class Keyspace {
     readonly prefix: string,
   ) {
     this.channel = `${prefix}:changed`;
-    const numberOfKeys = JOB_KEYS.length + CLUSTER_KEYS.length;
-    for (const { name, lua } of SCRIPTS) redis.defineCommand(`shardrank_${name}`, { lua, numberOfKeys });
+    for (const name of SCRIPTS) redis.defineCommand(`shardrank_${name}`, { lua: luaOf(name), numberOfKeys: KEY_COUNT });
   }
 
   jobKey(job: string, name: (typeof JOB_KEYS)[number]): string {
@@ -39,8 +49,28 @@ export class Keyspace {
   }
 
   run<T>(script: ScriptName, job: string, args: readonly Argument[] = []): Promise<T> {
-    const keys = [...JOB_KEYS.map((name) => this.jobKey(job, name)), ...CLUSTER_KEYS.map((name) => this.key(name))];
     const commands = this.redis as unknown as Record<string, (args: Argument[]) => Promise<T>>;
-    return answered(commands[`shardrank_${script}`]([...keys, this.channel, job, ...args]));
+    return answered(commands[`shardrank_${script}`]([...this.scopeOf(job), ...args]));
+  }
+
+  /**
+   * Stores a block, and returns what `admit` makes of it. The bytes go around the script, because Lua would copy and hash
+   * them all. Discarding first makes the transaction safe to repeat. The scripts go as text, since one that Redis did not
+   * know by its digest would fail alone, and leave the block uncounted.
+   */
+  putBlock(job: string, name: string, block: Buffer, terms: readonly Argument[]): Promise<string> {
+    const scope = this.scopeOf(job);
+    const transaction = this.redis
+      .multi()
+      .eval(luaOf("discard"), KEY_COUNT, ...scope, JSON.stringify([name]))
+      .hset(this.jobKey(job, "blocks"), name, block)
+      .eval(luaOf("admit"), KEY_COUNT, ...scope, name, ...terms);
+    return answered(lastReply(transaction));
+  }
+
+  /** What every script takes first: its keys, the channel and the job. */
+  private scopeOf(job: string): string[] {
+    const keys = [...JOB_KEYS.map((name) => this.jobKey(job, name)), ...CLUSTER_KEYS.map((name) => this.key(name))];
+    return [...keys, this.channel, job];
   }
 }

@@ -146,22 +146,25 @@ const BODIES = {
     return {isFirst and 1 or 2, free(cjson.decode(freed))}`,
 
   /**
-   * Stores a block within the budget. Streamed input stops short of it, to leave room for the runs that it turns into.
+   * Keeps a block that its transaction has just set, if it is within the budget. Streamed input stops short of it, to leave room for the runs that it turns into.
    * A job that holds next to nothing may go a little over, so that a large one cannot starve it. `full` says that the
    * job itself is too large, and `busy` that others are in its way.
    */
-  put: `
-    local generation, name, value, budget, isInput = ARGV[3], ARGV[4], ARGV[5], tonumber(ARGV[6]), ARGV[7] == '1'
-    if not isCurrent(generation) then return 'stale' end
-    if call('HEXISTS', blocks, name) == 1 then return 'stored' end
-    local own = tonumber(call('HGET', held, job) or 0) + #value
+  admit: `
+    local name, generation, budget, isInput = ARGV[3], ARGV[4], tonumber(ARGV[5]), ARGV[6] == '1'
+    local function refuse(reason)
+      call('HDEL', blocks, name)
+      return reason
+    end
+    if not isCurrent(generation) then return refuse('stale') end
+    local size = call('HSTRLEN', blocks, name)
+    local own = tonumber(call('HGET', held, job) or 0) + size
     local limit = budget
     if own < budget / 64 then limit = budget * 1.125 elseif isInput and own < budget / 2 then limit = budget * 0.75 end
-    if tonumber(call('HGET', totals, 'heldBytes') or 0) + #value > limit then
-      return own > budget * 0.75 and 'full' or 'busy'
+    if tonumber(call('HGET', totals, 'heldBytes') or 0) + size > limit then
+      return refuse(own > budget * 0.75 and 'full' or 'busy')
     end
-    call('HSET', blocks, name, value)
-    hold(#value)
+    hold(size)
     return 'stored'`,
 
   putSpilled: `
@@ -238,4 +241,6 @@ const BODIES = {
 
 export type ScriptName = keyof typeof BODIES;
 
-export const SCRIPTS = Object.entries(BODIES).map(([name, body]) => ({ name, lua: PRELUDE + body }));
+export const SCRIPTS = Object.keys(BODIES) as ScriptName[];
+
+export const luaOf = (name: ScriptName): string => PRELUDE + BODIES[name];

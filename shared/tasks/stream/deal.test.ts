@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { clicks } from "../../../test/support/cluster-data.js";
 import { fileWith } from "../../../test/support/files.js";
+import { decodeFilePosition } from "../../engine/batch/positions.js";
+import { spanBytes } from "../../engine/batch/vector.js";
 import { openTable } from "../../formats/table.js";
 import { planTop } from "../../planner/top.js";
 import { storage } from "../../runtime/storage/storage.js";
@@ -8,11 +10,22 @@ import { nextStep } from "../job/next-step.js";
 import { keyColumns } from "./columns.js";
 import { dealByKey } from "./deal.js";
 import { ChunkReader } from "./read-chunks.js";
+import { rowBlockBatches } from "./row-blocks.js";
 
 const linesOf = (blocks) => blocks.flatMap(({ lines }) => Buffer.from(lines).toString().split("\n").slice(0, -1));
 
+async function offsetsOf(blocks) {
+  const offsets = [];
+  for await (const batch of rowBlockBatches(blocks, 4)) {
+    const positions = batch.positions();
+    for (let row = 0; row < batch.rows; row++) offsets.push(decodeFilePosition(spanBytes(positions, row)).offset);
+  }
+  return offsets;
+}
+
 test("a client sends only the columns in use, and dealing keeps each key's rows together and in order", async () => {
-  const table = await openTable(await storage.list(fileWith(clicks(60_000))), {}, storage);
+  const text = clicks(60_000);
+  const table = await openTable(await storage.list(fileWith(text)), {}, storage);
   const plan = await planTop(table, { by: "page", score: "clicks", select: "user" });
   const [task] = nextStep({
     plan,
@@ -20,19 +33,26 @@ test("a client sends only the columns in use, and dealing keeps each key's rows 
     shape: { mapSlots: 1, reduceSlots: 1, maxSplitBytes: 2 ** 30 },
   }).run;
   const chunks = [];
-  for await (const chunk of new ChunkReader(plan, storage).chunks(task, [0], 2 ** 19)) chunks.push(chunk);
+  for await (const chunk of new ChunkReader(plan, storage).chunks(task, [0], 3 * 2 ** 17)) chunks.push(chunk);
   expect(chunks.map(({ isLast }) => isLast)).toEqual([false, false, true]);
   const blocks = chunks.flatMap((chunk) => chunk.blocks.map(({ block }) => block));
   const sent = linesOf(blocks);
   expect(sent.filter((line) => /^p\d+,u\d+,\d+,$/.test(line))).toHaveLength(60_000);
 
-  const dealt = (await dealByKey(blocks, { columns: 4, keyColumns: keyColumns(plan.stages[0], 0), count: 3 })).map(
-    linesOf,
-  );
+  const series = await dealByKey(blocks, { columns: 4, keyColumns: keyColumns(plan.stages[0], 0), count: 3 });
+  const dealt = series.map(linesOf);
   for (const batch of dealt) {
     const pages = new Set(batch.map((line) => line.split(",")[0]));
     expect(pages.size).toBeGreaterThan(40);
     expect(batch).toEqual(sent.filter((line) => pages.has(line.split(",")[0])));
   }
   expect(dealt.flat()).toHaveLength(60_000);
+
+  // Each row is still at the offset of its own line in the file.
+  for (const [index, own] of series.entries()) {
+    const found = (await offsetsOf(own)).map((offset) => text.slice(offset, text.indexOf("\n", offset)));
+    expect(found.map((line) => line.replace(/[^,]*$/, ""))).toEqual(dealt[index]);
+  }
+  const cutShort = { ...blocks[0], keys: blocks[0].keys.subarray(0, -1) };
+  await expect(offsetsOf([cutShort])).rejects.toThrow("more rows than positions");
 });

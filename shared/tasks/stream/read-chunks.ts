@@ -3,7 +3,6 @@ import { Rejects, RowError } from "../../engine/batch/rejects.js";
 import { selectionOf } from "../../engine/batch/vector.js";
 import { compilePayload } from "../../engine/payload.js";
 import { sampleOf } from "../../engine/shuffle/hot-keys.js";
-import { RunOutput } from "../../engine/shuffle/run-output.js";
 import type { Cursor } from "../../formats/format.js";
 import { type ErrorData, InputError, type RowFault, toErrorData } from "../../model/errors.js";
 import { columnReference, type Expression } from "../../model/expression.js";
@@ -13,9 +12,12 @@ import type { FileSource } from "../../model/table.js";
 import { type FilePiece, type MapTask, noCounts, type SampleTask, type TaskCounts } from "../../model/task.js";
 import { readPiece } from "../source.js";
 import { usedColumns } from "../used-columns.js";
+import { RowBlockWriter } from "./row-blocks.js";
 
 /** Enough of a probe to place boundaries by. */
 const PROBE_ROWS = 128;
+/** Reading a file touches none. */
+const NO_BLOCKS: BlockStore = { put: Promise.reject, get: Promise.reject };
 
 /** Rows of one of a task's pieces, keyed by their source positions. */
 export interface PieceBlock {
@@ -117,9 +119,8 @@ export class ChunkReader {
         used.has(name) ? columnReference(columns, index) : { kind: "literal", text: null, type },
     );
     const payload = compilePayload(values, { rejects });
-    const ready: Block[] = [];
-    const blocks: BlockStore = { put: async (_, block) => void ready.push(block), get: Promise.reject };
-    const output = new RunOutput(blocks, "");
+    const output = new RowBlockWriter();
+    const [ready] = output.ready;
     const cursor: Cursor = { bytesRead: 0 };
     const bytesBefore = counts.bytesRead;
     let refusals: PieceBlock["refusals"] | null = null;
@@ -128,11 +129,11 @@ export class ChunkReader {
       try {
         for await (const all of readPiece(
           { stage, input: 0, piece, files: this.files, cursor, used },
-          { blocks, rejects },
+          { blocks: NO_BLOCKS, rejects },
         )) {
           const batch = isSample ? sampleOf(all, PROBE_ROWS) : all;
           if (refusals === null) refusals = refusalsOf(batch, values);
-          await output.addRows(batch.positions(), payload(batch), batch.rows);
+          output.add({ rows: batch.rows, arena: batch.arena, positions: batch.positions(), lines: payload(batch) });
           counts.rowsRead += batch.rows;
           counts.bytesRead = bytesBefore + cursor.bytesRead;
           if (isSample) break;
@@ -142,7 +143,7 @@ export class ChunkReader {
         // The rows before a bad one are still sent, since a mapper may find an earlier fault among them.
         failure = error;
       }
-      await output.endRun(0);
+      output.end();
       counts.bytesRead = bytesBefore + cursor.bytesRead;
       if (!isSample && cursor.nextOffset !== undefined) this.starts.set(place(given.end), cursor.nextOffset);
       for (const block of ready) yield { block, refusals: refusals ?? undefined };
