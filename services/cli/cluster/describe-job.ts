@@ -1,5 +1,4 @@
 /** Jobs as text. Names, keys and paths are users' text, so every cell is made printable. */
-import stringWidth from "string-width";
 import type { JobDetail, JobSummary } from "../../../shared/cluster/views.js";
 import { printable } from "../../../shared/model/printable.js";
 import { showBytes } from "../../../shared/model/quantities.js";
@@ -10,7 +9,9 @@ const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 const seconds = (milliseconds: number): string => `${(Math.max(0, milliseconds) / 1000).toFixed(2)} s`;
 const elapsed = ({ createdMs, finishedMs = Date.now() }: JobSummary): string => seconds(finishedMs - createdMs);
 
-function aligned(table: readonly string[][], indent = ""): string {
+async function aligned(table: readonly string[][], indent = ""): Promise<string> {
+  // The bundle is CommonJS, where only `import()` gets at the default export of an ES module.
+  const { default: stringWidth } = await import("string-width");
   const rows = table.map((row) => row.map(printable));
   const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => stringWidth(row[column] ?? ""))));
   const padded = (cell: string, column: number): string => cell + " ".repeat(widths[column] - stringWidth(cell));
@@ -22,7 +23,7 @@ function statusOf({ state, waitingFor, progress }: JobSummary): string {
   return waitingFor ? `running, waiting for ${waitingFor}` : `running, ${Math.floor(100 * progress.fraction)}%`;
 }
 
-export function listJobs(jobs: readonly JobSummary[]): string {
+export function listJobs(jobs: readonly JobSummary[]): Promise<string> {
   const rows = jobs.map((job) => [
     job.id,
     statusOf(job),
@@ -34,7 +35,7 @@ export function listJobs(jobs: readonly JobSummary[]): string {
 }
 
 /** Where a stage's rows went, which keys and tasks were the heaviest, and what was done about it. */
-function describeStage(stage: StageReport, index: number): string {
+async function describeStage(stage: StageReport, index: number): Promise<string> {
   const largest = Math.max(...stage.partitions.map((partition) => partition.rows));
   const facts = [
     [
@@ -64,11 +65,11 @@ function describeStage(stage: StageReport, index: number): string {
     keys.length > 0 ? [["Hottest key", "Rows", "Before pruning", "After pruning"], ...keys] : [],
     tasks.length > 0 ? [["Slowest task", "Time", "Worker"], ...tasks] : [],
   ];
-  const body = tables.filter((table) => table.length > 0).map((table) => aligned(table, "  "));
+  const body = await Promise.all(tables.filter((table) => table.length > 0).map((table) => aligned(table, "  ")));
   return `Stage ${index + 1}: ${printable(stage.name)}\n${body.join("\n")}`;
 }
 
-export function describeJob(job: JobDetail): string {
+export async function describeJob(job: JobDetail): Promise<string> {
   const { progress, error, report } = job;
   const facts = [
     ["Job", job.id],
@@ -85,5 +86,6 @@ export function describeJob(job: JobDetail): string {
     ["Error", error?.message ?? ""],
     ["Remedy", error?.hint ?? ""],
   ];
-  return [aligned(facts.filter(([, text]) => text !== "")), ...job.stages.map(describeStage)].join("\n");
+  const sections = [aligned(facts.filter(([, text]) => text !== "")), ...job.stages.map(describeStage)];
+  return (await Promise.all(sections)).join("\n");
 }

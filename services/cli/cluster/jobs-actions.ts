@@ -23,12 +23,12 @@ const asJson = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`
 
 export async function list(flags: Flags): Promise<void> {
   const jobs = await clientFor(flags).list(flags);
-  await print(flags.json ? asJson(jobs) : listJobs(jobs));
+  await print(flags.json ? asJson(jobs) : await listJobs(jobs));
 }
 
 export async function show(flags: Flags, id: string): Promise<void> {
   const job = await clientFor(flags).show(id);
-  await print(flags.json ? asJson(job) : describeJob(job));
+  await print(flags.json ? asJson(job) : await describeJob(job));
 }
 
 export async function wait(flags: Flags, id: string): Promise<void> {
