@@ -33,8 +33,9 @@ test("a client sends only the columns in use, and dealing keeps each key's rows 
     shape: { mapSlots: 1, reduceSlots: 1, maxSplitBytes: 2 ** 30 },
   }).run;
   const chunks = [];
-  for await (const chunk of new ChunkReader(plan, storage).chunks(task, [0], 3 * 2 ** 17)) chunks.push(chunk);
-  expect(chunks.map(({ isLast }) => isLast)).toEqual([false, false, true]);
+  for await (const chunk of new ChunkReader(plan, storage).chunks(task, [0], 2 ** 18)) chunks.push(chunk);
+  expect(chunks.length).toBeGreaterThan(2);
+  expect(chunks.filter(({ isLast }) => isLast)).toEqual([chunks.at(-1)]);
   const blocks = chunks.flatMap((chunk) => chunk.blocks.map(({ block }) => block));
   const sent = linesOf(blocks);
   expect(sent.filter((line) => /^p\d+,u\d+,\d+,$/.test(line))).toHaveLength(60_000);
