@@ -52,7 +52,7 @@ export async function serve(flags: CoordinatorFlags, stop: AbortSignal): Promise
   const isReady = (): boolean => isServing && redis.status === "ready";
   const app = createServer(settings, { metrics, isReady, openPaths: DASHBOARD_PATHS });
   registerApi(app, coordinator, () => isServing);
-  registerDashboard(app);
+  registerDashboard(app, settings.token);
   const url = await listen(app, settings);
   if (!(await connections.verify(redis, stop))) return;
   const { maxBytes } = await coordinator.measure();

@@ -36,15 +36,20 @@ const digestOf = (text: string): Buffer => createHash("sha256").update(text).dig
 
 const urlOf = (text: string): URL | undefined => (URL.canParse(text) ? new URL(text) : undefined);
 
+export function bears({ headers }: FastifyRequest, token: string): boolean {
+  const [, given = ""] = /^Bearer +(.*)$/i.exec(headers.authorization ?? "") ?? [];
+  return timingSafeEqual(digestOf(given), digestOf(token));
+}
+
 /**
  * A token is never sent by a browser on its own, so it keeps other sites out too. Without one, a page from another site
  * gives itself away by its Origin, and one that pointed its own name at this machine by its Host.
  */
-function admit({ headers }: FastifyRequest, token: string | undefined): void {
+function admit(request: FastifyRequest, token: string | undefined): void {
+  const { headers } = request;
   if (token) {
-    const [, given = ""] = /^Bearer +(.*)$/i.exec(headers.authorization ?? "") ?? [];
-    if (timingSafeEqual(digestOf(given), digestOf(token))) return;
-    throw new InputError("UNAUTHORIZED", `The cluster ${given ? "refused the" : "needs a"} token`, {
+    if (bears(request, token)) return;
+    throw new InputError("UNAUTHORIZED", `The cluster ${headers.authorization ? "refused the" : "needs a"} token`, {
       hint: "Set SHARDRANK_TOKEN to the coordinator's token.",
     });
   }

@@ -200,6 +200,8 @@ describe("with a token, and workers that start late", () => {
     for (const path of ["/v1/jobs", "/v1/cluster", "/v1/openapi.json", "/%761/jobs", "/other"]) {
       expect((await call(running().url, path)).status).toBe(401);
     }
+    const page = (headers) => fetch(running().url, { headers }).then(({ status }) => status);
+    expect([await page({}), await page({ authorization: `Bearer ${token}` })]).toEqual([401, 200]);
     expect(await failureOf(connect(running().url, { token: "wrong" }).status())).toMatchObject({
       code: "UNAUTHORIZED",
     });

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import type { FastifyInstance } from "fastify";
+import { bears } from "../../../shared/cluster/server.js";
 
 /** What scripts/build.ts makes of page/. None of it holds data, so it is served without the token. */
 const ASSETS = [
@@ -25,7 +26,7 @@ const POLICY = [
   "trusted-types 'none'",
 ].join("; ");
 
-export function registerDashboard(app: FastifyInstance): void {
+export function registerDashboard(app: FastifyInstance, token: string | undefined): void {
   for (const [path, file, type] of ASSETS) {
     const body = readFileSync(new URL(import.meta.resolve(`#dist/dashboard/${file}`)));
     const headers = {
@@ -34,6 +35,10 @@ export function registerDashboard(app: FastifyInstance): void {
       "x-content-type-options": "nosniff",
       "cache-control": "no-cache",
     };
-    app.get(path, (_request, reply) => reply.headers(headers).send(body));
+    app.get(path, (request, reply) => {
+      // A browser shows the body of a refusal, so the page that asks for the token can be one.
+      if (path === "/" && token && !bears(request, token)) reply.code(401).header("www-authenticate", "Bearer");
+      return reply.headers(headers).send(body);
+    });
   }
 }
