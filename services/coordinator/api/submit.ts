@@ -97,6 +97,8 @@ async function specify(request: Request, coordinator: Coordinator): Promise<[Job
   const [{ streamed, attached }, slots] = await Promise.all([
     placeTables(plan, request, roots),
     coordinator.countSlots(),
+    // A job keeps its budget for life, so that must follow from maxmemory as it is now.
+    coordinator.measure(),
   ]);
   const shape = {
     mapSlots: slots.mapper || DEFAULT_SLOTS,

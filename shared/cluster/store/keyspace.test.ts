@@ -1,11 +1,8 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { startRedis } from "../../../loadtest/harness/cluster.js";
 import { Keyspace } from "./keyspace.js";
 
-let server;
-beforeAll(async () => {
-  server = await startRedis();
-});
+const server = await startRedis();
 afterAll(() => server.remove());
 
 const BUDGET = 1000;

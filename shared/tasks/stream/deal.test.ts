@@ -52,7 +52,7 @@ test("a client sends only the columns in use, and dealing keeps each key's rows 
   // Each row is still at the offset of its own line in the file.
   for (const [index, own] of series.entries()) {
     const found = (await offsetsOf(own)).map((offset) => text.slice(offset, text.indexOf("\n", offset)));
-    expect(found.map((line) => line.replace(/[^,]*$/, ""))).toEqual(dealt[index]);
+    expect(found.map((line) => `${line.split(",", 3)},`)).toEqual(dealt[index]);
   }
   const cutShort = { ...blocks[0], keys: blocks[0].keys.subarray(0, -1) };
   await expect(offsetsOf([cutShort])).rejects.toThrow("more rows than positions");
