@@ -133,3 +133,10 @@ test("a folder that cannot be renamed has its files replaced where it stands", a
   const { status } = await cli(["top", "-", "--score", "s", "--reducers", "1", "-o", "./"], { cwd, stdin: "s\n1\n" });
   expect([status, statSync(cwd).ino, readdirSync(cwd)]).toEqual([0, ino, ["_SUCCESS", "part-00000.csv"]]);
 });
+
+test("a report sent to /dev/stderr adds to the log that stderr goes to", () => {
+  const log = fileWith("earlier\n", "job.log");
+  const command = '"$0" "$1" top - --score s --report /dev/stderr 2>>"$2"';
+  execFileSync("sh", ["-c", command, process.execPath, CLI, log], { input: "s\n1\n" });
+  expect(readFileSync(log, "utf8")).toMatch(/^earlier\n\{\s+"rowsRead": 1/);
+});

@@ -21,8 +21,8 @@ import { removeTemporary, trackTemporary, uniqueName } from "../temporary.js";
 import { checkReplaceable, SUCCESS_MARKER } from "./names.js";
 import type { Chunks, Storage } from "./storage.js";
 
-export async function writeChunks(path: string, chunks: Chunks, mode?: number): Promise<void> {
-  const descriptor = openSync(path, "w", mode);
+export async function writeChunks(path: string, chunks: Chunks, mode?: number, flags = "w"): Promise<void> {
+  const descriptor = openSync(path, flags, mode);
   try {
     for await (const chunk of chunks) writeFileSync(descriptor, chunk);
   } finally {
@@ -56,6 +56,10 @@ const contentsOf = (folder: string): string[] =>
     .filter(({ name }) => !name.startsWith(DRAFT_PREFIX))
     .map((entry) => entry.name + (entry.isDirectory() ? "/" : ""));
 
+/** A device, a pipe or an open descriptor, which the shell may have pointed at a log, can only be added to. */
+const isReplaced = (path: string, existing: Stats): boolean =>
+  existing.isFile() && !/^\/dev\/(stdout|stderr|fd\/\d+)$/.test(path);
+
 function refuseFolder(path: string, existing: Stats | undefined): void {
   if (!existing?.isDirectory()) return;
   throw new InputError("OUTPUT_EXISTS", `${path} is a folder`, {
@@ -69,7 +73,7 @@ export function checkWritable(path: string): void {
   if (!path.endsWith("/")) refuseFolder(path, existing);
   try {
     if (existing?.isDirectory()) checkReplaceable(path, contentsOf(path));
-    let changed = existing?.isFile() ? dirname(realpathSync(path)) : path;
+    let changed = existing && isReplaced(path, existing) ? dirname(realpathSync(path)) : path;
     while (!statSync(changed, { throwIfNoEntry: false })) changed = dirname(resolve(changed));
     accessSync(changed, constants.W_OK);
   } catch (error) {
@@ -142,10 +146,9 @@ export const writeFile: Storage["writeFile"] = async (path, chunks) => {
   const existing = existingAt(path);
   refuseFolder(path, existing);
   // The draft of a private file is private from its first byte.
-  if (!existing || existing.isFile())
+  if (!existing || isReplaced(path, existing))
     return publish(path, existing, (draft) => writeChunks(draft, chunks, existing?.mode));
-  // A device or a pipe can only be written to.
-  return writeChunks(path, chunks).catch((error) => Promise.reject(explain(path, error)));
+  return writeChunks(path, chunks, undefined, "a").catch((error) => Promise.reject(explain(path, error)));
 };
 
 export const writeFolder: Storage["writeFolder"] = async (path, files) => {
