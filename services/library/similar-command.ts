@@ -1,9 +1,9 @@
 import { InputError } from "../../shared/model/errors.js";
 import { nameList } from "../../shared/model/names.js";
-import type { Input, ReadOptions } from "../../shared/model/options.js";
+import type { Input } from "../../shared/model/options.js";
 import type { SimilarOptions } from "../../shared/model/similar.js";
 import type { Table } from "../../shared/model/table.js";
-import type { Command } from "./session.js";
+import type { Command, OpenTable } from "./session.js";
 
 const isList = (value: unknown): boolean => Array.isArray(value) || ArrayBuffer.isView(value);
 
@@ -17,10 +17,24 @@ const unlessEmpty = (opening: Promise<Table>): Promise<Table | undefined> =>
     throw error;
   });
 
-/** Options that describe the vectors' columns cannot describe the pairs too. Only the lack of a header carries over. */
-function pairOptions({ exclude, header, columns, encoding }: SimilarOptions): ReadOptions {
-  if (isListOfLists(exclude)) return { columns: ["query_id", "item_id"] };
-  return { header: columns === undefined ? header : false, encoding };
+/**
+ * The first line of delimited text is read as a pair, since a header of words matches no ids and so does no harm. Only
+ * `0,1` is in doubt: it is a likely pair, and also the header that pandas gives to unnamed columns.
+ */
+async function openPairs(open: OpenTable, pairs: Input, { header, columns, encoding }: SimilarOptions): Promise<Table> {
+  if (isListOfLists(pairs)) return open(pairs, { columns: ["query_id", "item_id"] });
+  if (header !== false && columns === undefined) {
+    const table = await open(pairs, { encoding });
+    const delimited = table.files.filter(({ format }) => format === "csv" || format === "tsv");
+    if (delimited.length === 0) return table;
+    const doubtful = delimited.find(({ names }) => names[0] === "0" && names[1] === "1");
+    if (doubtful) {
+      throw new InputError("AMBIGUOUS_HEADER", `${doubtful.label}:1: "0,1" could be a header or a pair to exclude`, {
+        hint: "Start the file with a header of words, such as query_id,item_id.",
+      });
+    }
+  }
+  return open(pairs, { header: false, encoding });
 }
 
 export const similarCommand = (queries: Input, items: Input | undefined, given: SimilarOptions): Command =>
@@ -41,7 +55,7 @@ export const similarCommand = (queries: Input, items: Input | undefined, given: 
       const tables = {
         queries: sides[0] ?? none,
         items: items === undefined ? undefined : (sides[1] ?? none),
-        exclusions: exclude === undefined ? undefined : await unlessEmpty(open(exclude, pairOptions(options))),
+        exclusions: exclude === undefined ? undefined : await unlessEmpty(openPairs(open, exclude, options)),
       };
       return planSimilar(tables, options);
     });

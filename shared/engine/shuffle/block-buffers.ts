@@ -5,7 +5,7 @@
 import type { Region } from "../../kernels/arena.js";
 import { bytes, type Pointer } from "../../kernels/heap.js";
 import { KIB } from "../../model/limits.js";
-import { type Block, blockBytes } from "../../model/run.js";
+import { type Block, blockBytes, ownsBuffer } from "../../model/run.js";
 
 /** Large enough to spread the cost of a message, small enough that a merge holds one of each run in the cache. */
 export const BLOCK_BYTES = 256 * KIB;
@@ -33,9 +33,10 @@ export function copyBlock(block: Block): Block {
 let closedPort: MessagePort | undefined;
 
 /** Takes back the buffer of a block that its owner has finished with. */
-export function recycleBlock({ lines: { buffer } }: Block): void {
-  if (buffer.byteLength !== BUFFER_BYTES) return;
-  if (spare.length < MAX_SPARE_BUFFERS) {
+export function recycleBlock(block: Block): void {
+  const { buffer } = block.lines;
+  if (buffer.byteLength < BUFFER_BYTES || !ownsBuffer(block)) return;
+  if (buffer.byteLength === BUFFER_BYTES && spare.length < MAX_SPARE_BUFFERS) {
     spare.push(buffer);
     return;
   }
