@@ -59,6 +59,12 @@ describe("output", () => {
     expect(JSON.parse(read("report.json"))).toMatchObject({ rowsRead: 3, rowsWritten: 3, shuffleRows: 3, retries: 0 });
   });
 
+  test.each(["out.pq", "out.parq", "out.ndjson", "out.tab"])("%s reads back as it was written", async (name) => {
+    const cwd = folderWith({ "in.csv": "page,clicks\na,1\n" });
+    await cli(["top", "in.csv", ...BY_PAGE, "-o", name], { cwd });
+    expect((await cli(["top", name, ...BY_PAGE], { cwd })).stdout).toBe("rank_2,rank,page,clicks\n1,1,a,1\n");
+  });
+
   test("a closed pipe is not an error", () => {
     const command = `set -o pipefail; "$0" "$1" top "$2" --score clicks --all | head -1`;
     expect(String(execFileSync("bash", ["-c", command, process.execPath, CLI, fileWith(manyRows(7e5))]))).toBe(

@@ -22,7 +22,8 @@ const FORMATS = {
 
 type FormatName = keyof typeof FORMATS;
 
-const EXTENSIONS: Record<string, FormatName> = {
+/** Readers and writers share it, so that a file is read as what it was written as. */
+export const EXTENSIONS: Record<string, FormatName> = {
   ".csv": "csv",
   ".tsv": "tsv",
   ".tab": "tsv",

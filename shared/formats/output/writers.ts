@@ -3,6 +3,7 @@ import { InputError } from "../../model/errors.js";
 import { OUTPUT_FORMATS, type OutputFormat } from "../../model/options.js";
 import { checkChoice } from "../../model/quantities.js";
 import type { Column } from "../../model/types.js";
+import { EXTENSIONS } from "../registry.js";
 import { hasUntypedElements, type Result } from "./result.js";
 
 /**
@@ -31,23 +32,15 @@ export const WRITERS: Record<OutputFormat, Writer> = {
   },
 };
 
-const EXTENSIONS: Record<string, OutputFormat> = {
-  ".tsv": "tsv",
-  ".tab": "tsv",
-  ".jsonl": "jsonl",
-  ".ndjson": "jsonl",
-  ".json": "jsonl",
-  ".parquet": "parquet",
-};
-
 export function outputFormatOf(path: string | undefined, stated: string | undefined): OutputFormat {
-  if (/\.(zst|bz2|xz|zip|xlsx?)$/i.test(path ?? "")) {
+  if (/\.(zst|bz2|xz|zip|xlsx?|npy|fvecs|libsvm|svm)$/i.test(path ?? "")) {
     throw new InputError("BAD_OPTION", `Cannot write ${path}: its extension names a format that is not written`, {
       hint: "Use .csv, .tsv, .jsonl or .parquet. Adding .gz compresses the file.",
     });
   }
   if (stated) return checkChoice("--format", stated, OUTPUT_FORMATS);
-  return EXTENSIONS[extname(path?.replace(/\.gz$/i, "") ?? "").toLowerCase()] ?? "csv";
+  const named = EXTENSIONS[extname(path?.replace(/\.gz$/i, "") ?? "").toLowerCase()];
+  return OUTPUT_FORMATS.find((format) => format === named) ?? "csv";
 }
 
 /** The columns that the format's encoder wants. Every file of one result gets the same. */
