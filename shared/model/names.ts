@@ -1,7 +1,9 @@
-import { createRequire } from "node:module";
 import { InputError, quoted } from "./errors.js";
+import { lazily } from "./lazy.js";
 
 const MAX_NAMES_LISTED = 20;
+
+const levenshtein = lazily<typeof import("fastest-levenshtein")>("fastest-levenshtein");
 
 /** Names match in any case, and spaces around them do not count. */
 export const foldName = (name: string): string => name.trim().toLowerCase();
@@ -20,10 +22,7 @@ export function findColumn(names: readonly string[], wanted: string): number {
 /** "Did you mean ...? ", or nothing if no name is close. */
 export function suggest(wanted: string, names: readonly string[]): string {
   if (names.length === 0) return "";
-  // Loaded only when a name is wrong, to keep it out of every start-up.
-  const { closest, distance }: typeof import("fastest-levenshtein") = createRequire(import.meta.url)(
-    "fastest-levenshtein",
-  );
+  const { closest, distance } = levenshtein();
   const folded = names.map(foldName);
   const nearest = closest(foldName(wanted), folded);
   const isClose = distance(foldName(wanted), nearest) <= Math.max(2, wanted.length / 2);

@@ -1,5 +1,5 @@
-import { createRequire } from "node:module";
 import { allocate, bytesAt, kernels, type Pointer, release } from "../../kernels/heap.js";
+import { lazily } from "../../model/lazy.js";
 import type { Decompress } from "./codecs.js";
 import {
   type Bytes,
@@ -15,9 +15,10 @@ import { damaged, MAX_PAGE_VALUES, tooLarge, unsupported } from "./faults.js";
 import type { PageHeader } from "./page-header.js";
 import type { Leaf } from "./schema.js";
 
+const zlib = lazily<typeof import("node:zlib")>("node:zlib");
+
 /** zlib is loaded only for a file that has checksums. */
-const crc32 = (data: Uint8Array): number =>
-  (createRequire(import.meta.url)("node:zlib") as typeof import("node:zlib")).crc32(data);
+const crc32 = (data: Uint8Array): number => zlib().crc32(data);
 
 export interface PageContents {
   /** For a leaf in a list: every entry's repetition level, and the entries at which a row starts. */

@@ -1,7 +1,8 @@
 /** Digests and encodings of a text's UTF-8 bytes. There is no binary type, so what is decoded is read as UTF-8. */
+
+import { lazily } from "../../../model/lazy.js";
 import { isNumeric } from "../../../model/types.js";
 import type { Definition, Definitions } from "../definition.js";
-import { lazily } from "../lazy.js";
 import { INT64, INTEGER, TEXT } from "../parameters.js";
 import { scalar, specialized } from "../scalar.js";
 

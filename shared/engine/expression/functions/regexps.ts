@@ -1,9 +1,9 @@
 /** Patterns run on RE2, whose time is linear in the text, so that no pattern can hang a worker. */
 import type { Matcher, RE2JS } from "re2js";
 import { quoted } from "../../../model/errors.js";
+import { lazily } from "../../../model/lazy.js";
 import type { DataType } from "../../../model/types.js";
 import type { Definitions } from "../definition.js";
-import { lazily } from "../lazy.js";
 import { BadArgument, INTEGER, optional, parsed, TEXT } from "../parameters.js";
 import { checkLength, scalar } from "../scalar.js";
 

@@ -2,11 +2,11 @@
 import { kernels } from "../../../kernels/heap.js";
 import { SPAN_BYTES } from "../../../kernels/layout.js";
 import { sum } from "../../../model/collections.js";
+import { lazily } from "../../../model/lazy.js";
 import { MAX_RECORD_BYTES } from "../../../model/limits.js";
 import type { Tree } from "../../batch/nested.js";
 import { concatenate, textVector, totalLength } from "../../batch/vector.js";
 import { type Definition, type Definitions, expect, NUMBERS, SCALARS } from "../definition.js";
-import { lazily } from "../lazy.js";
 import { ANY, INTEGER, isList, optional, type Parameter, repeated, TEXT } from "../parameters.js";
 import { checkLength, MAX_BATCH_CHARACTERS, scalar } from "../scalar.js";
 
