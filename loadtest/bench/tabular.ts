@@ -2,48 +2,48 @@
 
 import { askDuckDb, type Dataset, generate } from "./datasets.js";
 import { otherTopKPeers } from "./other-peers.js";
-import { CLI, type Contender, peerScript, THREADS, type Workload } from "./workload.js";
+import { type Contender, type Job, type Prepared, peerScript, THREADS, type Workload } from "./workload.js";
 
 export interface Tabular extends Pick<Workload, "name" | "target" | "extension"> {
   data: Dataset;
-  /** Our command line, without the output and the threads. */
-  args(input: string): string[];
-  /** Equivalent queries, of which DuckDB's quickest counts. */
+  job(input: string): Job;
   queries(input: string): string[];
   /** The columns that must agree. Peers break ties as they like, so payload is left out. */
   compared: string;
   otherPeers?(input: string): Contender[];
 }
 
-export function tabular({ data, args, queries, compared, otherPeers, ...rest }: Tabular): Workload {
+/** Equivalent queries, of which the quickest counts. */
+export const duckDb = (queries: readonly string[]): Contender => ({
+  name: "DuckDB",
+  commands: (output) =>
+    queries.map((query) => [process.execPath, peerScript("duckdb.js"), `${THREADS}`, `COPY (${query}) TO '${output}'`]),
+});
+
+/** Checks that two outputs have the same rows, in any order, as far as the expressions `compared` tell. */
+export const sameRows =
+  (name: string, compared: string): Prepared["check"] =>
+  async (...outputs) => {
+    const digests = outputs.map((output) => askDuckDb(`SELECT count(*), sum(hash(${compared})) FROM '${output}' t`));
+    const [ours, theirs] = (await Promise.all(digests)).map(String);
+    if (ours !== theirs) throw new Error(`${name}: the results differ (${ours} against ${theirs})`);
+  };
+
+export function tabular({ data, job, queries, compared, otherPeers, ...rest }: Tabular): Workload {
   return {
     ...rest,
     async prepare(scale) {
       const input = await generate(data, scale);
-      const duckDb = (output: string): string[][] =>
-        queries(input).map((query) => [
-          process.execPath,
-          peerScript("duckdb.js"),
-          `${THREADS}`,
-          `COPY (${query}) TO '${output}'`,
-        ]);
       return {
-        ours: {
-          name: "shardrank",
-          commands: (output) => [[...CLI, ...args(input), "--threads", `${THREADS}`, "-o", output]],
-        },
-        peers: [{ name: "DuckDB", commands: duckDb }, ...(otherPeers?.(input) ?? [])],
-        async check(...outputs) {
-          const digests = outputs.map((output) =>
-            askDuckDb(`SELECT count(*), sum(hash(${compared})) FROM '${output}'`),
-          );
-          const [ours, theirs] = (await Promise.all(digests)).map(String);
-          if (ours !== theirs) throw new Error(`${rest.name}: the results differ (${ours} against ${theirs})`);
-        },
+        ours: job(input),
+        peers: [duckDb(queries(input)), ...(otherPeers?.(input) ?? [])],
+        check: sameRows(rest.name, compared),
       };
     },
   };
 }
+
+export const top = (input: string, options: Job["options"]): Job => ({ command: "top", inputs: [input], options });
 
 export interface TopK extends Pick<Tabular, "name" | "target" | "extension" | "data"> {
   by: string;
@@ -65,7 +65,7 @@ export function topK({ by, order, k, ties, glob = "", ...rest }: TopK): Workload
      FROM (SELECT max_by(t, (${order}), ${k}) AS best FROM '${source}' t GROUP BY ${by})`;
   return tabular({
     ...rest,
-    args: (input) => ["top", input, "--by", by, "--order", descending, "-k", `${k}`, "--ties", ties ?? "row_number"],
+    job: (input) => top(input, { by, order: descending, k, ties: ties ?? "row_number" }),
     queries: (input) => (ties ? [window] : [window, maxBy]).map((query) => query(input + glob)),
     compared: `rank, ${by}, ${order}`,
     otherPeers: (input) => (order.length === 1 && !ties ? otherTopKPeers(input, by, order[0], k) : []),

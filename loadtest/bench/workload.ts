@@ -17,8 +17,15 @@ export interface Contender {
   commands(output: string): string[][];
 }
 
+/** A call of the library, which any interface can run. The one input of `sql` is its script. */
+export interface Job {
+  command: "top" | "similar" | "sql";
+  inputs: string[];
+  options: Record<string, string | number | true | string[]>;
+}
+
 export interface Prepared {
-  ours: Contender;
+  ours: Job | Contender;
   /** The first is the one that the targets speak of. The others run with `--all-peers`. */
   peers: Contender[];
   /** Throws unless the two outputs hold the same answer. */

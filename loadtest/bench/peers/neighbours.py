@@ -1,11 +1,44 @@
-"""The peers of `shardrank similar`: neighbours.py euclid|cosine|text QUERIES ITEMS K THREADS OUTPUT."""
+"""The peers of `shardrank similar`: neighbours.py PEER METRIC QUERIES ITEMS K THREADS OUTPUT."""
 
 import sys
 
 import numpy as np
 
-# Of the sparse product. Few enough that a thread's dense copy of them stays small.
+# Queries. Few enough that a thread's dense copy of their scores stays small.
 ROWS_AT_ONCE = 32
+
+
+def highest(score_rows, queries, k, threads):
+    """Each query's best k, where score_rows(first) gives all the scores of the queries from there on."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    def best(first):
+        scores = score_rows(first)
+        np.negative(scores, out=scores)
+        ids = np.argpartition(scores, k, axis=1)[:, :k]
+        kept = np.take_along_axis(scores, ids, axis=1)
+        order = np.argsort(kept, axis=1)
+        return -np.take_along_axis(kept, order, axis=1), np.take_along_axis(ids, order, axis=1)
+
+    with ThreadPoolExecutor(threads) as pool:
+        return map(np.concatenate, zip(*pool.map(best, range(0, queries, ROWS_AT_ONCE))))
+
+
+def numpy_jaccard(_metric, query_path, item_path, k, threads):
+    queries, items = (np.load(path).astype(np.float32) for path in (query_path, item_path))
+    query_sizes, item_sizes = queries.sum(axis=1), items.sum(axis=1)
+
+    def score_rows(first):
+        shared = queries[first : first + ROWS_AT_ONCE] @ items.T
+        return shared / (query_sizes[first : first + ROWS_AT_ONCE, None] + item_sizes - shared)
+
+    return highest(score_rows, len(queries), k, threads)
+
+
+def scipy_tree(_metric, query_path, item_path, k, threads):
+    from scipy.spatial import KDTree
+
+    return KDTree(np.load(item_path), balanced_tree=False).query(np.load(query_path), k, workers=threads)
 
 
 def faiss_flat(metric, query_path, item_path, k, threads):
@@ -16,15 +49,20 @@ def faiss_flat(metric, query_path, item_path, k, threads):
     if metric == "euclid":
         squares, ids = faiss.knn(queries, items, k, faiss.METRIC_L2)
         return np.sqrt(np.maximum(squares, 0)), ids
-    faiss.normalize_L2(queries)
-    faiss.normalize_L2(items)
-    return faiss.knn(queries, items, k, faiss.METRIC_INNER_PRODUCT)
+    if metric == "hamming":
+        return faiss.knn_hamming(np.packbits(queries, axis=1), np.packbits(items, axis=1), k)
+    if metric == "manhattan":
+        return faiss.knn(queries, items, k, faiss.METRIC_L1)
+    if metric != "dot":
+        faiss.normalize_L2(queries)
+        faiss.normalize_L2(items)
+    scores, ids = faiss.knn(queries, items, k, faiss.METRIC_INNER_PRODUCT)
+    return (1 - np.arccos(np.clip(scores, -1, 1)) / np.pi if metric == "angular" else scores), ids
 
 
-def scipy_product(query_path, item_path, k, threads):
+def scipy_product(metric, query_path, item_path, k, threads):
     import csv
     import re
-    from concurrent.futures import ThreadPoolExecutor
 
     from scipy import sparse
 
@@ -45,25 +83,27 @@ def scipy_product(query_path, item_path, k, threads):
         counts.sum_duplicates()
     rarity = 1 + np.log((1 + items.shape[0]) / (1 + np.bincount(items.indices, minlength=len(vocabulary))))
     for counts in (queries, items):
+        if metric == "jaccard":
+            counts.data[:] = 1
+            continue
         counts.data *= rarity[counts.indices]
         counts.data /= np.repeat(np.sqrt(counts.multiply(counts).sum(axis=1).A1), np.diff(counts.indptr))
     by_token = items.T.tocsr()
 
-    def best(first):
+    query_sizes, item_sizes = (np.diff(side.indptr).astype(np.float32) for side in (queries, items))
+
+    def score_rows(first):
         scores = (queries[first : first + ROWS_AT_ONCE] @ by_token).toarray()
-        np.negative(scores, out=scores)
-        ids = np.argpartition(scores, k, axis=1)[:, :k]
-        kept = np.take_along_axis(scores, ids, axis=1)
-        order = np.argsort(kept, axis=1)
-        return -np.take_along_axis(kept, order, axis=1), np.take_along_axis(ids, order, axis=1)
+        if metric == "jaccard":
+            scores /= query_sizes[first : first + ROWS_AT_ONCE, None] + item_sizes - scores
+        return scores
 
-    with ThreadPoolExecutor(threads) as pool:
-        return map(np.concatenate, zip(*pool.map(best, range(0, queries.shape[0], ROWS_AT_ONCE))))
+    return highest(score_rows, queries.shape[0], k, threads)
 
 
-kind, query_path, item_path, k, threads, output = sys.argv[1:]
-job = (query_path, item_path, int(k), int(threads))
-scores, ids = scipy_product(*job) if kind == "text" else faiss_flat(kind, *job)
+PEERS = {"FAISS flat": faiss_flat, "SciPy": scipy_product, "SciPy k-d tree": scipy_tree, "NumPy": numpy_jaccard}
+peer, metric, query_path, item_path, k, threads, output = sys.argv[1:]
+scores, ids = PEERS[peer](metric, query_path, item_path, int(k), int(threads))
 with open(output, "w", encoding="utf-8") as file:
     file.write("rank,score,query_id,item_id\n")
     for query, row in enumerate(zip(scores.tolist(), ids.tolist())):

@@ -31,8 +31,18 @@ def write(name, path, count, are_queries):
         with open(path, "w", newline="", encoding="utf-8") as file:
             csv.writer(file, lineterminator="\n").writerows([text] for text in ["text", *definitions(count)])
         return
+    random = np.random.default_rng(int(are_queries))
     if name == "gaussian":
-        vectors = np.random.default_rng(int(are_queries)).standard_normal((count, 128), np.float32)
+        vectors = random.standard_normal((count, 128), np.float32)
+    elif name == "clusters":
+        # Like sentence embeddings: topics, in a spectrum that falls slowly.
+        topics = np.random.default_rng(2).standard_normal((500, 384), np.float32)
+        spread = np.arange(1, 385, dtype=np.float32) ** np.float32(-0.3)
+        vectors = (topics[random.integers(500, size=count)] + random.standard_normal((count, 384), np.float32)) * spread
+    elif name == "bits":
+        vectors = (random.random((count, 256)) < 0.3).astype(np.uint8)
+    elif name == "points":
+        vectors = random.random((count, 3), np.float32)
     else:
         vectors = images("t10k" if are_queries else "train", count) / np.float32(255 if name.endswith("scaled") else 1)
     with open(path, "wb") as file:

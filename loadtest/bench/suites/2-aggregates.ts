@@ -1,5 +1,5 @@
 import { CLICKS, type Dataset, uniform, zipf } from "../datasets.js";
-import { tabular } from "../tabular.js";
+import { tabular, top } from "../tabular.js";
 import type { Workload } from "../workload.js";
 
 const visits: Dataset = {
@@ -17,7 +17,7 @@ function topAggregates(name: string, data: Dataset, by: string | undefined, per:
     name,
     data,
     target: { floor: 1.5, goal: 3 },
-    args: (input) => ["top", input, ...(by ? ["--by", by] : []), "--per", per, "--score", `${score} as n`],
+    job: (input) => top(input, { ...(by && { by }), per, score: `${score} as n` }),
     queries(input) {
       const groups = `(SELECT ${keys}, ${score} AS n FROM '${input}' GROUP BY ALL) t`;
       if (!by)
@@ -39,7 +39,7 @@ function rankAll(name: string, by?: string): Workload {
     name,
     data: fewerClicks,
     target: { floor: 1, goal: 2 },
-    args: (input) => ["top", input, ...(by ? ["--by", by] : []), "--score", "clicks", "--all"],
+    job: (input) => top(input, { ...(by && { by }), score: "clicks", all: true }),
     queries: (input) => [
       `SELECT row_number() OVER (${window}) AS rank, * FROM '${input}'`,
       ...(by ? [] : [`SELECT row_number() OVER () AS rank, * FROM (FROM '${input}' ORDER BY clicks DESC)`]),

@@ -1,5 +1,5 @@
 import { CLICKS } from "../datasets.js";
-import { tabular } from "../tabular.js";
+import { tabular, top } from "../tabular.js";
 import type { Workload } from "../workload.js";
 
 const K = 10;
@@ -10,7 +10,7 @@ function clicks(name: string, where: string, score = "clicks"): Workload {
     name,
     target: { floor: 2, goal: 4 },
     data: { name: "clicks.csv", rows: 20e6, columns: CLICKS },
-    args: (input) => ["top", input, "--by", "page_id", "--score", score, "-k", `${K}`, "--where", where],
+    job: (input) => top(input, { by: "page_id", score, k: K, where }),
     queries: (input) => [
       `SELECT row_number() OVER (PARTITION BY page_id ORDER BY ${score} DESC) AS rank, * FROM '${input}'
        WHERE ${where} QUALIFY rank <= ${K}`,

@@ -1,8 +1,35 @@
-import { askDuckDb, CLICKS, type Dataset, generate, uniform } from "../datasets.js";
-import { tabular } from "../tabular.js";
-import { CLI, type Contender, THREADS, type Workload } from "../workload.js";
+import { CLICKS, type Dataset, generate, uniform, zipf } from "../datasets.js";
+import { throughCli } from "../interfaces.js";
+import { duckDb, sameRows } from "../tabular.js";
+import type { Job, Workload } from "../workload.js";
+
+type Tables = Record<string, Dataset>;
 
 const clicks: Dataset = { name: "clicks.csv", rows: 20e6, columns: CLICKS };
+const events: Dataset = {
+  name: "events.csv",
+  rows: 5e6,
+  columns: `i AS id, ${zipf(1, 5000)} AS shop, ${uniform(2, 1e6)} AS customer, ${uniform(3, 1e5)}::DECIMAL(9) * 0.01 AS price,
+    TIMESTAMP '2024-01-01' + to_seconds(${uniform(4, 6e7)}) AS seen,
+    'https://Site' || ${zipf(5, 300)} || '.example/item/' || ${uniform(6, 1e5)} || '?ref=r' || ${uniform(7, 40)} AS url`,
+};
+const shops: Dataset = {
+  name: "shops.csv",
+  rows: 5000,
+  columns: `i + 1 AS shop, 'city' || ${uniform(1, 200)} AS city`,
+};
+const customers: Dataset = {
+  name: "customers.csv",
+  rows: 1e6,
+  columns: `i AS customer, 'segment' || ${uniform(1, 50)} AS segment, md5(i::TEXT) AS name`,
+};
+const posts: Dataset = {
+  name: "posts.jsonl",
+  rows: 2e6,
+  columns: `i AS id, [${[1, 2, 3, 4].map((stream) => `'tag' || ${zipf(stream, 2e4)}`)}] AS tags,
+    '{"via":"app' || ${uniform(5, 90)} || '","n":' || i || '}' AS extra`,
+  options: "FORMAT json",
+};
 
 const DIMENSIONS = 64;
 const component = (stream: number): string => `${uniform(stream, 2000)} / 1000 - 1`;
@@ -13,65 +40,118 @@ const vectors = (name: string, rows: number, firstStream: number): Dataset => ({
   options: "FORMAT parquet",
 });
 
-const ORDERED = "ORDER BY clicks DESC, user_id, page_id";
+async function bind(tables: Tables, query: string, scale: number): Promise<{ job: Job; paths: string[] }> {
+  const paths: string[] = [];
+  for (const data of Object.values(tables)) paths.push(await generate(data, scale));
+  const table = Object.keys(tables).map((name, place) => `${name}=${paths[place]}`);
+  return { paths, job: { command: "sql", inputs: [query], options: { table } } };
+}
 
-const contender = (name: string, args: string[]): Contender => ({
-  name,
-  commands: (output) => [[...CLI, ...args, "--threads", `${THREADS}`, "-o", output]],
-});
-
-/** A query beside the same job in flags, which it should trail by little more than the parser's load. */
-function besideFlags(name: string, tables: Record<string, Dataset>, query: string, flags: string[]): Workload {
-  const [command, ...options] = flags;
+/** `theirs` is the query in DuckDB's dialect, where that differs. */
+function besideDuckDb(name: string, tables: Tables, query: string, { theirs = query, compared = "t" } = {}): Workload {
   return {
-    name,
+    name: `sql-${name}`,
     async prepare(scale) {
-      const paths: string[] = [];
-      for (const data of Object.values(tables)) paths.push(await generate(data, scale));
-      const bindings = Object.keys(tables).flatMap((table, index) => ["--table", `${table}=${paths[index]}`]);
-      return {
-        ours: contender("shardrank sql", ["sql", "-e", query, ...bindings]),
-        peers: [contender(`shardrank ${command}`, [command, ...paths, ...options])],
-        async check(...outputs) {
-          const digests = outputs.map((output) => askDuckDb(`SELECT count(*), sum(hash(t)) FROM '${output}' t`));
-          const [ours, theirs] = (await Promise.all(digests)).map(String);
-          if (ours !== theirs) throw new Error(`${name}: the results differ (${ours} against ${theirs})`);
-        },
-      };
+      const { job, paths } = await bind(tables, query, scale);
+      const views = Object.keys(tables).map((table, place) => `${table} AS NOT MATERIALIZED (FROM '${paths[place]}')`);
+      return { ours: job, peers: [duckDb([`WITH ${views} ${theirs}`])], check: sameRows(name, compared) };
     },
   };
 }
 
-const topFlags = ["top", "--by", "page_id", "--score", "clicks", "-k", "10"];
+/** The rows for each value of a function of a column. */
+function countBy(name: string, data: Dataset, value: string, theirValue = value): Workload {
+  const query = (expression: string): string => `SELECT ${expression} AS v, count(*) AS n FROM t GROUP BY 1`;
+  return besideDuckDb(name, { t: data }, query(value), { theirs: query(theirValue) });
+}
+
+/** A query beside the same job in flags, which it should trail by little more than the parser's load. */
+function besideFlags(name: string, tables: Tables, query: string, flags: Omit<Job, "inputs">): Workload {
+  return {
+    name: `flags-${name}`,
+    async prepare(scale) {
+      const { job, paths } = await bind(tables, query, scale);
+      return { ours: job, peers: [throughCli({ ...flags, inputs: paths })], check: sameRows(name, "t") };
+    },
+  };
+}
+
+const best = { by: "page_id", score: "clicks", k: 10 };
 
 export const workloads: Workload[] = [
-  tabular({
-    name: "sql-order-by",
+  {
+    ...besideDuckDb(
+      "order-by",
+      { t: { ...clicks, rows: 10e6 } },
+      "SELECT * FROM t ORDER BY clicks DESC, user_id, page_id",
+    ),
     target: { floor: 1, goal: 2 },
-    data: { ...clicks, rows: 10e6 },
-    args: (input) => ["sql", "--table", `t=${input}`, "-e", `SELECT * FROM t ${ORDERED}`],
-    queries: (input) => [`SELECT * FROM '${input}' ${ORDERED}`],
-    compared: "page_id, user_id, clicks",
+  },
+  besideDuckDb("limit", { events }, "SELECT id, price FROM events ORDER BY price DESC, id LIMIT 100"),
+  besideDuckDb("filter", { events }, "SELECT id, url, price * 2 AS twice FROM events WHERE shop % 2 = 0", {
+    compared: "id, url, twice",
   }),
+  besideDuckDb(
+    "sums",
+    { events },
+    "SELECT shop, sum(price) AS total, avg(customer) AS mean, min(seen) AS first, max(price) AS most FROM events GROUP BY shop",
+    { compared: "shop, round(total, 2), first, most" },
+  ),
+  besideDuckDb("distinct", { events }, "SELECT DISTINCT shop, customer FROM events"),
+  besideDuckDb("collect", { events }, "SELECT customer, size(collect_set(shop)) AS n FROM events GROUP BY customer", {
+    theirs: "SELECT customer, len(list(DISTINCT shop)) AS n FROM events GROUP BY customer",
+  }),
+  besideDuckDb(
+    "small-join",
+    { events, shops },
+    "SELECT city, count(*) AS n FROM events e JOIN shops s ON e.shop = s.shop GROUP BY city",
+  ),
+  besideDuckDb(
+    "large-join",
+    { events, customers },
+    "SELECT id, segment, name FROM events e JOIN customers c ON e.customer = c.customer",
+  ),
+  besideDuckDb(
+    "union",
+    { events, customers },
+    "SELECT customer, count(*) AS n FROM (SELECT customer FROM events UNION ALL SELECT customer FROM customers) u GROUP BY customer",
+  ),
+  besideDuckDb(
+    "explode",
+    { posts },
+    "SELECT tag, count(*) AS n FROM posts LATERAL VIEW explode(tags) e AS tag GROUP BY tag",
+    {
+      theirs: "SELECT tag, count(*) AS n FROM (SELECT unnest(tags) AS tag FROM posts) GROUP BY tag",
+    },
+  ),
+  countBy("case", events, "CASE WHEN price < 10 THEN 'low' WHEN price < 500 THEN 'middle' ELSE 'high' END"),
+  countBy("dates", events, "year(seen) * 100 + month(seen)"),
+  countBy("date-format", events, "date_format(seen, 'yyyy-MM-dd')", "strftime(seen, '%Y-%m-%d')"),
+  countBy("lower", events, "substr(lower(url), 9, 7)"),
+  countBy("split", events, "split(url, '/')[2]", "split_part(url, '/', 3)"),
+  countBy("regexp", events, "regexp_extract(url, 'ref=([a-z0-9]+)', 1)"),
+  countBy("md5", events, "substr(md5(url), 1, 2)"),
+  countBy("maths", events, "cast(floor(ln(price + 1) * sqrt(shop)) AS bigint)"),
+  countBy("json", posts, "get_json_object(extra, '$.via')", "json_extract_string(extra, '$.via')"),
   besideFlags(
-    "sql-each-top-k",
+    "each-top-k",
     { t: clicks },
     `SELECT each_top_k(10, page_id, clicks, page_id, user_id) AS (rank, clicks, page_id, user_id)
      FROM (SELECT * FROM t CLUSTER BY page_id) c`,
-    [...topFlags, "--ties", "each_top_k", "--select", "clicks, page_id, user_id"],
+    { command: "top", options: { ...best, ties: "each_top_k", select: "clicks, page_id, user_id" } },
   ),
   besideFlags(
-    "sql-window",
+    "window",
     { t: clicks },
     `SELECT * FROM (SELECT row_number() OVER (PARTITION BY page_id ORDER BY clicks DESC) AS rank, * FROM t) r
      WHERE rank <= 10`,
-    topFlags,
+    { command: "top", options: best },
   ),
   besideFlags(
-    "sql-similarity",
+    "similarity",
     { q: vectors("sql-queries.parquet", 10e3, 100), t: vectors("sql-items.parquet", 100e3, 200) },
     `SELECT each_top_k(10, q.id, cosine_similarity(q.v, t.v), q.id, t.id) AS (rank, score, query_id, item_id)
      FROM q CROSS JOIN t`,
-    ["similar", "--id", "id", "--vector", "v", "-k", "10"],
+    { command: "similar", options: { id: "id", vector: "v", k: 10 } },
   ),
 ];

@@ -1,9 +1,12 @@
 /** A warm cluster beside the local runner. CPU time and memory are the client's only. */
+
 import { readFileSync } from "node:fs";
 import { startCluster } from "../../harness/cluster.js";
 import { CLICKS, generate } from "../datasets.js";
+import { throughCli, throughCluster } from "../interfaces.js";
 import { median } from "../measure.js";
-import { CLI, DATA_FOLDER, peerScript, THREADS, type Workload } from "../workload.js";
+import { top } from "../tabular.js";
+import { DATA_FOLDER, peerScript, THREADS, type Workload } from "../workload.js";
 
 const SMALL_JOBS = 200;
 
@@ -17,10 +20,10 @@ function large(name: string, rows: number, isStreamed: boolean, target?: Workloa
     async prepare(scale) {
       const input = await generate({ name: "clicks.csv", rows, columns: CLICKS }, scale);
       const cluster = await start(isStreamed);
-      const job = [...CLI, "top", input, "--by", "page_id", "--score", "clicks", "-k", "10"];
+      const job = top(input, { by: "page_id", score: "clicks", k: 10 });
       return {
-        ours: { name: "shardrank", commands: (output) => [[...job, "--cluster", cluster.url, "-o", output]] },
-        peers: [{ name: "local runner", commands: (output) => [[...job, "--threads", `${THREADS}`, "-o", output]] }],
+        ours: throughCluster(job, cluster.url),
+        peers: [{ ...throughCli(job), name: "local runner" }],
         async check(ours, theirs) {
           if (!readFileSync(ours).equals(readFileSync(theirs))) throw new Error(`${name}: the results differ`);
         },

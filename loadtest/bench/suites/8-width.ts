@@ -1,6 +1,6 @@
 /** Shapes of input, ties and output that no target names. `npm run bench -- width` runs them. */
-import { CLICKS, type Dataset, uniform, zipf } from "../datasets.js";
-import { type TopK, topK } from "../tabular.js";
+import { CLICKS, type Dataset, Q8, uniform, zipf } from "../datasets.js";
+import { type TopK, tabular, top, topK } from "../tabular.js";
 import type { Workload } from "../workload.js";
 
 const ROWS = 5e6;
@@ -16,6 +16,24 @@ const scoredBy = (name: string, score: string, job?: Partial<TopK>): Workload =>
   width(name, { columns: `${PAGE}, ${uniform(2, 1e6)} AS user_id, ${score} AS clicks` }, job);
 
 const manyCells = Array.from({ length: 100 }, (_, column) => `${uniform(10 + column, 1e4)} AS c${column}`);
+
+/** Each page's best users, in one cell. */
+const gathered = (as: string): Workload =>
+  tabular({
+    name: `width-as-${as}`,
+    data: { name: "clicks.csv", rows: ROWS, columns: CLICKS },
+    job: (input) => top(input, { by: "page_id", score: "clicks", select: "user_id", as }),
+    queries: (input) => [`SELECT page_id, max_by(user_id, clicks, 10) AS top FROM '${input}' GROUP BY page_id`],
+    compared: "page_id",
+  });
+
+const oneGroup = tabular({
+  name: "width-one-group-tail",
+  data: { name: "clicks.csv", rows: ROWS, columns: CLICKS },
+  job: (input) => top(input, { score: "clicks", k: -100 }),
+  queries: (input) => [`FROM '${input}' ORDER BY clicks LIMIT 100`],
+  compared: "clicks",
+});
 
 export const workloads: Workload[] = [
   width("small", { rows: 50_000 }),
@@ -39,6 +57,20 @@ export const workloads: Workload[] = [
   width("rank", {}, { ties: "rank" }),
   width("dense-rank", {}, { ties: "dense_rank", k: 100 }),
   width("k100000", {}, { k: 100_000 }),
+  oneGroup,
+  gathered("list"),
+  gathered("map"),
+  width("parquet-wide", {
+    name: "wide.parquet",
+    rows: 1e6,
+    columns: `${CLICKS}, ${manyCells}`,
+    options: "FORMAT parquet",
+  }),
+  width(
+    "parquet-q8",
+    { name: "q8.parquet", columns: Q8, options: "FORMAT parquet" },
+    { by: "id6", order: ["v3"], k: 2 },
+  ),
   width("gzip", { name: "clicks.csv.gz" }),
   width("zstd", { name: "clicks.csv.zst" }),
   width("tsv", { name: "clicks.tsv", options: "FORMAT csv, DELIMITER '\t'" }),
