@@ -10,19 +10,19 @@ import { integer } from "./rewrites.js";
 
 const MAX_DECIMAL_DIGITS = 500;
 
-/** `1` is an integer, `1.50` a decimal and `1e0` a double. */
-function numberLiteral(digits: string): Expression {
-  if (/e/i.test(digits)) return literal(String(Number(digits)), "double");
+/** `1` is an integer, `1.50` a decimal and `1e0` a double. `isDouble` is the mark that `screenSql` makes of `1D`. */
+function numberLiteral(digits: string, isDouble: boolean): Expression {
+  if (isDouble || /e/i.test(digits)) return literal(String(Number(digits)), "double");
   if (digits.length > MAX_DECIMAL_DIGITS) throw new InputError("BAD_NUMBER", `${quoted(digits)} has too many digits`);
   const text = `0${digits}`.replace(/^0+(?=\d)/, "").replace(/\.$/, "");
-  return literal(text, text.includes(".") || BigInt(text) >= 2n ** 63n ? "decimal" : "bigint");
+  return literal(text, digits.includes(".") || BigInt(text) >= 2n ** 63n ? "decimal" : "bigint");
 }
 
 export function lowerValue(node: { value: Node }): Expression {
   const [tag, body] = variantOf<unknown>(node.value);
   if (tag === "Null") return NULL;
   if (tag === "Boolean") return literal(String(body), "boolean");
-  if (tag === "Number") return numberLiteral((body as [string])[0]);
+  if (tag === "Number") return numberLiteral(...(body as [string, boolean]));
   if (tag === "SingleQuotedString" || tag === "DoubleQuotedString")
     return literal(unescapeString(body as string), "string");
   throw unsupported(`A ${keywordsOf(tag).toLowerCase()}`, node);

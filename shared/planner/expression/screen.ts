@@ -47,6 +47,17 @@ function positionAt(text: string, offset: number): Position {
   return { line: lines.length, column: [...lines[lines.length - 1]].length + 1 };
 }
 
+/**
+ * The parser knows one of Hive's suffixes, `L`. An integer needs none, so that one is free to mark a double, while a
+ * point marks a decimal. Undefined if the suffix does not suit the number.
+ */
+function respellNumber(number: string, suffix: string): string | undefined {
+  const isInteger = /^\d+$/.test(number);
+  if (suffix === "d" || suffix === "f") return `${number}L`;
+  if (suffix === "bd" && !/e/i.test(number)) return isInteger ? `${number}.` : number;
+  return suffix === "" || (isInteger && /^[lsy]$/.test(suffix)) ? number : undefined;
+}
+
 /** Gives text of the same length, so that positions hold. */
 export function screenSql(text: string): string {
   const levels = [new Level()];
@@ -55,8 +66,9 @@ export function screenSql(text: string): string {
     if (/^['"]./s.test(token))
       return token.replace(/\\./gs, (pair) => (pair[1] === token[0] ? token[0].repeat(2) : pair));
     if (number !== undefined) {
-      if (/^(|[lsy]|bd)$/i.test(suffix)) return number.padEnd(token.length);
-      const hint = "Put a name that starts with a digit in backticks. Write a double as 1.5e0.";
+      const respelled = respellNumber(number, suffix.toLowerCase());
+      if (respelled) return respelled.padEnd(token.length);
+      const hint = "Put a name that starts with a digit in backticks. A number may end in L, S, Y, BD, D or F.";
       throw errorAtPosition(positionAt(text, offset), "SYNTAX", `"${token}" is neither a number nor a name`, hint);
     }
     const word = token.toLowerCase();

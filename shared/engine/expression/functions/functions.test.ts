@@ -109,6 +109,8 @@ const EXAMPLES = {
     conv('ff', 16, 2) || ' ' || conv(-1, 10, 16) || ' ' || conv('-1z', 10, -10) => 11111111 FFFFFFFFFFFFFFFF -1
     factorial(20) || ' ' || field('b', 'a', 'b') || field(1, 2) => 2432902008176640000 20
     10L + 2Y + 1.5BD => 13.5
+    0.1D + 0.2f => 0.30000000000000004
+    1.50D || ' ' || 1.50BD || ' ' || (10BD + 1) => 1.5 1.50 11
     hash('hello') || ' ' || hash(7) || ' ' || hash(-1) || ' ' || hash('a', 1) || ' ' || hash(NULL) => 99162322 7 -1 3008 0
     hash(4294967296) || ' ' || hash(1.5e0) || ' ' || hash(date '1970-01-03') || ' ' || hash('é') => 1 1073217536 2 -1978
     hash(1.50) = hash(1.5) and hash(2.0) = hash(2) and hash(0e0) = hash(-0e0) => true`,
