@@ -88,8 +88,13 @@ export async function* readPiece(
           usedColumns: used ?? usedColumns(stage, input),
         });
   try {
-    for await (const batch of batches) yield branch.length > 0 ? batch.reposition(inBranch) : batch;
+    for await (const batch of batches) {
+      rejects.hold();
+      yield branch.length > 0 ? batch.reposition(inBranch) : batch;
+      rejects.release();
+    }
   } finally {
     scope.dispose();
+    rejects.release();
   }
 }

@@ -39,24 +39,45 @@ export class Rejects {
   isIgnoring = false;
   /** Where in the input a position is, if it is in a file. */
   locate: (position: Buffer) => RowFault["place"] = () => undefined;
-  private readonly pending = new Set<string | null>();
+  private readonly pending = new Set<string>();
+  private isHolding = false;
+  private earliest: { position: string; fault: RowFault } | undefined;
   private judged: { batch: Batch; positions: Spans } | undefined;
 
   constructor(private readonly skips: boolean) {}
 
   add(batch: Batch, row: number, complaint: Complaint): void {
     if (this.isIgnoring) return;
-    const position = stringAt(this.positionsOf(batch), row, "latin1");
+    const position = this.positionAt(batch, row);
     if (this.pending.has(position)) return;
-    this.addUnread(this.first ?? this.faultAt(batch, row, complaint));
     this.pending.add(position);
+    this.skipped += Number(this.skips);
+    if (!this.first && (!this.earliest || position < this.earliest.position)) {
+      this.earliest = { position, fault: this.faultAt(batch, row, complaint) };
+    }
+    if (!this.isHolding) this.release();
   }
 
   /** For a row that a reader leaves out of its batches. */
   addUnread(fault: RowFault): void {
-    if (!this.skips) throw new RowError(fault);
-    this.skipped++;
-    this.first ??= fault;
+    this.skipped += Number(this.skips);
+    this.report(fault);
+  }
+
+  /**
+   * A batch is judged a column at a time, so the first bad cell to be found need not be in the first bad row. From here
+   * until `release`, bad rows are only set aside.
+   */
+  hold(): void {
+    this.isHolding = true;
+  }
+
+  /** Reports the earliest bad row since `hold`. */
+  release(): void {
+    const { earliest } = this;
+    this.isHolding = false;
+    this.earliest = undefined;
+    if (earliest) this.report(earliest.fault);
   }
 
   faultAt(batch: Batch, row: number, complaint: Complaint): RowFault {
@@ -66,8 +87,7 @@ export class Rejects {
   /** The rows that were not added since the last call, or undefined if none were. */
   goodRows(batch: Batch): number[] | undefined {
     if (this.pending.size === 0) return undefined;
-    const positions = this.positionsOf(batch);
-    const good = range(batch.rows).filter((row) => !this.pending.has(stringAt(positions, row, "latin1")));
+    const good = range(batch.rows).filter((row) => !this.pending.has(this.positionAt(batch, row)));
     this.pending.clear();
     return good;
   }
@@ -80,6 +100,16 @@ export class Rejects {
     } finally {
       this.isIgnoring = wasIgnoring;
     }
+  }
+
+  private report(fault: RowFault): void {
+    if (!this.skips) throw new RowError(fault);
+    this.first ??= fault;
+  }
+
+  /** As text that orders as the bytes do. */
+  private positionAt(batch: Batch, row: number): string {
+    return stringAt(this.positionsOf(batch), row, "latin1") as string;
   }
 
   private positionsOf(batch: Batch): Spans {
