@@ -26,6 +26,14 @@ describe("a bad cell in a filter", () => {
   });
 });
 
+test("of several bad cells, the one in the first bad row is named", async () => {
+  const input = fileWith("a,b,c\n1,1,1\n1,1,first\n1,second,1\nthird,1,1\n");
+  const options = { where: "a + b > 0", score: "c * 2" };
+  await expect(top(input, options)).rejects.toThrow('input.csv:3: column "c" holds "first"');
+  const { stderr } = await cli(["top", input, "--where", "a + b > 0", "--score", "c * 2", "--on-bad-row", "skip"]);
+  expect(stderr).toContain('input.csv:3: column "c" holds "first"');
+});
+
 test("a seeded sample is the same however the file is split", async () => {
   const input = fileWith(`id\n${Array.from({ length: 50_000 }, (_, id) => id).join("\n")}`);
   const options = { where: "rand(1) < 0.5", by: "id", order: "rand(2)", select: "id, rand(3)" };
@@ -84,6 +92,12 @@ describe("partition pruning", () => {
     const { rows, report } = await top(input, { order: "s", where });
     expect(rows.map((row) => row.id).join("")).toBe(ids);
     expect(report.rowsRead).toBe(filesRead);
+  });
+
+  test("changes neither what rand draws nor the file that an error names", async () => {
+    const drawn = (where) => pluck(top(input, { order: "s", where, select: "rand(5) as r" }), "r");
+    expect(await drawn("ds = '2017-11-11'")).toEqual(await drawn("s in (2, 3)"));
+    await expect(top(input, { score: "id + 1", where: "hr = '9'" })).rejects.toThrow(/hr=9\/a.csv:2: column "id"/);
   });
 
   test("leaves a bad partition value for the task to report", () =>

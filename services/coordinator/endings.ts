@@ -3,7 +3,7 @@ import type { JobSpec } from "../../shared/cluster/protocol.js";
 import type { Ending, JobRecord } from "../../shared/cluster/store/job-store.js";
 import { describeFault } from "../../shared/formats/scan.js";
 import { type ErrorData, type RowFault, toErrorData } from "../../shared/model/errors.js";
-import type { FileSource } from "../../shared/model/table.js";
+import { type FileSource, fileAt } from "../../shared/model/table.js";
 import { confinedFiles } from "../../shared/runtime/data-roots.js";
 import type { FinishedStage } from "../../shared/tasks/job/ledger.js";
 import { firstSkipped, jobReport } from "../../shared/tasks/job/report.js";
@@ -29,7 +29,7 @@ async function explain(
 ): Promise<{ error: ErrorData; fault?: RowFault }> {
   const { place, code, cause, hint } = fault;
   if (place && spec.streamed.includes(place.table)) {
-    const { label } = spec.tables[place.table].files[place.file];
+    const { label } = fileAt(spec.tables[place.table], place.file);
     return { fault, error: { code, hint, message: `${label}, at offset ${place.offset}: ${cause}`, isInput: true } };
   }
   const files = politely(confinedFiles({ roots, attached: spec.attached }));

@@ -1,7 +1,7 @@
 import type { Batch } from "../engine/batch/batch.js";
 import { repeatText, textVector, type Vector } from "../engine/batch/vector.js";
 import { InputError, quoted, type RowFault } from "../model/errors.js";
-import type { FileSource, Table } from "../model/table.js";
+import { type FileSource, fileAt, type Table } from "../model/table.js";
 import type { FilePiece } from "../model/task.js";
 import type { Column } from "../model/types.js";
 import type { ReadContext } from "./format.js";
@@ -42,7 +42,7 @@ export async function* scanPiece(
 export async function describeFault(fault: RowFault, tables: readonly Table[], files: FileSource): Promise<InputError> {
   const { code, cause, hint, place } = fault;
   if (!place) return new InputError(code, cause, { hint });
-  const file = tables[place.table].files[place.file];
+  const file = fileAt(tables[place.table], place.file);
   const line = await (await loadFormat(file.format)).lineAt(file, place.offset, files);
   return new InputError(code, `${file.label}:${line}: ${cause}`, { hint });
 }

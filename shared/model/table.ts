@@ -36,6 +36,8 @@ export interface TableFile<Layout = unknown> extends FileInfo {
   splittable: boolean;
   /** Table columns whose value the path gives, such as `ds=2017-11-11`. */
   constants?: [name: string, text: string | null][];
+  /** Its number in source positions, if that is not its place in the list, because pruning left out other files. */
+  ordinal?: number;
 }
 
 /** Files that are read as one, matched by column name. Their order is the order of source positions. */
@@ -43,3 +45,9 @@ export interface Table {
   columns: Column[];
   files: TableFile[];
 }
+
+/** The file that has this number in source positions. */
+export const fileAt = ({ files }: Table, ordinal: number): TableFile =>
+  files[ordinal] && files[ordinal].ordinal === undefined
+    ? files[ordinal]
+    : (files.find((file) => file.ordinal === ordinal) as TableFile);

@@ -28,6 +28,7 @@ const file = z.looseObject({
   format: z.string(),
   names: z.array(z.string()),
   splittable: z.boolean(),
+  ordinal: z.number().int().nonnegative().optional(),
 });
 
 const input = z.looseObject({

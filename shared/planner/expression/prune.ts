@@ -7,7 +7,6 @@ import {
   conjuncts,
   type Expression,
   isCall,
-  isVolatile,
   rewrite,
   showExpression,
   subexpressions,
@@ -23,21 +22,16 @@ function follow(value: Expression, sources: readonly Expression[]): Expression {
   return (value.kind === "column" && sources[value.index]) || unknown(value);
 }
 
-/**
- * The conditions that an input's rows must meet, over the source's own columns. Pruning renumbers the files, and so
- * changes what `rand` draws. A filter must not do that to the steps before it, so the search ends at the first `rand`.
- */
+/** The conditions that an input's rows must meet, over the source's own columns. */
 function conditionsOnSource({ columns, steps }: StageInput): Expression[] {
   let sources = allColumns(columns).map((item) => item.expression);
   const conditions: Expression[] = [];
   for (const step of steps) {
     if (step.kind === "project") {
-      if (step.values.some(isVolatile)) break;
       sources = step.values.map((value) => follow(value, sources));
     } else if (step.kind === "filter") {
       const condition = rewrite(step.condition, (part) => (part.kind === "column" ? follow(part, sources) : undefined));
       conditions.push(...conjuncts(condition));
-      if (isVolatile(condition)) break;
     }
   }
   return conditions;
@@ -69,7 +63,9 @@ function prune(table: Table, input: StageInput): { files: TableFile[]; note: str
   );
   if (conditions.length === 0) return undefined;
   const verdicts = new Map<string, boolean>();
-  const files = table.files.filter(({ constants = [] }) => {
+  // A file keeps its number, so that a row's position, and what `rand` draws from it, do not depend on the pruning.
+  const numbered = table.files.map((file, ordinal) => ({ ordinal, ...file }));
+  const files = numbered.filter(({ constants = [] }) => {
     const partition = JSON.stringify(constants);
     if (!verdicts.has(partition)) {
       const cells = new Map(

@@ -36,7 +36,7 @@ const runExtent = (run: Run): Extent => ({
 
 export function extentsOf({ source }: StageInput, ledger: Ledger): Extent[] {
   if ("stage" in source) return ledger.outputOf(source.stage).runs.map(runExtent);
-  return ledger.state.plan.tables[source.table].files.map(fileExtent);
+  return ledger.state.plan.tables[source.table].files.map((file, place) => fileExtent(file, file.ordinal ?? place));
 }
 
 export const totalBytes = (extents: readonly Extent[]): number => sum(extents, (extent) => extent.bytes);

@@ -8,7 +8,7 @@ import { type ErrorData, InputError, type RowFault, toErrorData } from "../../mo
 import { columnReference, type Expression } from "../../model/expression.js";
 import type { Plan, Stage } from "../../model/plan.js";
 import { type Block, type BlockStore, blockBytes } from "../../model/run.js";
-import type { FileSource } from "../../model/table.js";
+import { type FileSource, fileAt } from "../../model/table.js";
 import { type FilePiece, type MapTask, noCounts, type SampleTask, type TaskCounts } from "../../model/task.js";
 import { readPiece } from "../source.js";
 import { usedColumns } from "../used-columns.js";
@@ -112,7 +112,7 @@ export class ChunkReader {
     const place = (offset: number): string => JSON.stringify([source, given.ordinal, offset]);
     const start = given.isAligned ? undefined : this.starts.get(place(given.start));
     // The file is the plan's own, so that a cluster cannot have its client read any other.
-    const file = this.plan.tables[(source as { table: number }).table].files[given.ordinal];
+    const file = fileAt(this.plan.tables[(source as { table: number }).table], given.ordinal);
     const piece = start === undefined ? { ...given, file } : { ...given, file, start, isAligned: true };
     const values = columns.map(
       ({ name, type }, index): Expression =>
