@@ -2,8 +2,7 @@ import { outputFormatOf } from "../../shared/formats/output/writers.js";
 import type { JobOptions } from "../../shared/model/options.js";
 import { badOption } from "../../shared/model/quantities.js";
 import type { Outcome } from "../../shared/model/runner.js";
-import { checkWritable } from "../../shared/runtime/storage/disk-output.js";
-import { isUrl, storage } from "../../shared/runtime/storage/storage.js";
+import { storage } from "../../shared/runtime/storage/storage.js";
 import { writeReport } from "../../shared/runtime/write-report.js";
 import { writeResult } from "../../shared/runtime/write-result.js";
 import { type Command, Session } from "./session.js";
@@ -12,18 +11,18 @@ import { type Command, Session } from "./session.js";
 export type Delivery = { outcome: Outcome; isWritten: boolean } | { id: string };
 
 /** Finds a mistake in where the result is to go before the job runs, instead of after. */
-function checkDestinations({ output, format, report, detach }: JobOptions): void {
+async function checkDestinations({ output, format, report, detach }: JobOptions): Promise<void> {
   outputFormatOf(output, format);
   if (output === "") throw badOption("-o", output, "a path");
   if (report !== undefined && /^-?$|\/$/.test(report)) throw badOption("--report", report, "a file");
   // A worker writes the files of a detached job.
   if (detach) return;
-  for (const path of [output, report]) if (path && path !== "-" && !isUrl(path)) checkWritable(path);
+  for (const path of [output, report]) if (path && path !== "-") await storage.checkWritable(path);
 }
 
 /** Runs a command's plans, and writes `output` and `report`. The command line and the library both come through here. */
 export async function* execute(command: Command, given: JobOptions): AsyncIterable<Delivery> {
-  checkDestinations(given);
+  await checkDestinations(given);
   const session = new Session(given);
   const { options } = session;
   const output = options.output === "-" ? undefined : options.output;

@@ -67,19 +67,33 @@ function refuseFolder(path: string, existing: Stats | undefined): void {
   });
 }
 
-/** Throws what writing a file, or a folder if the path ends with `/`, can already be seen to throw. Changes nothing. */
-export function checkWritable(path: string): void {
+/** Only a trial tells: permission bits say nothing to root, nor of a full disk or a file system such as /proc. */
+function tryDraftIn(folder: string): void {
+  while (!statSync(folder, { throwIfNoEntry: false })) folder = dirname(folder);
+  const draft = draftIn(folder);
+  try {
+    writeFileSync(draft, "\n");
+  } finally {
+    removeTemporary(draft);
+  }
+}
+
+export const checkWritable: Storage["checkWritable"] = async (path) => {
   const existing = existingAt(path);
   if (!path.endsWith("/")) refuseFolder(path, existing);
   try {
-    if (existing?.isDirectory()) checkReplaceable(path, contentsOf(path));
-    let changed = existing && isReplaced(path, existing) ? dirname(realpathSync(path)) : path;
-    while (!statSync(changed, { throwIfNoEntry: false })) changed = dirname(resolve(changed));
-    accessSync(changed, constants.W_OK);
+    if (existing?.isDirectory()) {
+      checkReplaceable(path, contentsOf(path));
+      tryDraftIn(path);
+    } else if (existing && !isReplaced(path, existing)) {
+      accessSync(path, constants.W_OK);
+    } else {
+      tryDraftIn(existing ? dirname(realpathSync(path)) : resolve(path));
+    }
   } catch (error) {
     throw explain(path, error as NodeJS.ErrnoException);
   }
-}
+};
 
 /** A rename replaces a file but not a folder with contents, so that one steps aside first, and back on failure. */
 function swapFolder(draft: string, target: string): void {

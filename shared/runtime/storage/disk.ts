@@ -13,7 +13,7 @@ import {
 import { join, resolve } from "node:path";
 import { InputError } from "../../model/errors.js";
 import type { FileInfo, FileReader } from "../../model/table.js";
-import { remove, writeFile, writeFolder } from "./disk-output.js";
+import { checkWritable, remove, writeFile, writeFolder } from "./disk-output.js";
 import { byPath, inputChanged, isGlob, isHidden, noSuchInput } from "./names.js";
 import type { Storage } from "./storage.js";
 
@@ -96,6 +96,7 @@ export const diskStorage: Storage = {
   open,
   readFile: (path) => ifPresent(path, promises.readFile(path)),
   namesIn: async (path) => ((await ifPresent(path, promises.readdir(path))) ?? []).sort(byPath),
+  checkWritable,
   writeFile,
   writeFolder,
   remove,

@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { top } from "../../../services/index.js";
 import { s3Variables } from "../../../test/support/s3.js";
 import { storage } from "./storage.js";
 
@@ -46,4 +47,26 @@ test("_SUCCESS goes before any file is replaced, and comes back last", async () 
     [0, 1].map((n) => ({ name: `part-0000${n}`, chunks: [] })),
   );
   expect(changes).toEqual(["DELETE _SUCCESS", "PUT part-00000", "PUT part-00001", "PUT _SUCCESS"]);
+});
+
+test.each([
+  ["s3://bucket/a.csv", 404, "NoSuchBucket", "there is no such bucket"],
+  ["s3://bucket/a.csv", 403, "AccessDenied", "access is denied"],
+  ["s3://bucket/out/", 403, "AccessDenied", "access is denied"],
+])("%s is refused before any input is read, if writes get %i", async (output, status, code, reason) => {
+  answer = ({ method }, response) =>
+    method === "GET"
+      ? response.end("<ListBucketResult></ListBucketResult>")
+      : response.writeHead(status).end(`<Error><Code>${code}</Code></Error>`);
+  await expect(top("no-such-input.csv", { score: "s", output })).rejects.toThrow(`Cannot write ${output}: ${reason}`);
+});
+
+test("the check starts an upload and aborts it, so no object changes", async () => {
+  const requests = [];
+  answer = ({ method, url }, response) => {
+    requests.push(`${method} ${/uploads|uploadId=\w+/.exec(url)}`);
+    response.end("<InitiateMultipartUploadResult><UploadId>u1</UploadId></InitiateMultipartUploadResult>");
+  };
+  await storage.checkWritable("s3://bucket/a.csv");
+  expect(requests).toEqual(["POST uploads", "DELETE uploadId=u1"]);
 });

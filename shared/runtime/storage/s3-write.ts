@@ -1,5 +1,12 @@
 import { Readable } from "node:stream";
-import { CopyObjectCommand, DeleteObjectCommand, DeleteObjectsCommand, GetObjectCommand } from "@aws-sdk/client-s3";
+import {
+  AbortMultipartUploadCommand,
+  CopyObjectCommand,
+  CreateMultipartUploadCommand,
+  DeleteObjectCommand,
+  DeleteObjectsCommand,
+  GetObjectCommand,
+} from "@aws-sdk/client-s3";
 import { Upload } from "@aws-sdk/lib-storage";
 import { InputError, ShardrankError } from "../../model/errors.js";
 import { GIB, MIB } from "../../model/limits.js";
@@ -39,12 +46,36 @@ async function upload(url: string, location: Location, chunks: Chunks): Promise<
   return size;
 }
 
-export const writeFile: Storage["writeFile"] = async (url, chunks) => {
+function objectAt(url: string): Location {
   const location = parseUrl(url);
-  if (location.Key === folderPrefix(location.Key)) {
-    throw new InputError("BAD_URL", `${url} names no object`, { hint: "Add a file's name after the bucket." });
-  }
-  await upload(url, location, chunks);
+  if (location.Key !== folderPrefix(location.Key)) return location;
+  throw new InputError("BAD_URL", `${url} names no object`, { hint: "Add a file's name after the bucket." });
+}
+
+/** What a folder holds, if a result may replace it. A draft that is already there is what a killed job left. */
+async function earlierResult(url: string): Promise<string[]> {
+  const names = await explained("write", url, entriesIn(url));
+  checkReplaceable(
+    url,
+    names.filter((name) => !name.startsWith(DRAFT_PREFIX)),
+  );
+  return names;
+}
+
+/** Starting an upload takes the permission that writing does, but makes no object and touches none. */
+export async function checkWritable(url: string): Promise<void> {
+  const isFolder = url.endsWith("/");
+  if (isFolder) await earlierResult(url);
+  const location = objectAt(isFolder ? url + SUCCESS_MARKER : url);
+  const { UploadId } = await s3().send(new CreateMultipartUploadCommand(location));
+  // An upload that may not be aborted has no parts, and does not keep the result from being written.
+  await s3()
+    .send(new AbortMultipartUploadCommand({ ...location, UploadId }))
+    .catch(() => {});
+}
+
+export const writeFile: Storage["writeFile"] = async (url, chunks) => {
+  await upload(url, objectAt(url), chunks);
 };
 
 export async function remove(url: string): Promise<void> {
@@ -77,13 +108,7 @@ export const writeFolder: Storage["writeFolder"] = async (url, files) => {
   const { Bucket, Key } = parseUrl(url);
   const at = (name: string): Location => ({ Bucket, Key: folderPrefix(Key) + name });
   const discard = (name: string): Promise<void> => explained("write", url, remove(`s3://${Bucket}/${at(name).Key}`));
-  const earlier = await explained("write", url, entriesIn(url));
-  // A draft that is already there is what a killed job left.
-  checkReplaceable(
-    url,
-    earlier.filter((name) => !name.startsWith(DRAFT_PREFIX)),
-  );
-
+  const earlier = await earlierResult(url);
   const draft = `${DRAFT_PREFIX}${uniqueName()}/`;
   const sizes = new Map<string, number>();
   try {

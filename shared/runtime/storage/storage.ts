@@ -15,6 +15,8 @@ export interface Storage extends FileSource {
   readFile(path: string): Promise<Uint8Array | undefined>;
   /** The names of the files and folders directly in a folder, hidden ones too, in order. None if there is no folder. */
   namesIn(path: string): Promise<string[]>;
+  /** Throws what writing a file, or a folder if the path ends with `/`, can already be seen to throw. Leaves nothing. */
+  checkWritable(path: string): Promise<void>;
   /** Makes the folders above the file as needed. */
   writeFile(path: string, chunks: Chunks): Promise<void>;
   /** Replaces an earlier result at `path`, and ends with `_SUCCESS`. Refuses a folder that holds anything else. */
@@ -39,6 +41,7 @@ export const storage: Storage = {
   open: async (file) => (await storageOf(file.path)).open(file),
   readFile: async (path) => (await storageOf(path)).readFile(path),
   namesIn: async (path) => (await storageOf(path)).namesIn(path),
+  checkWritable: async (path) => (await storageOf(path)).checkWritable(path),
   writeFile: async (path, chunks) => (await storageOf(path)).writeFile(path, chunks),
   writeFolder: async (path, files) => (await storageOf(path)).writeFolder(path, files),
   remove: async (path) => (await storageOf(path)).remove(path),
