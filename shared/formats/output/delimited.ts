@@ -1,9 +1,10 @@
 import { writeLines } from "../../engine/batch/lines.js";
 import { writeStrings } from "../../engine/batch/vector.js";
-import { Arena } from "../../kernels/arena.js";
+import { loadBlock } from "../../engine/shuffle/block-buffers.js";
+import { Arena, Region } from "../../kernels/arena.js";
+import { bytesAt, kernels } from "../../kernels/heap.js";
 import type { Column } from "../../model/types.js";
-import { LINE_FEED } from "../text/byte-stream.js";
-import { hasUntypedElements, resultBlocks, resultCells } from "./result.js";
+import { isRespelled, type Result, resultBlocks, resultCells } from "./result.js";
 import type { Encoder } from "./writers.js";
 
 function headerLine(columns: readonly Column[], delimiter: string): Uint8Array {
@@ -14,25 +15,38 @@ function headerLine(columns: readonly Column[], delimiter: string): Uint8Array {
   return header;
 }
 
-/** A lone NULL would be a blank line, which readers pass over, so it is spelled `\N`. */
-function withoutBlankLines(lines: Buffer): Buffer {
-  if (lines[0] !== LINE_FEED && !lines.includes("\n\n")) return lines;
-  const spelled = lines
-    .toString("latin1")
-    .replace(/"[^"]*"|(?<=^|\n)\n/g, (found) => (found === "\n" ? "\\N\n" : found));
+/** Readers pass over a line that is blank or has only separators, so a row of NULLs starts with `\N`. */
+function withoutBareLines(lines: Buffer, columns: number, delimiter: string): Buffer {
+  if (!kernels.mayHaveBareLine(lines.byteOffset, lines.length, columns)) return lines;
+  const quotedOrBare = new RegExp(`"[^"]*"|(?<=^|\n)${delimiter}*\n`, "g");
+  const spelled = lines.toString("latin1").replace(quotedOrBare, (found) => (found[0] === '"' ? found : `\\N${found}`));
   return Buffer.from(spelled, "latin1");
+}
+
+/** The lines as blocks hold them, in the heap. */
+async function* storedLines(result: Result): AsyncIterable<Buffer> {
+  const region = new Region();
+  try {
+    for await (const block of resultBlocks(result, true)) {
+      yield bytesAt(loadBlock({ ...block, keys: block.keys.subarray(0, 0) }, region).lines, block.lines.length);
+    }
+  } finally {
+    region.dispose();
+  }
+}
+
+async function* writtenLines(result: Result, settled: readonly Column[], delimiter: string): AsyncIterable<Buffer> {
+  for await (const { rows, columns, arena } of resultCells(result, settled)) {
+    yield writeLines(columns, rows, arena, delimiter).text;
+  }
 }
 
 const delimited = (delimiter: string): Encoder =>
   async function* (result, settled) {
     yield headerLine(settled, delimiter);
-    if (delimiter === "," && settled.length > 1 && !result.columns.some(({ type }) => hasUntypedElements(type))) {
-      for await (const block of resultBlocks(result, true)) yield block.lines;
-      return;
-    }
-    for await (const { rows, columns, arena } of resultCells(result, settled)) {
-      const { text } = writeLines(columns, rows, arena, delimiter);
-      yield columns.length === 1 ? withoutBlankLines(text) : text;
+    const isAsStored = delimiter === "," && !result.columns.some(isRespelled);
+    for await (const lines of isAsStored ? storedLines(result) : writtenLines(result, settled, delimiter)) {
+      yield withoutBareLines(lines, settled.length, delimiter);
     }
   };
 

@@ -1,12 +1,12 @@
 import { toJson } from "../../engine/batch/json.js";
 import { concatenate, repeatText, spanStart } from "../../engine/batch/vector.js";
 import { bytesAt, kernels } from "../../kernels/heap.js";
-import { resultCells } from "./result.js";
+import { typedCells } from "./result.js";
 import type { Encoder } from "./writers.js";
 
 export const encodeJsonl: Encoder = async function* (result, settled) {
   const labels = settled.map(({ name }, index) => `${index === 0 ? "{" : ","}${JSON.stringify(name)}:`);
-  for await (const { rows, columns, arena } of resultCells(result, settled)) {
+  for await (const { rows, columns, arena } of typedCells(result, settled)) {
     const parts = columns.flatMap((cells, index) => [
       repeatText(labels[index], rows, arena),
       toJson(cells, settled[index].type, rows, arena),

@@ -4,9 +4,10 @@ import { readStrings, type Spans, writeStrings } from "../../engine/batch/vector
 import { blockBatches } from "../../engine/shuffle/block-batches.js";
 import { mergeRuns, readBlocks, wholeRun } from "../../engine/shuffle/merge.js";
 import type { Arena } from "../../kernels/arena.js";
+import { kernels } from "../../kernels/heap.js";
 import type { Block } from "../../model/run.js";
 import type { Outcome } from "../../model/runner.js";
-import { type Column, type DataType, isNested, typeName } from "../../model/types.js";
+import { type Column, type DataType, isNested, isNumeric, typeName } from "../../model/types.js";
 
 /** A job's rows, or one partition's. */
 export type Result = Pick<Outcome, "columns" | "runs" | "isOrdered" | "blocks">;
@@ -25,17 +26,30 @@ export interface Cells {
 
 export const hasUntypedElements = (type: DataType): boolean => isNested(type) && /untyped/.test(typeName(type));
 
+/** Whether a column's cells may come out otherwise than blocks hold them. */
+export const isRespelled = ({ type }: Column): boolean => hasUntypedElements(type);
+
 /** The rows as columns of text. Nested values are respelled for the `settled` types, in which `"7"` may be `7`. */
 export async function* resultCells(result: Result, settled: readonly Column[] = result.columns): AsyncIterable<Cells> {
-  const isRespelled = result.columns.map(({ type }, index) => hasUntypedElements(type) && settled[index].type !== type);
+  const isRetyped = result.columns.map(({ type }, index) => hasUntypedElements(type) && settled[index].type !== type);
   for await (const { batch } of blockBatches(resultBlocks(result), settled.length)) {
     const { rows, arena } = batch;
     const columns = settled.map(({ type }, index) => {
       const cells = toSpans(batch.column(index), type, rows, arena);
-      if (!isRespelled[index]) return cells;
+      if (!isRetyped[index]) return cells;
       const texts = readStrings(cells, rows, arena).map((text) => text && formatNested(parseNested(text, type), type));
       return writeStrings(texts, arena);
     });
     yield { rows, columns, arena };
+  }
+}
+
+/** The same for an output with types, in which `NA` among numbers, times or booleans is NULL, as it is to the engine. */
+export async function* typedCells(result: Result, settled: readonly Column[]): AsyncIterable<Cells> {
+  for await (const cells of resultCells(result, settled)) {
+    for (const [index, { type }] of settled.entries()) {
+      if (type !== "string" && !isNested(type)) kernels.nullMissing(cells.columns[index], cells.rows, isNumeric(type));
+    }
+    yield cells;
   }
 }

@@ -3,7 +3,7 @@ import { foldTree, parseNested } from "../../engine/batch/nested.js";
 import { readStrings } from "../../engine/batch/vector.js";
 import type { Row, Value } from "../../model/options.js";
 import { type Column, type DataType, isNested, isNumeric } from "../../model/types.js";
-import { type Result, resultCells } from "./result.js";
+import { type Result, typedCells } from "./result.js";
 
 /** Text this short has too few digits for a double to round it. */
 const SAFE_LENGTH = 15;
@@ -35,7 +35,7 @@ function toNestedValue(text: string | null, type: DataType): Value {
 export async function* resultRows(result: Result, settled: readonly Column[]): AsyncIterable<Row[]> {
   // Copying a template gives all rows one shape, and makes even `__proto__` an ordinary field.
   const template: Row = Object.fromEntries(settled.map(({ name }) => [name, null]));
-  for await (const { rows, columns, arena } of resultCells(result)) {
+  for await (const { rows, columns, arena } of typedCells(result, settled)) {
     const objects = Array.from({ length: rows }, () => ({ ...template }));
     for (const [index, { name, type }] of settled.entries()) {
       const texts = readStrings(columns[index], rows, arena);

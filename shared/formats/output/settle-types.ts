@@ -8,17 +8,19 @@ import { Shape } from "../../kernels/layout.js";
 import { type Column, type DataType, isNested } from "../../model/types.js";
 import { hasUntypedElements, type Result, resultCells } from "./result.js";
 
-function typeOfShapes(shapes: number): DataType {
+function typeOfShapes(shapes: number, hasNan: boolean): DataType {
   if (shapes === Shape.Integer) return "bigint";
-  if (shapes !== 0 && (shapes & ~JSON_NUMBER_SHAPES) === 0) return shapes & Shape.Float ? "double" : "decimal";
+  if (shapes !== 0 && (shapes & ~JSON_NUMBER_SHAPES) === 0)
+    return shapes & Shape.Float || hasNan ? "double" : "decimal";
   if (shapes === Shape.Date) return "date";
   if (shapes !== 0 && (shapes & ~(Shape.Date | Shape.Timestamp)) === 0) return "timestamp";
   return shapes === Shape.Boolean ? "boolean" : "string";
 }
 
-/** The shapes seen at each untyped place of one column's type. */
+/** The shapes seen at each untyped place of one column's type. `NA` has none: it is text only where the others are. */
 class Evidence {
   private shapes = 0;
+  private hasNan = false;
   private readonly children: Evidence[];
 
   constructor(private readonly type: DataType) {
@@ -33,7 +35,10 @@ class Evidence {
   }
 
   addCells(cells: Spans, rows: number, arena: Arena): void {
-    if (this.type === "untyped" && !(this.shapes & Shape.Word)) this.shapes |= kernels.gatherShapes(cells, rows);
+    if (this.type === "untyped" && !(this.shapes & Shape.Word)) {
+      if (kernels.nullMissing(cells, rows, false)) this.hasNan = true;
+      this.shapes |= kernels.gatherShapes(cells, rows);
+    }
     if (!hasUntypedElements(this.type)) return;
     this.addTrees(
       readStrings(cells, rows, arena).map((text) => text && parseNested(text, this.type)),
@@ -44,7 +49,7 @@ class Evidence {
   settle(): DataType {
     const { type } = this;
     const [first, second] = this.children;
-    if (!isNested(type)) return type === "untyped" ? typeOfShapes(this.shapes) : type;
+    if (!isNested(type)) return type === "untyped" ? typeOfShapes(this.shapes, this.hasNan) : type;
     if (type.kind === "list") return { ...type, element: first.settle() };
     if (type.kind === "map") return { ...type, key: first.settle(), value: second.settle() };
     return { ...type, fields: type.fields.map(({ name }, place) => ({ name, type: this.children[place].settle() })) };

@@ -1,7 +1,7 @@
 import { readStrings } from "../../engine/batch/vector.js";
 import { printable } from "../../model/printable.js";
 import { isNumeric } from "../../model/types.js";
-import { resultCells } from "./result.js";
+import { typedCells } from "./result.js";
 import type { Encoder } from "./writers.js";
 
 /** A longer cell is still shown whole, but does not widen its column for every other row. */
@@ -9,7 +9,7 @@ const MAX_COLUMN_WIDTH = 60;
 
 export const encodeTable: Encoder = async function* (result, settled) {
   async function* shownColumns(): AsyncIterable<string[][]> {
-    for await (const { rows, columns, arena } of resultCells(result, settled)) {
+    for await (const { rows, columns, arena } of typedCells(result, settled)) {
       yield columns.map((cells) => readStrings(cells, rows, arena).map((text) => printable(text ?? "NULL")));
     }
   }

@@ -11,7 +11,7 @@ import { int32s, kernels } from "../../kernels/heap.js";
 import { Shape } from "../../kernels/layout.js";
 import { uniqueNames } from "../../model/names.js";
 import { type Column, type DataType, isNested, type ScalarType, typeName } from "../../model/types.js";
-import { type Result, resultCells } from "../output/result.js";
+import { type Result, typedCells } from "../output/result.js";
 import { Shredder } from "./shred.js";
 import type { SchemaElement } from "./written-metadata.js";
 
@@ -110,7 +110,7 @@ export async function surveyColumns(result: Result, columns: readonly Column[]):
   const names = uniqueNames(columns.map((column) => column.name));
   const surveys = columns.map(({ type }, index) => startSurvey(names[index], type));
   // The order of rows does not matter here, so the runs need not be merged.
-  for await (const { rows, columns: cells, arena } of resultCells({ ...result, isOrdered: true }, columns)) {
+  for await (const { rows, columns: cells, arena } of typedCells({ ...result, isOrdered: true }, columns)) {
     for (const [index, { shredder, leaves }] of surveys.entries()) {
       try {
         for (const [leaf, shreds] of shredder.shred(cells[index], rows, arena).entries())
