@@ -72,7 +72,7 @@ describe("refusals", () => {
     ["n > 1 2", "found 2 (line 1, column 7)"],
     ["n > 1 s", 'unexpected "s" (line 1, column 7)'],
     ["s = 'open", "Unterminated string literal (line 1, column 5)"],
-    ["n > 2.5L", '"2d" is neither a number nor a name (line 1, column 5)'],
+    ["n > 2.5L", '"2.5L" is neither a number nor a name (line 1, column 5)'],
     ["n + 1", "Expected a condition, not (n + 1) (bigint)"],
     ["n > 'many'", "Cannot compare n (bigint) with 'many' (string)"],
     ["d in (1, 2)", "Cannot compare d (date) with 1 (bigint)"],

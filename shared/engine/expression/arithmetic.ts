@@ -9,6 +9,7 @@ import type { FloatVector } from "../batch/vector.js";
 import { calculateDoubles } from "./decimal.js";
 import { type Definition, type Definitions, expect, NUMBERS } from "./definition.js";
 import { calculateNumbers, fromNumbers, type Numbers, repeatExact } from "./exact.js";
+import { real } from "./functions/maths.js";
 import { type Evaluator, ignoreMisfit, type Operand } from "./operand.js";
 import { DOUBLE } from "./parameters.js";
 import { scalar } from "./scalar.js";
@@ -76,7 +77,22 @@ function rounding(operation: Operation): Definition {
   };
 }
 
+const ABS: Definition = {
+  arity: [1, 1],
+  type: numberType,
+  compile(args, type, context) {
+    if (type === "double") return real(Math.abs).compile(args, type, context);
+    return (batch) => {
+      const { rows, arena } = batch;
+      const [numbers, signs] = [args[0].numbers(batch), zeros(batch)];
+      kernels.takeSigns(numbers.values, numbers.wide ?? 0, rows, signs.values);
+      return fromNumbers(calculateNumbers(Operation.Multiply, numbers, signs, rows, arena), rows, arena);
+    };
+  },
+};
+
 export const ARITHMETIC: Definitions = {
+  abs: ABS,
   "+": operator(Operation.Add),
   "-": operator(Operation.Subtract),
   "*": operator(Operation.Multiply),

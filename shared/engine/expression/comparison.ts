@@ -142,6 +142,10 @@ function compareSides(sides: Side[], [basis, ...later]: Basis[], rows: number, a
     kernels.compareSpans(left, a.step, right, b.step, rows, false, orders);
     return orders;
   }
+  const [x, y] = [a.vector, b.vector];
+  if (basis !== "double" && x.form === "exact" && y.form === "exact") {
+    if (kernels.compareExact(x.values, x.scales, a.step, y.values, y.scales, b.step, rows, orders)) return orders;
+  }
   const encoding = encodingOf(basis);
   const prefixes = sides.map(({ vector, step }) => encodePrefixes(vector, encoding, step ? rows : 1, arena));
   if (kernels.compareWords(prefixes[0].words, a.step, prefixes[1].words, b.step, rows, orders) && basis !== "double") {

@@ -1,6 +1,9 @@
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { evaluate } from "../../../test/support/expressions.js";
+import { Operation } from "../../kernels/core/expression/operations.js";
 import { Rejects } from "../batch/rejects.js";
+import { calculateDecimals, formatDecimal, parseDecimal } from "./decimal.js";
 
 /** Truths as one letter each: t, f, or - for NULL. */
 const truths = async (text, table) => (await evaluate(text, table)).map((truth) => truth?.[0] ?? "-").join("");
@@ -63,6 +66,29 @@ describe("untyped cells", () => {
       expect(await evaluate(text, { n }), text).toEqual(alone.flat());
     }
   });
+});
+
+test("columns of like numbers are calculated as big integers are", async () => {
+  const spelling = (digits, scale, isSigned) =>
+    fc.bigInt(isSigned ? -(10n ** digits) : 0n, 10n ** digits).map((value) => formatDecimal({ digits: value, scale }));
+  const column = fc
+    .tuple(fc.bigInt(1n, 19n), fc.constantFrom(0, 0, 1, 2, 9), fc.boolean())
+    .chain((kind) => fc.array(spelling(...kind), { minLength: 37, maxLength: 37 }));
+  const OPERATIONS = { "a + b": "Add", "a - b": "Subtract", "a * b": "Multiply", "a % b": "Remainder" };
+  const property = fc.asyncProperty(column, column, async (a, b) => {
+    for (const [text, name] of Object.entries({ ...OPERATIONS, "pmod(a, b)": "PositiveRemainder" })) {
+      const exact = a.map((cell, row) => calculateDecimals(Operation[name], parseDecimal(cell), parseDecimal(b[row])));
+      expect(await evaluate(text, { a, b }), text).toEqual(exact.map((value) => value && formatDecimal(value)));
+    }
+    expect(await evaluate("abs(a)", { a })).toEqual(a.map((cell) => cell.replace("-", "")));
+    expect(await evaluate("a + 0 < b + 0", { a, b })).toEqual(await evaluate("a < b", { a, b }));
+    const doubles = await evaluate("cast(a as double)", { a });
+    expect(doubles).toEqual(a.map((cell) => String(Number(cell))));
+    expect(await evaluate("cast(cast(a as double) as decimal)", { a })).toEqual(
+      doubles.map((cell) => formatDecimal(parseDecimal(cell))),
+    );
+  });
+  await fc.assert(property, { seed: 1, numRuns: 60 });
 });
 
 describe("bad cells", () => {

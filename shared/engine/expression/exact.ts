@@ -3,6 +3,7 @@ import type { Arena } from "../../kernels/arena.js";
 import { MAX_LONG_BYTES, MAX_SCALE, type Operation } from "../../kernels/core/expression/operations.js";
 import { bytes, int32s, int64s, kernels, type Pointer } from "../../kernels/heap.js";
 import { NULL_SCALE } from "../../kernels/layout.js";
+import { powersOfTen } from "../../kernels/powers-of-ten.js";
 import { range } from "../../model/collections.js";
 import { InputError, quoted } from "../../model/errors.js";
 import { toSpans } from "../batch/convert.js";
@@ -37,8 +38,14 @@ export type OnMisfit = (row: number, text: string) => void;
 
 export function readExact(vector: Vector, rows: number, arena: Arena): ExactCells {
   if (vector.form === "exact") return { ...vector, hard: { rows: 0, count: 0 }, spans: 0 };
-  const spans = toSpans(vector, "double", rows, arena);
-  const [values, scales, hard] = [arena.take(8 * rows), arena.take(rows), arena.take(4 * rows)];
+  const [values, scales] = [arena.take(8 * rows), arena.take(rows)];
+  if (
+    vector.form === "float" &&
+    kernels.floatsToExact(vector.values, vector.nulls, rows, powersOfTen(), values, scales)
+  ) {
+    return readExact({ form: "exact", values, scales }, rows, arena);
+  }
+  const [spans, hard] = [toSpans(vector, "double", rows, arena), arena.take(4 * rows)];
   const count = kernels.parseExact(spans, rows, values, scales, hard);
   return { form: "exact", values, scales, hard: { rows: hard, count }, spans };
 }

@@ -80,22 +80,33 @@ interface Options<V extends readonly unknown[]> {
   check?(...values: V): void;
 }
 
-export function scalar<const P extends readonly Parameter<unknown>[]>(
-  parameters: P,
-  result: DataType | ((args: readonly Expression[]) => DataType),
-  compute: (...values: Values<P>) => Result,
-  { takesNulls, check }: Options<NoInfer<Values<P>>> = {},
-): Definition {
-  const parameterAt = (place: number): Parameter<unknown> => parameters[Math.min(place, parameters.length - 1)];
+type ResultType = DataType | ((args: readonly Expression[]) => DataType);
+
+const parameterAt = (parameters: readonly Parameter<unknown>[], place: number): Parameter<unknown> =>
+  parameters[Math.min(place, parameters.length - 1)];
+
+/** What the planner needs of a function that has these parameters. */
+export function signature(parameters: readonly Parameter<unknown>[], result: ResultType): Omit<Definition, "compile"> {
   const least = parameters.filter((parameter) => !parameter.occurs).length;
   return {
     arity: [least, parameters.at(-1)?.occurs === "repeated" ? Infinity : parameters.length],
     type(args) {
-      for (const [place, arg] of args.entries()) expect(parameterAt(place), arg);
+      for (const [place, arg] of args.entries()) expect(parameterAt(parameters, place), arg);
       return typeof result === "function" ? result(args) : result;
     },
+  };
+}
+
+export function scalar<const P extends readonly Parameter<unknown>[]>(
+  parameters: P,
+  result: ResultType,
+  compute: (...values: Values<P>) => Result,
+  { takesNulls, check }: Options<NoInfer<Values<P>>> = {},
+): Definition {
+  return {
+    ...signature(parameters, result),
     compile(args, type, context) {
-      const readers = args.map((arg, place) => argumentReader(parameterAt(place), arg));
+      const readers = args.map((arg, place) => argumentReader(parameterAt(parameters, place), arg));
       const values: unknown[] = args.map(() => null);
       return (batch) => {
         const columns = batch.rows > 0 ? readers.map((read) => read(batch)) : [];

@@ -108,7 +108,6 @@ export const REWRITES: ReadonlyMap<string, Rewrite> = new Map(
     "-": fixed((a, b) => (a.type === "date" && isNumeric(b.type) ? call("date_sub", [a, b]) : primitive("-", [a, b]))),
     negative: fixed((value) => call("*", [value, integer(-1)])),
     positive: fixed((value) => call("*", [value, integer(1)])),
-    abs: fixed((value) => call("*", [value, call("if", [call("<", [value, integer(0)]), integer(-1), integer(1)])])),
     if: fixed((condition, value, otherwise) => call("case", [condition, value, otherwise])),
     nvl2: fixed((tested, value, otherwise) => call("if", [call("isnull", [tested]), otherwise, value])),
     isnotnull: negated("isnull"),

@@ -1,9 +1,26 @@
+import { bytes, float64s } from "../../../kernels/heap.js";
 import { formatDecimal, tenTo } from "../decimal.js";
 import type { Definition, Definitions } from "../definition.js";
 import { DECIMAL, DOUBLE, INT64, INTEGER } from "../parameters.js";
-import { scalar, specialized } from "../scalar.js";
+import { scalar, signature, specialized } from "../scalar.js";
 
-const real = (compute: (value: number) => number | null): Definition => scalar([DOUBLE], "double", compute);
+/** A function of one double. It is common in scores, so it has a loop of its own, from heap to heap. */
+export const real = (compute: (value: number) => number | null): Definition => ({
+  ...signature([DOUBLE], "double"),
+  compile:
+    ([operand]) =>
+    (batch) => {
+      const { rows, arena } = batch;
+      const given = operand.floats(batch);
+      const [values, nulls] = [arena.take(8 * rows), arena.take(rows)];
+      for (let row = 0; row < rows; row++) {
+        const value = bytes[given.nulls + row] ? null : compute(float64s[(given.values >> 3) + row]);
+        float64s[(values >> 3) + row] = value ?? 0;
+        bytes[nulls + row] = Number(value === null);
+      }
+      return { form: "float", values, nulls };
+    },
+});
 
 /** As in Hive, a value outside a function's domain gives NULL. */
 const logarithm = (compute: (value: number) => number): Definition =>

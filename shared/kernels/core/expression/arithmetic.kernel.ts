@@ -1,65 +1,59 @@
 /** Numbers and times as operands. What does not fit 64 bits is left to long-numbers.kernel.ts. */
 import { NULL_SCALE } from "../../layout";
-import { byteAt, hashBytes, isDigit, laneMask, mix, setInt, spanAt } from "../bytes";
-import { DIGIT_ZERO, MINUS, POINT } from "../characters";
+import { byteAt, hashBytes, isDigit, mix, setInt, spanAt } from "../bytes";
+import { MINUS, POINT } from "../characters";
+import { HEAD_LENGTH, headPlaces, headValue, readDigits, readShortIntegers } from "../values/digits";
 import { isMissing, powerOfTen } from "../values/numbers";
 import { NOT_A_TIME, nanosecondsOf, parsedNanoseconds, parseTime, wholeSeconds } from "../values/times";
-import { MAX_SCALE, Operation } from "./operations";
+import { MAX_SCALE, Operation, Order } from "./operations";
+import { calculateSmall, smallScale } from "./small-numbers";
 
 const MAX_POWER = 18;
 /** Below 2^63 by far more than the rounding of the doubles that are checked against it. */
 const SAFE_MAGNITUDE: f64 = 9e18;
 
-/** Lane numbers, then the weights that join digits into pairs, fours and eights. */
-const DIGIT_VECTORS = memory.data<u64>([
-  0x0706050403020100, 0x0f0e0d0c0b0a0908, 0x0a010a010a010a01, 0x0a010a010a010a01, 0x0001006400010064,
-  0x0001006400010064, 0x0001271000012710, 0x0001271000012710,
-]);
+/** After a cell that is no short integer, this many rows are read one by one. */
+const GENERAL_ROWS = 32;
 
 /** Reads `[-]digits[.digits]`. Lists every other cell that is not NULL in `hard`, and returns their count. */
 export function parseExact(spans: usize, rows: i32, values: usize, scales: usize, hard: usize): i32 {
-  const lanes = v128.load(DIGIT_VECTORS);
-  const pairWeights = v128.load(DIGIT_VECTORS, 16);
-  const fourWeights = v128.load(DIGIT_VECTORS, 32);
-  const eightWeights = v128.load(DIGIT_VECTORS, 48);
+  memory.fill(scales, 0, rows);
   let hardCount = 0;
-  for (let row = 0; row < rows; row++) {
-    const length = spanAt(spans, row).length;
-    store<u8>(scales + row, NULL_SCALE);
-    if (length < 0) continue;
-    const sign = i32(byteAt(spanAt(spans, row).start) == MINUS);
-    const start = spanAt(spans, row).start + sign;
-    const count = length - sign;
-    const text = v128.load(start);
-    const digits = i8x16.sub(text, i8x16.splat(i8(DIGIT_ZERO)));
-    const present = laneMask(count);
-    const digitMask = i8x16.bitmask(i8x16.le_u(digits, i8x16.splat(9))) & present;
-    const pointMask = i8x16.bitmask(i8x16.eq(text, i8x16.splat(i8(POINT)))) & present;
-    const whole = ctz(pointMask | (present + 1));
-    let isPlain = count > 0 && digitMask != 0 && (digitMask | pointMask) == present && !(pointMask & (pointMask - 1));
+  for (let row = 0; row < rows; row += GENERAL_ROWS) {
+    row = readShortIntegers(spans, row, rows, values);
+    hardCount += parseRows(spans, row, min(rows, row + GENERAL_ROWS), values, scales, hard + (hardCount << 2));
+  }
+  return hardCount;
+}
 
-    // Moves the digits to the last lanes, closing the gap at the point. A negative place gives 0.
-    const digitCount = popcnt(digitMask);
-    const places = i8x16.add(lanes, i8x16.splat(i8(digitCount - 16)));
-    const aligned = i8x16.swizzle(digits, i8x16.sub(places, i8x16.ge_s(places, i8x16.splat(i8(whole)))));
-    const fours = i32x4.dot_i16x8_s(i16x8.shr_u(i16x8.mul(aligned, pairWeights), 8), fourWeights);
-    const eights = i32x4.dot_i16x8_s(i16x8.narrow_i32x4_s(fours, fours), eightWeights);
-    let value = i64(i32x4.extract_lane(eights, 0)) * 100_000_000 + i32x4.extract_lane(eights, 1);
-    let scale = digitCount - whole;
-
-    for (let at = 16, hasPoint = pointMask != 0; at < count && isPlain; at++) {
+function parseRows(spans: usize, first: i32, end: i32, values: usize, scales: usize, hard: usize): i32 {
+  let hardCount = 0;
+  for (let row = first; row < end; row++) {
+    const cell = spanAt(spans, row);
+    const sign = i32(byteAt(cell.start) == MINUS);
+    const start = cell.start + sign;
+    const count = cell.length - sign;
+    const head = readDigits(start, count);
+    let value = headValue(head);
+    let places = headPlaces(head);
+    let isPlain = head >= 0;
+    for (let at = HEAD_LENGTH; at < count && isPlain; at++) {
       const byte = byteAt(start + at);
-      if (byte == POINT && !hasPoint) {
-        hasPoint = true;
+      if (byte == POINT && places < 0) {
+        places = 0;
       } else {
-        isPlain = isDigit(byte) && value < 900_000_000_000_000_000 && scale < MAX_SCALE;
+        isPlain = isDigit(byte) && value < 900_000_000_000_000_000 && places < MAX_SCALE;
         value = value * 10 + (byte & 15);
-        scale += i32(hasPoint);
+        places += i32(places >= 0);
       }
     }
     store<i64>(values + (row << 3), (value ^ -i64(sign)) + sign);
-    if (isPlain) store<u8>(scales + row, scale);
-    else setInt(hard, hardCount++, row);
+    if (isPlain) {
+      store<u8>(scales + row, places & ~(places >> 31));
+    } else {
+      store<u8>(scales + row, NULL_SCALE);
+      if (cell.length >= 0) setInt(hard, hardCount++, row);
+    }
   }
   return hardCount;
 }
@@ -79,23 +73,33 @@ export function roundingStep(operation: Operation, quotient: i64, remainder: i64
   return remainder < 0 ? -1 : 1;
 }
 
-/** Whether every value is an integer of 32 bits, so that no sum or product of two can overflow. */
-function areSmallIntegers(values: usize, scales: usize, rows: i32): bool {
-  let excess: u64 = 0;
-  for (let row = 0; row < rows; row++)
-    excess |= ((load<u64>(values + (row << 3)) + 0x7fffffff) >> 32) | u64(byteAt(scales + row));
-  return !excess;
+/** -1 for each negative number, and 1 for any other. `wide` may be 0. */
+export function takeSigns(values: usize, wide: usize, rows: i32, to: usize): void {
+  for (let row = 0; row < rows; row++) {
+    const isWide = wide && spanAt(wide, row).length > 0;
+    const bits = isWide ? -i64(byteAt(spanAt(wide, row).start) == MINUS) : load<i64>(values + (row << 3)) >> 63;
+    store<i64>(to + (row << 3), bits | 1);
+  }
 }
 
-/** Returns false, with the results unfinished, for an operation or a divisor that needs the general loop. */
-function calculateSmall(operation: Operation, left: usize, right: usize, rows: i32, to: usize): bool {
-  for (let at = 0; at < rows << 3; at += 8) {
-    const a = load<i64>(left + at);
-    const b = load<i64>(right + at);
-    if (operation == Operation.Multiply) store<i64>(to + at, a * b);
-    else if (operation == Operation.Add) store<i64>(to + at, a + b);
-    else if (operation == Operation.Subtract) store<i64>(to + at, a - b);
-    else if (operation == Operation.Remainder && b) store<i64>(to + at, a % b);
+/** Gives an Order for each row, and returns true, unless some row's two numbers have different scales. */
+export function compareExact(
+  leftValues: usize,
+  leftScales: usize,
+  leftStep: i32,
+  rightValues: usize,
+  rightScales: usize,
+  rightStep: i32,
+  rows: i32,
+  to: usize,
+): bool {
+  for (let row = 0; row < rows; row++) {
+    const a = load<i64>(leftValues + ((row * leftStep) << 3));
+    const b = load<i64>(rightValues + ((row * rightStep) << 3));
+    const aScale = byteAt(leftScales + row * leftStep);
+    const bScale = byteAt(rightScales + row * rightStep);
+    if (aScale == bScale && aScale != NULL_SCALE) store<u8>(to + row, i32(a >= b) + i32(a > b));
+    else if (max(aScale, bScale) == NULL_SCALE) store<u8>(to + row, Order.Unknown);
     else return false;
   }
   return true;
@@ -112,10 +116,14 @@ export function calculateExact(
   values: usize,
   scales: usize,
 ): i32 {
-  const areSmall = areSmallIntegers(leftValues, leftScales, rows) && areSmallIntegers(rightValues, rightScales, rows);
-  if (areSmall && calculateSmall(operation, leftValues, rightValues, rows, values)) {
-    memory.fill(scales, 0, rows);
-    return 0;
+  const leftScale = smallScale(leftValues, leftScales, rows);
+  const rightScale = leftScale < 0 ? -1 : smallScale(rightValues, rightScales, rows);
+  if (rightScale >= 0) {
+    const scale = calculateSmall(operation, leftValues, leftScale, rightValues, rightScale, rows, values);
+    if (scale >= 0) {
+      memory.fill(scales, u8(scale), rows);
+      return 0;
+    }
   }
   let hardCount = 0;
   for (let row = 0; row < rows; row++) {

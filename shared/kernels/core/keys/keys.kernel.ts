@@ -78,11 +78,10 @@ function quickWords(spans: usize, rows: i32, kind: KeyKind, to: usize): void {
   if (kind == KeyKind.Number) {
     const zeros = v128.load(NUMBER_VECTORS);
     const nines = v128.load(NUMBER_VECTORS, 16);
-    const points = v128.load(NUMBER_VECTORS, 32);
     if (readsAsShortIntegers(spans, rows, to)) return;
     for (let row = 0; row < rows; row++) {
       const cell = spanAt(spans, row);
-      store<u64>(to + (row << 3), plainNumberWord(cell.start, cell.length, zeros, nines, points));
+      store<u64>(to + (row << 3), plainNumberWord(cell.start, cell.length, zeros, nines));
     }
   } else if (kind == KeyKind.Time) {
     for (let row = 0; row < rows; row++) {
@@ -186,7 +185,6 @@ function appendText(to: usize, start: usize, length: i32, shift: v128): usize {
 export function textKeys(spans: usize, rows: i32, kind: KeyKind, flags: i32, data: usize, to: usize): void {
   const zeros = v128.load(NUMBER_VECTORS);
   const nines = v128.load(NUMBER_VECTORS, 16);
-  const points = v128.load(NUMBER_VECTORS, 32);
   const shift = i8x16.splat(2);
   for (let row = 0; row < rows; row++) {
     const start = spanAt(spans, row).start;
@@ -198,7 +196,7 @@ export function textKeys(spans: usize, rows: i32, kind: KeyKind, flags: i32, dat
     if (kind == KeyKind.Time) {
       word = cellTimeWord(start, length);
     } else if (kind == KeyKind.Number || (isNatural && (isDigit(first) || first < DIGIT_ZERO))) {
-      word = plainNumberWord(start, length, zeros, nines, points);
+      word = plainNumberWord(start, length, zeros, nines);
       if (word == MISFIT) word = anyNumberWord(start, length);
     }
     if (isNatural) store<u8>(data++, word > MISFIT ? NATURAL_NUMBER : NATURAL_TEXT);

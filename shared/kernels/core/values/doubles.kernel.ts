@@ -2,14 +2,19 @@
  * Doubles from and to text, correctly rounded both ways. Both multiply by a power of ten from one table, which holds
  * the leading 128 bits of each, rounded down.
  */
-import { LEAST_POWER, MOST_POWER, NULL_LENGTH } from "../../layout";
+import { LEAST_POWER, MOST_POWER, NULL_LENGTH, NULL_SCALE } from "../../layout";
 import { append, byteAt, isDigit, setInt, setSpan, spanAt, writeUnsigned } from "../bytes";
 import { DIGIT_ZERO, LETTER_E, LOWER_CASE, MINUS, PLUS, POINT } from "../characters";
+import { MAX_SCALE } from "../expression/operations";
+import { HEAD_LENGTH, headPlaces, headValue, readDigits } from "./digits";
 import { powerOfTen } from "./numbers";
 
 const FRACTION_BITS: u64 = (u64(1) << 52) - 1;
 /** From 10^0 up to this, a power of ten fits the table's bits whole. */
 const MOST_EXACT_POWER = 55;
+
+/** Modulo 2^64. It divides a multiple of 5 exactly, and takes any other number beyond a fifth of the range. */
+const INVERSE_OF_5: u64 = 0xcccccccccccccccd;
 
 /** The upper half of a 128-bit product. @inline */
 function multiplyHigh(a: u64, b: u64): u64 {
@@ -46,9 +51,15 @@ function scaleDigits(digits: u64, power: i32, powers: usize): f64 {
 /** A number of up to 19 significant digits, or NaN for anything else. @inline */
 function readFloat(start: usize, end: usize, powers: usize): f64 {
   const first = start + usize(byteAt(start) == MINUS);
+  const head = readDigits(first, i32(end - first));
   let digits: u64 = 0;
   let point: usize = 0;
   let at = first;
+  if (head >= 0) {
+    digits = headValue(head);
+    at = min(end, first + HEAD_LENGTH);
+    if (headPlaces(head) >= 0) point = at - 1 - headPlaces(head);
+  }
   for (; at < end; at++) {
     const byte = byteAt(at);
     if (isDigit(byte) && digits < 1_000_000_000_000_000_000) digits = digits * 10 + (byte & 15);
@@ -123,6 +134,31 @@ function shortestDigits(bits: u64, powers: usize): u64 {
   const fitsAbove = 4 * units + 4 <= upper;
   if (lower <= 4 * units != fitsAbove) return units + u64(fitsAbove);
   return units + u64((quarters & 3) + (units & 1) > 2);
+}
+
+/** Gives each double's shortest digits as an exact number, and returns true, unless some do not fit one. */
+export function floatsToExact(values: usize, nulls: usize, rows: i32, powers: usize, to: usize, scales: usize): bool {
+  for (let row = 0; row < rows; row++) {
+    const value = load<f64>(values + (row << 3));
+    let digits = i64(value);
+    let scale = 0;
+    if (byteAt(nulls + row)) {
+      scale = NULL_SCALE;
+    } else if (!(abs(value) <= f64.MAX_SAFE_INTEGER)) {
+      return false;
+    } else if (f64(digits) != value) {
+      let shortest = shortestDigits(reinterpret<u64>(abs(value)), powers);
+      scale = -shortestPower;
+      for (; shortest * INVERSE_OF_5 <= u64.MAX_VALUE / 5 && !(shortest & 1); scale--) {
+        shortest = (shortest >> 1) * INVERSE_OF_5;
+      }
+      if (scale > MAX_SCALE) return false;
+      digits = value < 0 ? -i64(shortest) : i64(shortest);
+    }
+    store<i64>(to + (row << 3), digits);
+    store<u8>(scales + row, scale);
+  }
+  return true;
 }
 
 const spelled = memory.data(64);

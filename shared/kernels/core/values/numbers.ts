@@ -44,8 +44,7 @@ export function isMissing(start: usize, length: i32): bool {
 
 /** The constants of `plainNumberWord`, which a loop loads once. A vector literal would be rebuilt for each row. */
 export const NUMBER_VECTORS = memory.data<u64>([
-  0x3030303030303030, 0x3030303030303030, 0x0909090909090909, 0x0909090909090909, 0x2e2e2e2e2e2e2e2e,
-  0x2e2e2e2e2e2e2e2e,
+  0x3030303030303030, 0x3030303030303030, 0x0909090909090909, 0x0909090909090909,
 ]);
 
 /** @inline */
@@ -54,11 +53,16 @@ function digitLanes(text: v128, zeros: v128, nines: v128): i32 {
   return i8x16.bitmask(i8x16.eq(i8x16.min_u(values, nines), values));
 }
 
-/** 16 characters as 16 digits of 4 bits, the first on top. @inline */
-function packDigits(text: v128, zeros: v128, nines: v128): u64 {
-  const values = i8x16.min_u(i8x16.sub(text, zeros), nines);
-  const pairs = v128.or(i16x8.shl(values, 4), i16x8.shr_u(values, 8));
-  return i64x2.extract_lane(i8x16.shuffle(pairs, pairs, 14, 12, 10, 8, 6, 4, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0), 0);
+/**
+ * For each place of the point and each length, up to 16, a shuffle that drops the point and all past the end. It puts
+ * the first, third, fifth digit and so on in one half, from its top byte down, and the others in the second half.
+ */
+const DIGIT_SHUFFLES = memory.data(17 * 17 * 16, 16);
+for (let entry = 0; entry < 17 * 17; entry++) {
+  for (let digit = 0; digit < 16; digit++) {
+    const place = digit + i32(digit >= entry / 17);
+    store<u8>(DIGIT_SHUFFLES + 16 * entry + 8 * (digit & 1) + 7 - (digit >> 1), place < entry % 17 ? place : 0x80);
+  }
 }
 
 /** For each length from 0 to 9, a mask of that many bytes and the word of its exponent. Only 1 to 8 have either. */
@@ -106,18 +110,18 @@ export function shortIntegerWords(spans: usize, rows: i32, to: usize): i32 {
  * The word of a plain number of up to 32 characters, with no branch on its length, or MISFIT for any other cell.
  * @inline
  */
-export function plainNumberWord(start: usize, length: i32, zeros: v128, nines: v128, points: v128): u64 {
+export function plainNumberWord(start: usize, length: i32, zeros: v128, nines: v128): u64 {
   const isNegative = byteAt(start) == MINUS;
   const count = length - i32(isNegative);
   const text = v128.load(start + usize(isNegative));
-  const present = laneMask(count);
-  const digitMask = digitLanes(text, zeros, nines) & present;
-  const pointMask = i8x16.bitmask(i8x16.eq(text, points)) & present;
-  if (count <= 0 || !digitMask || (digitMask | pointMask) != present || pointMask & (pointMask - 1)) return MISFIT;
-  const whole = ctz(pointMask | (present + 1));
-  const packed = packDigits(text, zeros, nines) & (u64.MAX_VALUE << u64(64 - (min(count, 16) << 2)));
-  const fraction = select<u64>(u64.MAX_VALUE >> u64(whole << 2), 0, whole < 16);
-  const joined = (packed & ~fraction) | ((packed << 4) & fraction);
+  const head = min(count, 16);
+  const ends = ~digitLanes(text, zeros, nines) | (-1 << head);
+  const whole = ctz(ends);
+  const hasPoint = i32(whole < head);
+  const isStray = hasPoint & i32(byteAt(start + usize(isNegative) + whole) != POINT);
+  if (isStray || head <= hasPoint || ctz(ends & (ends - 1)) < head) return MISFIT;
+  const halves = i8x16.swizzle(i8x16.sub(text, zeros), v128.load(DIGIT_SHUFFLES + ((17 * whole + head) << 4)));
+  const joined = u64((i64x2.extract_lane(halves, 0) << 4) | i64x2.extract_lane(halves, 1));
   const leadingZeros = i32(clz(joined)) >> 2;
   const digits = joined << u64(leadingZeros << 2);
   if (count <= 16) return packNumber(digits, whole - leadingZeros, isNegative);
@@ -128,7 +132,7 @@ export function plainNumberWord(start: usize, length: i32, zeros: v128, nines: v
   const isPlain = (digitLanes(rest, zeros, nines) & restPresent) == restPresent;
   if (!isPlain || count > 32 || leadingZeros > 2) return MISFIT;
   const hasMore = (~i8x16.bitmask(i8x16.eq(rest, zeros)) & restPresent) != 0;
-  return packNumber(digits | u64(hasMore), (pointMask ? whole : count) - leadingZeros, isNegative);
+  return packNumber(digits | u64(hasMore), (hasPoint ? whole : count) - leadingZeros, isNegative);
 }
 
 /** Any cell's word, or MISSING or MISFIT. */
