@@ -9,6 +9,7 @@ import { committing, failureOf, input, jobOf, linesOf, TOP_K } from "../support/
 import { fileWith, folderWith } from "../support/files.js";
 
 const topK = jobOf(TOP_K);
+const summed = jobOf({ ...TOP_K, per: "user", score: "sum(clicks)" });
 const MIB = 2 ** 20;
 
 /** Starts a job on a cluster that has no reducer, and resolves once its runs are all in Redis. */
@@ -31,14 +32,15 @@ describe.concurrent("runs that are lost or damaged", () => {
     ["a corrupt run is made again by its mapper alone", {}, flipBit, 1],
     ["a deleted run is made again by its mapper alone", {}, (client, key, name) => client.hdel(key, name), 1],
     ["the client sends its input again when a run made from it is corrupt", { dataRoots: [] }, flipBit, 4],
-  ])("%s", async ([, options, damage, mapsAgain], context) => {
+    ["only one split of a streamed aggregate is sent again", { dataRoots: [] }, flipBit, 1, summed],
+  ])("%s", async ([, options, damage, mapsAgain, job = topK], context) => {
     const cluster = await ownCluster({ ...options, reducers: 0 }, context);
-    const { result } = await mapped(cluster);
+    const { result } = await mapped(cluster, job);
     const { client } = cluster.redis;
     const [key] = await cluster.redis.blockKeys();
     await damage(client, key, (await client.hkeys(key))[0]);
     await cluster.add("reducer");
-    expect(await result).toBe(await topK.expected());
+    expect(await result).toBe(await job.expected());
     expect(linesOf(cluster, "run lost")).toHaveLength(1);
     expect(await cluster.mappers[0].metric('shardrank_task_retries_total{cause="lost_run"}')).toBe(mapsAgain);
     expect(await cluster.metric("shardrank_rows_read_total")).toBe(30_000);

@@ -6,6 +6,7 @@ import type { Task } from "../../model/task.js";
 import type { FinishedStage, JobState } from "../../tasks/job/ledger.js";
 import { nextStep } from "../../tasks/job/next-step.js";
 import type { Entry, InputRequest, JobSpec, TaskAssignment } from "../protocol.js";
+import { parsePartId } from "./feed.js";
 import type { History } from "./history.js";
 import { chunkBytesOf, isFed, streamedInputs, windowBytesOf } from "./streaming.js";
 
@@ -36,19 +37,27 @@ export type Decision =
 
 const stageOf = (id: string): number => Number.parseInt(id.slice(1), 10);
 
+const runsOf = (entry: Entry): Run[] =>
+  entry.type === "result" ? entry.result.runs : entry.type === "chunk" ? entry.batches.flat() : [];
+
+/** The task of `nextStep` that an entry is, or is a piece of. */
+const taskOf = (entry: Entry): string =>
+  entry.type === "chunk" ? entry.task : (parsePartId(entry.id)?.[0] ?? entry.id);
+
 /**
- * The entries that stay after a block is lost. A mapper's run in a stage under way is simply made again. Anything else
- * was made from runs that have since been freed, so the job starts over.
+ * The entries that stay after a block is lost. In a stage under way, its map task runs again, or all of them if their
+ * runs were folded together. A finished stage was made from runs that have since been freed, so the job starts over.
  */
-function survivors(history: History, lost: string, { stages }: Pick<Work, "stages">): Entry[] {
-  const results = history.entries.filter((entry) => entry.type === "result");
-  const maker = results.find(({ result }) => result.runs.some((run) => lost.startsWith(`${run.name}/`)));
-  if (!maker || history.feeds.size > 0 || history.generation >= MAX_NARROW_RESETS) return [];
+function survivors(history: History, lost: string, stages: Work["stages"]): Entry[] {
+  const entries = history.entries.filter(({ type }) => type === "result" || type === "chunk");
+  const maker = entries.find((entry) => runsOf(entry).some((run) => lost.startsWith(`${run.name}/`)));
+  if (!maker || history.generation >= MAX_NARROW_RESETS) return [];
   const stage = stageOf(maker.id);
   if (stages[stage]) return [];
+  const isFolded = entries.some((entry) => entry.type === "chunk" && entry.pool?.stage === stage);
   // A map task that runs again may choose another order for an untyped column, so the stage's reducers run again too.
-  const isKept = (id: string): boolean => stageOf(id) !== stage || !/-reduce\d/.test(id);
-  return results.filter(({ id }) => id !== maker.id && isKept(id));
+  const isRedone = (entry: Entry): boolean => isFolded || taskOf(entry) === taskOf(maker) || /-reduce\d/.test(entry.id);
+  return entries.filter((entry) => stageOf(entry.id) !== stage || !isRedone(entry));
 }
 
 function workOf(spec: JobSpec, history: History, state: JobState, tasks: Task[], stages: Work["stages"]): Work {
@@ -95,6 +104,6 @@ export function decide(spec: JobSpec, history: History): Decision {
       "Check that every service sees the same storage at --spill, and that nothing else deletes keys in Redis.";
     return { fail: { code: "LOST_RUN", message, hint, isInput: false } };
   }
-  const entries = survivors(history, history.lost, { stages: "finish" in step ? step.finish : step.stages });
-  return { reset: { entries, runs: entries.flatMap((entry) => (entry.type === "result" ? entry.result.runs : [])) } };
+  const entries = survivors(history, history.lost, "finish" in step ? step.finish : step.stages);
+  return { reset: { entries, runs: entries.flatMap(runsOf) } };
 }
