@@ -8,6 +8,9 @@ import { storage } from "../../shared/runtime/storage/storage.js";
 import { ChunkReader } from "../../shared/tasks/stream/read-chunks.js";
 import type { RemoteJob } from "./remote-job.js";
 
+/** Reading may go on for long with nothing to send, and a cluster gives up on a client that it does not hear from. */
+const CONTACT_MS = 3000;
+
 /** The client's half of streamed input. Every input is a file by now, so whatever the cluster loses can be sent again. */
 export class Feeder {
   private readonly reader: ChunkReader;
@@ -17,22 +20,31 @@ export class Feeder {
     private readonly job: RemoteJob,
     plan: Plan,
   ) {
-    this.reader = new ChunkReader(plan, storage);
+    this.reader = new ChunkReader(plan, storage, job.watching.signal);
   }
 
   /** Reads each chunk while the one before it is on its way. Returns early if the job's news has changed. */
-  async send({ generation, task, inputs, next, chunkBytes }: InputRequest): Promise<void> {
+  async send(request: InputRequest): Promise<void> {
+    const { generation, task, next } = request;
+    const contact = setInterval(() => this.job.news("attached").catch(() => {}), CONTACT_MS);
     let sending = Promise.resolve(true);
     let sequence = 0;
-    for await (const chunk of this.reader.chunks(task, inputs, chunkBytes)) {
-      if (!(await sending)) return;
-      if (sequence >= next) sending = this.put(`${generation}/${task.id}/${sequence}`, this.encoder.encode(chunk));
-      for (const { block } of chunk.blocks) recycleBlock(block);
-      sending.catch(() => {}); // It is awaited in its turn.
-      sequence++;
-      await new Promise(setImmediate);
+    try {
+      for await (const chunk of this.reader.chunks(request)) {
+        if (!(await sending)) return;
+        if (sequence >= next) sending = this.put(`${generation}/${task.id}/${sequence}`, this.encoder.encode(chunk));
+        for (const { block } of chunk.blocks) recycleBlock(block);
+        sending.catch(() => {}); // It is awaited in its turn.
+        sequence++;
+      }
+      await sending;
+    } finally {
+      clearInterval(contact);
     }
-    await sending;
+  }
+
+  dispose(): void {
+    this.reader.dispose();
   }
 
   private async put(place: string, body: Buffer): Promise<boolean> {

@@ -66,6 +66,8 @@ async function follow(
   } catch (error) {
     if (isSubmitted || signal?.aborted || (error as ShardrankError).code === "REDIS_FULL") await job.abandon();
     throw error;
+  } finally {
+    feeder?.dispose();
   }
   if (news.job.state === "failed" && news.fault) throw await describeFault(news.fault, plan.tables, storage);
   return [job, news];

@@ -6,13 +6,14 @@ import type { OutputOptions } from "../model/options.js";
 import { PLAN_VERSION, type Plan } from "../model/plan.js";
 import type { JobReport } from "../model/report.js";
 import type { Run, StageOutput } from "../model/run.js";
-import type { MapTask, SampleTask, Task, TaskCounts, TaskResult } from "../model/task.js";
+import type { Task, TaskCounts, TaskResult } from "../model/task.js";
 import type { Column } from "../model/types.js";
 import type { JobShape } from "../tasks/job/ledger.js";
+import type { Reading, Wanted } from "../tasks/stream/read-chunks.js";
 import type { JobSummary } from "./views.js";
 
 /** Raised whenever anything in this file or in the Redis layout changes shape. */
-const RECORD_VERSION = 2;
+const RECORD_VERSION = 3;
 
 /** Processes work together only if this is the same in both. */
 export const PROTOCOL = `${RECORD_VERSION}.${PLAN_VERSION}`;
@@ -70,6 +71,8 @@ export interface TaskAssignment {
   consumes?: Run[];
   /** A reduce task that only shrinks its runs, for a later reducer. */
   isFold?: boolean;
+  /** For streamed rows: this task's share of what the client counted in reading them. */
+  clientCounts?: TaskCounts;
 }
 
 /** Writes a detached job's files. */
@@ -87,18 +90,11 @@ export interface FedRun extends Run {
   refusals?: Record<number, ErrorData>;
 }
 
-/** How far the client is in reading a task's pieces. */
-export interface Reading {
-  counts: TaskCounts;
-  isLast: boolean;
-  fault?: RowFault;
-  skipped?: RowFault;
-}
-
 export interface ChunkEntry extends Reading {
   type: "chunk";
   /** The task whose input this is. */
   task: string;
+  sequence: number;
   /** Each becomes a task of its own, unless the operator needs its split `isWhole`. */
   batches: FedRun[][];
   isWhole: boolean;
@@ -127,13 +123,9 @@ export interface Ticket {
 }
 
 /** Asks the client for the rows of a task's pieces, from chunk `next` on. */
-export interface InputRequest {
+export interface InputRequest extends Wanted {
   generation: number;
-  task: MapTask | SampleTask;
   next: number;
-  /** Those of the stage's inputs that the client sends. */
-  inputs: number[];
-  chunkBytes: number;
 }
 
 /** What a client that follows a job is told. */

@@ -19,6 +19,8 @@ const JOBS = {
   "every row, by range": { ...byPage, all: true, ties: "dense_rank", reducers: 3, splitSize: "300KB" },
   "aggregates of a filtered input": { by: "page", per: "user", score: "sum(clicks * 0.1)", where: "clicks > 9", k: 2 },
   "a list for each group": { ...byPage, as: "list", select: "user, note", k: 3 },
+  "a filter and a computed score": { by: "page", score: "clicks % 97 - 1.5", where: "user > 'u2'", splitSize: "300KB" },
+  "a map for each group": { ...byPage, as: "map", select: "user", k: 3, splitSize: "300KB" },
   "a text order": { by: "page", order: "user desc, note", k: 3 },
 };
 
@@ -104,6 +106,22 @@ describe.each([
     expect(remote.report.stages[0].notes.join()).toContain("ran again");
   });
 
+  test("a column of words stays one when only numbers in it can win", async () => {
+    const cells = Array.from({ length: 90_000 }, (_, row) => `${row % 9 ? `word${row}` : 100_000 - row}\n`);
+    const titles = fileWith(`title\n${cells.join("")}`);
+    const [remote, local] = await both((where) => top(titles, { order: "title", splitSize: "200KB", ...where }));
+    expect(remote.rows).toEqual(local.rows);
+    expect(remote.report.stages[0].notes).toEqual(local.report.stages[0].notes);
+  });
+
+  test("the report counts the rows that were pruned or filtered, wherever that was", async () => {
+    const [remote, local] = await both((where) => top(input, { ...byPage, where: "clicks >= 500", ...where }));
+    const [{ rowsPruned, shuffleRows, hottestKeys }] = remote.report.stages;
+    expect(remote.report).toMatchObject({ rowsRead: 60_000, bytesRead: local.report.bytesRead });
+    expect(rowsPruned + shuffleRows).toBe(local.report.stages[0].rowsPruned + local.report.shuffleRows);
+    expect(hottestKeys[0]).toMatchObject({ key: "p0", share: expect.closeTo(1 / 3, 1) });
+  });
+
   test.each([
     ["a bad cell", "p1,u1,lots,x\n"],
     ["a ragged row", "p1,u1\n"],
@@ -115,9 +133,12 @@ describe.each([
     expect(remote).toEqual(local);
   });
 
-  test("skipped rows are counted and placed as they are locally", async () => {
+  test.each([
+    ["a score", byPage],
+    ["a filter", { per: "page", score: "count(*)", where: "clicks > 5" }],
+  ])("rows skipped for %s are counted and placed as they are locally", async (_, job) => {
     const broken = fileWith(`${clicks(40_000)}p1,u1\np1,u1,lots,x\n`);
-    const [remote, local] = await both((where) => top(broken, { ...byPage, onBadRow: "skip", ...where }));
+    const [remote, local] = await both((where) => top(broken, { ...job, onBadRow: "skip", ...where }));
     const { rowsRead, firstSkipped } = local.report;
     expect(remote.rows).toEqual(local.rows);
     expect(remote.report).toMatchObject({ rowsSkipped: 2, rowsRead, firstSkipped });

@@ -138,7 +138,7 @@ export async function acceptChunk(
   }
   // Blocks that were not dealt are views of the body.
   for (const { blocks: own } of dealt.flat()) own.filter(ownsBuffer).forEach(recycleBlock);
-  const entry: ChunkEntry = { ...reading, ...handling, type: "chunk", task: task.id, batches };
+  const entry: ChunkEntry = { ...reading, ...handling, type: "chunk", task: task.id, sequence, batches };
   if ((await store.commit({ job, generation }, { entry: { ...entry, id, attempt } })) === "discarded")
     await blocks.discard();
   await driver.advance();

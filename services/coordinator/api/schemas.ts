@@ -102,6 +102,13 @@ const fault = z.looseObject({
   place: z.looseObject({ table: count, file: count, offset: count }).optional(),
 });
 
+const tally = z.object({
+  used: z.enum(["number", "time", "text"]).optional(),
+  counts: z.object({ number: count, time: count, text: count }),
+  stray: fault.optional(),
+  allowsText: z.boolean(),
+});
+
 export const chunkHeader = z.object({
   protocol: z.literal(PROTOCOL),
   counts: z.object({
@@ -111,7 +118,10 @@ export const chunkHeader = z.object({
     rowsPruned: count,
     pairsScored: count,
   }),
+  rowsBefore: count,
   isLast: z.boolean(),
+  tallies: z.record(z.string(), tally).optional(),
+  hotKeys: z.array(z.object({ key: z.string(), rows: count, shuffledRows: count })).optional(),
   fault: fault.optional(),
   skipped: fault.optional(),
   pieces: z.array(z.object({ piece: count, refusals: z.record(z.string(), error).optional() })),

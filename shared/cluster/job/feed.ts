@@ -5,12 +5,20 @@
  */
 import { sum } from "../../model/collections.js";
 import type { RowFault } from "../../model/errors.js";
-import type { MapTask, RunPiece, SampleTask, Tally, TaskResult } from "../../model/task.js";
+import {
+  type MapTask,
+  noCounts,
+  type RunPiece,
+  type SampleTask,
+  type Tally,
+  type TaskCounts,
+  type TaskResult,
+} from "../../model/task.js";
 import type { ChunkEntry, FedRun, TaskAssignment } from "../protocol.js";
 
 export type FedTask = MapTask | SampleTask;
 
-export const partId = (task: string, part: number): string => `${task}-part${part}`;
+const partId = (task: string, part: number): string => `${task}-part${part}`;
 
 /** The task that an id names a part of, and the part's number. */
 export function parsePartId(id: string): [task: string, part: number] | undefined {
@@ -38,15 +46,46 @@ function joinTallies(results: readonly TaskResult[]): Record<string, Tally> {
   return joined;
 }
 
+const usedKinds = (tallies: Record<string, Tally>): MapTask["kinds"] =>
+  Object.fromEntries(Object.entries(tallies).flatMap(([slot, { used }]) => (used ? [[slot, used]] : [])));
+
+/** The client has read every row, and the mappers only those that it sent. */
+export function withClientCounts(own: TaskCounts, client: TaskCounts): TaskCounts {
+  const { rowsRead, bytesRead, rowsSkipped, rowsPruned } = client;
+  return {
+    ...own,
+    rowsRead,
+    bytesRead,
+    rowsSkipped: own.rowsSkipped + rowsSkipped,
+    rowsPruned: own.rowsPruned + rowsPruned,
+  };
+}
+
+function countsOf(count: (name: keyof TaskCounts) => number): TaskCounts {
+  const counts = noCounts();
+  for (const name of Object.keys(counts) as (keyof TaskCounts)[]) counts[name] = count(name);
+  return counts;
+}
+
+/** A client that pruned knows how large each group was, and the mappers how much of it they passed on. */
+function joinHotKeys({ hotKeys: client }: ChunkEntry, results: readonly TaskResult[]): TaskResult["hotKeys"] {
+  const mapped = results.flatMap((result) => result.hotKeys ?? []);
+  const shuffledRowsOf = (key: string): number => sum(mapped, (hot) => (hot.key === key ? hot.shuffledRows : 0));
+  return client?.map((hot) => ({ ...hot, shuffledRows: shuffledRowsOf(hot.key) })) ?? mapped;
+}
+
 export class Feed {
   /** The number of the next chunk. */
   chunks = 0;
   latest: ChunkEntry | undefined;
   private readonly results: TaskResult[] = [];
   /** The parts that have no result yet. */
-  private readonly open = new Map<number, FedRun[]>();
+  private readonly open = new Map<number, { runs: FedRun[]; clientCounts: TaskCounts }>();
   private readonly gathered: FedRun[] = [];
   private parts = 0;
+  private rows = 0;
+  /** What the client had counted by the latest part. */
+  private shared = noCounts();
   private hasFault = false;
 
   /** The rows after a bad one cannot matter. */
@@ -58,26 +97,42 @@ export class Feed {
     return !this.wantsRows && this.open.size === 0;
   }
 
-  addChunk(chunk: ChunkEntry): void {
-    if (!this.wantsRows) return;
-    this.chunks++;
-    this.latest = chunk;
-    if (chunk.isWhole) this.gathered.push(...chunk.batches.flat());
-    const batches = !chunk.isWhole ? chunk.batches : chunk.isLast ? [this.gathered] : [];
-    for (const batch of batches) this.open.set(this.parts++, batch);
+  /** False if a chunk before this one is missing, as when Redis has gone back in time unnoticed. */
+  isNext({ sequence, rowsBefore }: ChunkEntry): boolean {
+    return sequence === this.chunks && rowsBefore === this.rows;
   }
 
-  addResult(part: number, result: TaskResult): void {
-    if (!this.open.delete(part)) return;
+  addChunk(chunk: ChunkEntry): void {
+    if (!this.wantsRows) return;
+    const runs = chunk.batches.flat();
+    this.chunks++;
+    this.rows += sum(runs, (run) => run.rows);
+    this.latest = chunk;
+    if (chunk.isWhole) this.gathered.push(...runs);
+    // The last chunk has a part even if it has no rows, to take the rest of the client's counts.
+    const own = chunk.isWhole ? [] : chunk.batches;
+    for (const batch of chunk.isLast && own.length === 0 ? [this.gathered] : own) {
+      this.open.set(this.parts++, {
+        runs: batch,
+        clientCounts: countsOf((name) => chunk.counts[name] - this.shared[name]),
+      });
+      this.shared = chunk.counts;
+    }
+  }
+
+  /** Returns whether it was waiting for that part. */
+  addResult(part: number, result: TaskResult): boolean {
+    if (!this.open.delete(part)) return false;
     this.results[part] = result;
     this.hasFault ||= result.fault !== undefined;
+    return true;
   }
 
   /** The parts that can run now. */
   assignments(task: FedTask): TaskAssignment[] {
-    return [...this.open].map(([part, runs]) => {
+    return [...this.open].map(([part, { runs, clientCounts }]) => {
       const id = partId(task.id, part);
-      return { id, task: { ...this.reading(task, part, runs), id }, consumes: runs };
+      return { id, task: { ...this.reading(task, part, runs), id }, consumes: runs, clientCounts };
     });
   }
 
@@ -85,25 +140,20 @@ export class Feed {
   join(): TaskResult {
     const { results } = this;
     const client = this.latest as ChunkEntry;
-    const total = (count: keyof TaskResult["counts"]): number => sum(results, ({ counts }) => counts[count]);
-    const first = results[0] ?? { startedMs: Date.now(), finishedMs: Date.now() };
+    const [first] = results;
+    const mapped = countsOf((name) => sum(results, ({ counts }) => counts[name]));
     return {
       ...first,
       runs: results.flatMap((result) => result.runs),
-      counts: {
-        ...client.counts,
-        rowsSkipped: client.counts.rowsSkipped + total("rowsSkipped"),
-        rowsPruned: total("rowsPruned"),
-        pairsScored: total("pairsScored"),
-      },
+      counts: withClientCounts(mapped, client.counts),
       finishedMs: results.reduce((last, result) => Math.max(last, result.finishedMs), first.finishedMs),
       fault: earliest([client.fault, ...results.map((result) => result.fault)]),
       skipped: earliest([client.skipped, ...results.map((result) => result.skipped)]),
       guesses: [
         ...new Map(results.flatMap(({ guesses = [] }) => guesses).map((guess) => [`${guess}`, guess])).values(),
       ],
-      tallies: joinTallies(results),
-      hotKeys: results.flatMap((result) => result.hotKeys ?? []),
+      tallies: client.tallies ?? joinTallies(results),
+      hotKeys: joinHotKeys(client, results),
     };
   }
 
@@ -119,6 +169,9 @@ export class Feed {
     }
     // Cut-offs count each split once, so a part needs a number that no other rows have, and the same one each time.
     const split = this.latest?.isWhole ? task.split : (task.split + 1) * 2 ** 32 + part;
-    return { ...task, split, pieces: runs.map(pieceOf), bytes: sum(runs, (run) => run.bytes) };
+    // The rows that a client's pruning leaves are not typical of their column, so a mapper must order them as it did.
+    const tallies = this.latest?.tallies;
+    const kinds = tallies ? usedKinds(tallies) : task.kinds;
+    return { ...task, split, kinds, pieces: runs.map(pieceOf), bytes: sum(runs, (run) => run.bytes) };
   }
 }

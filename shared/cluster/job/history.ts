@@ -51,6 +51,10 @@ export class History {
     else {
       const feed = this.feeds.get(entry.task) ?? new Feed();
       this.feeds.set(entry.task, feed);
+      if (feed.wantsRows && !feed.isNext(entry)) {
+        this.lost ??= `the input before ${entry.id}`;
+        return;
+      }
       if (entry.pool && !this.pools.has(entry.pool.name)) {
         this.pools.set(entry.pool.name, { pool: new RunPool(entry.pool, FOLD_SHARE * this.budgetBytes) });
       }
@@ -68,8 +72,8 @@ export class History {
       return;
     }
     const pooled = this.poolOf(feed);
+    if (!feed.addResult(part, pooled ? { ...result, runs: [] } : result)) return;
     pooled?.pool.add(result.runs);
-    feed.addResult(part, pooled ? { ...result, runs: [] } : result);
     this.settle(task, feed);
   }
 

@@ -6,6 +6,7 @@ import type { BlockStore } from "../../model/run.js";
 import type { TaskResult } from "../../model/task.js";
 import type { ThreadPool } from "../../runtime/thread-pool.js";
 import { orderFor } from "../../tasks/order.js";
+import { withClientCounts } from "../job/feed.js";
 import type { WorkerMetrics } from "../metrics.js";
 import { workOf } from "../metrics-work.js";
 import type { Entry, TaskAssignment } from "../protocol.js";
@@ -169,9 +170,10 @@ export class Attempt {
       await this.commit("committed", { entry: { ...named, type: "delivered" } });
       return;
     }
-    const { task, consumes = [], isFold } = assignment;
+    const { task, consumes = [], isFold, clientCounts } = assignment;
+    const counted = clientCounts ? { ...result, counts: withClientCounts(result.counts, clientCounts) } : result;
     const { spilled, written } = this.blocks;
-    const { rowsRead = 0, bytesRead = 0, shuffleBytes = 0 } = workOf(outline.plan, task, result, spilled) ?? {};
+    const { rowsRead = 0, bytesRead = 0, shuffleBytes = 0 } = workOf(outline.plan, task, counted, spilled) ?? {};
     const kept = new Set(blocksOf(result.runs));
     Object.assign(this.view, { rowsRead: result.counts.rowsRead, bytesRead: result.counts.bytesRead });
     const outcome = await this.commit("committed", {
@@ -183,7 +185,7 @@ export class Attempt {
     if (outcome === "incomplete")
       return this.fail(new ShardrankError("LOST_RUN", "Redis lost blocks as they were written"));
     const isRecomputed = outcome === "recomputed" || isFold === true;
-    this.shop.metrics.taskCommitted(outline.plan, task, result, { isRecomputed, spilled });
+    this.shop.metrics.taskCommitted(outline.plan, task, counted, { isRecomputed, spilled });
   }
 
   private async fail(thrown: unknown): Promise<void> {

@@ -26,14 +26,15 @@ async function offsetsOf(blocks) {
 test("a client sends only the columns in use, and dealing keeps each key's rows together and in order", async () => {
   const text = clicks(60_000);
   const table = await openTable(await storage.list(fileWith(text)), {}, storage);
-  const plan = await planTop(table, { by: "page", score: "clicks", select: "user" });
+  const plan = await planTop(table, { by: "page", score: "clicks", k: 60_000, select: "user" });
   const [task] = nextStep({
     plan,
     results: new Map(),
     shape: { mapSlots: 1, reduceSlots: 1, maxSplitBytes: 2 ** 30 },
   }).run;
   const chunks = [];
-  for await (const chunk of new ChunkReader(plan, storage).chunks(task, [0], 2 ** 18)) chunks.push(chunk);
+  for await (const chunk of new ChunkReader(plan, storage).chunks({ task, inputs: [0], chunkBytes: 2 ** 18 }))
+    chunks.push(chunk);
   expect(chunks.length).toBeGreaterThan(2);
   expect(chunks.filter(({ isLast }) => isLast)).toEqual([chunks.at(-1)]);
   const blocks = chunks.flatMap((chunk) => chunk.blocks.map(({ block }) => block));

@@ -1,21 +1,23 @@
-import type { Batch } from "../../engine/batch/batch.js";
-import { Rejects, RowError } from "../../engine/batch/rejects.js";
-import { selectionOf } from "../../engine/batch/vector.js";
-import { compilePayload } from "../../engine/payload.js";
+import { RowError } from "../../engine/batch/rejects.js";
 import { sampleOf } from "../../engine/shuffle/hot-keys.js";
-import type { Cursor } from "../../formats/format.js";
-import { type ErrorData, InputError, type RowFault, toErrorData } from "../../model/errors.js";
-import { columnReference, type Expression } from "../../model/expression.js";
-import type { Plan, Stage } from "../../model/plan.js";
+import type { BatchStep } from "../../engine/steps.js";
+import { sum } from "../../model/collections.js";
+import { MIB } from "../../model/limits.js";
+import type { Plan } from "../../model/plan.js";
 import { type Block, type BlockStore, blockBytes } from "../../model/run.js";
-import { type FileSource, fileAt } from "../../model/table.js";
-import { type FilePiece, type MapTask, noCounts, type SampleTask, type TaskCounts } from "../../model/task.js";
-import { readPiece } from "../source.js";
-import { usedColumns } from "../used-columns.js";
-import { RowBlockWriter } from "./row-blocks.js";
+import type { FileSource } from "../../model/table.js";
+import type { FilePiece, MapTask, SampleTask, TaskResult } from "../../model/task.js";
+import { contextFor } from "../context.js";
+import { orderFor } from "../order.js";
+import { PieceReader, type Refusals } from "./piece-reader.js";
+import { Sieve } from "./sieve.js";
 
 /** Enough of a probe to place boundaries by. */
 const PROBE_ROWS = 128;
+/** What cut-offs may take before they start afresh. */
+const SIEVE_BYTES = 128 * MIB;
+/** However few rows pass, a chunk stands for at most this many times its size in input, so mappers keep pace with it. */
+const MAX_INPUT_RATIO = 8;
 /** Reading a file touches none. */
 const NO_BLOCKS: BlockStore = { put: Promise.reject, get: Promise.reject };
 
@@ -23,133 +25,135 @@ const NO_BLOCKS: BlockStore = { put: Promise.reject, get: Promise.reject };
 export interface PieceBlock {
   piece: number;
   block: Block;
-  refusals?: Record<number, ErrorData>;
+  refusals?: Refusals;
 }
 
-export interface Chunk {
-  blocks: PieceBlock[];
-  /** Of the whole task so far. */
-  counts: TaskCounts;
+/** What the client has found in a task's pieces so far. It has tallies and hot keys only if it judged the rows' keys. */
+export interface Reading extends Pick<TaskResult, "counts" | "fault" | "skipped" | "tallies" | "hotKeys"> {
+  /** The rows in the task's earlier chunks. */
+  rowsBefore: number;
   isLast: boolean;
-  fault?: RowFault;
-  skipped?: RowFault;
 }
 
-interface TaskReading {
-  /** The columns that the stage can ask for. The rest are sent as NULL. */
-  used: Set<string>;
-  rejects: Rejects;
-  counts: TaskCounts;
-  isSample: boolean;
+export interface Chunk extends Reading {
+  blocks: PieceBlock[];
 }
 
-/** The columns that this file cannot give. Whether that is an error depends on what the mapper does with them. */
-function refusalsOf(batch: Batch, values: readonly Expression[]): PieceBlock["refusals"] {
-  const none = batch.take(selectionOf([], batch.arena));
-  const refusals: [number, ErrorData][] = [];
-  for (const { index } of values.filter((value) => value.kind === "column")) {
-    try {
-      none.column(index);
-    } catch (error) {
-      if (!(error instanceof InputError)) throw error;
-      refusals.push([index, toErrorData(error)]);
-    }
-  }
-  return refusals.length > 0 ? Object.fromEntries(refusals) : undefined;
+/** What is asked for. Of a sample's probes, the client reads those of `inputs`. */
+export interface Wanted {
+  task: MapTask | SampleTask;
+  inputs: number[];
+  chunkBytes: number;
 }
+
+const probe: BatchStep = (batch) => [sampleOf(batch, PROBE_ROWS)];
+
+/** Tasks may share cut-offs if they rank different rows of one input in the same order. */
+const roundOf = ({ id, stage, input, kinds, isolated }: MapTask): string =>
+  isolated ? id : JSON.stringify([stage, input, kinds]);
 
 /**
- * Reads a client's files for the tasks that cannot. It copies cells and judges none, so steps, user functions and errors
- * stay with the mappers. The same task always gives the same chunks, so sending can resume at any of them.
+ * Reads a client's files for the tasks that cannot. The same task always gives the same chunks, so sending can resume
+ * at any of them. For that, a task always meets the cut-offs of the same tasks before it: if it is asked for again, or
+ * out of turn, they are read once more into a new sieve. So no row is ever counted twice either.
  */
 export class ChunkReader {
-  /** Where the first record at or after an offset starts. Tasks come in order, so no start is ever a guess. */
-  private readonly starts = new Map<string, number>();
+  private readonly pieces: PieceReader;
+  /** Each round's tasks, in the order in which they were first asked for. */
+  private readonly rounds = new Map<string, MapTask[]>();
+  /** The sieve that has seen exactly the first `tasks` of a round. */
+  private latest: { round: string; tasks: number; sieve: Sieve } | undefined;
 
   constructor(
     private readonly plan: Plan,
     private readonly files: FileSource,
-  ) {}
-
-  async *chunks(task: MapTask | SampleTask, inputs: readonly number[], chunkBytes: number): AsyncIterable<Chunk> {
-    const isSample = task.kind === "sample";
-    const pieces = isSample ? task.probes : task.pieces.map((piece) => ({ piece, input: task.input }));
-    const rejects = new Rejects(this.plan.skipBadRows || isSample);
-    const counts = noCounts();
-    let blocks: PieceBlock[] = [];
-    let bytes = 0;
-    let fault: RowFault | undefined;
-    for (const [index, { piece, input }] of pieces.entries()) {
-      if (fault || !inputs.includes(input)) continue;
-      const stage = this.plan.stages[task.stage];
-      // Positions get their branch of a UNION ALL from the mapper.
-      const alone = { ...stage, inputs: [stage.inputs[input]] };
-      const reading = { used: usedColumns(stage, input), rejects, counts, isSample };
-      try {
-        for await (const own of this.blocks(alone, piece as FilePiece, reading)) {
-          if (bytes >= chunkBytes && !isSample) {
-            yield { blocks, counts: { ...counts }, isLast: false };
-            [blocks, bytes] = [[], 0];
-          }
-          blocks.push({ ...own, piece: index });
-          bytes += blockBytes(own.block);
-        }
-      } catch (error) {
-        if (!(error instanceof RowError)) throw error;
-        if (!isSample) fault = error.fault;
-      }
-    }
-    yield { blocks, counts: { ...counts, rowsSkipped: rejects.skipped }, isLast: true, fault, skipped: rejects.first };
+    private readonly signal?: AbortSignal,
+  ) {
+    this.pieces = new PieceReader(plan, files);
   }
 
-  private async *blocks(
-    stage: Stage,
-    given: FilePiece,
-    reading: TaskReading,
-  ): AsyncIterable<Omit<PieceBlock, "piece">> {
-    const { used, rejects, counts, isSample } = reading;
-    const [{ source, columns }] = stage.inputs;
-    const place = (offset: number): string => JSON.stringify([source, given.ordinal, offset]);
-    const start = given.isAligned ? undefined : this.starts.get(place(given.start));
-    // The file is the plan's own, so that a cluster cannot have its client read any other.
-    const file = fileAt(this.plan.tables[(source as { table: number }).table], given.ordinal);
-    const piece = start === undefined ? { ...given, file } : { ...given, file, start, isAligned: true };
-    const values = columns.map(
-      ({ name, type }, index): Expression =>
-        used.has(name) ? columnReference(columns, index) : { kind: "literal", text: null, type },
-    );
-    const payload = compilePayload(values, { rejects });
-    const output = new RowBlockWriter();
-    const [ready] = output.ready;
-    const cursor: Cursor = { bytesRead: 0 };
-    const bytesBefore = counts.bytesRead;
-    let refusals: PieceBlock["refusals"] | null = null;
-    let failure: unknown;
+  async *chunks(wanted: Wanted): AsyncIterable<Chunk> {
+    const { task } = wanted;
+    if (task.kind === "sample") return yield* this.read(wanted);
+    const round = roundOf(task);
+    const tasks = this.rounds.get(round) ?? [];
+    this.rounds.set(round, tasks);
+    const known = tasks.findIndex(({ id }) => id === task.id);
+    const place = known < 0 ? tasks.push(task) - 1 : known;
+    const inherited = this.latest?.round === round && this.latest.tasks === place ? this.latest.sieve : undefined;
+    if (!inherited) this.dispose();
+    this.latest = undefined;
+    const sieve = inherited ?? this.sieveFor(task);
     try {
-      try {
-        for await (const all of readPiece(
-          { stage, input: 0, piece, files: this.files, cursor, used },
-          { blocks: NO_BLOCKS, rejects },
-        )) {
-          const batch = isSample ? sampleOf(all, PROBE_ROWS) : all;
-          if (refusals === null) refusals = refusalsOf(batch, values);
-          output.add({ rows: batch.rows, arena: batch.arena, positions: batch.positions(), lines: payload(batch) });
-          counts.rowsRead += batch.rows;
-          counts.bytesRead = bytesBefore + cursor.bytesRead;
-          if (isSample) break;
-          for (const block of ready.splice(0)) yield { block, refusals };
-        }
-      } catch (error) {
-        // The rows before a bad one are still sent, since a mapper may find an earlier fault among them.
-        failure = error;
+      for (const earlier of !inherited && sieve.hasMemory ? tasks.slice(0, place) : []) {
+        for await (const _ of this.read({ ...wanted, task: earlier }, sieve));
       }
-      output.end();
-      counts.bytesRead = bytesBefore + cursor.bytesRead;
-      if (!isSample && cursor.nextOffset !== undefined) this.starts.set(place(given.end), cursor.nextOffset);
-      for (const block of ready) yield { block, refusals: refusals ?? undefined };
-      if (failure) throw failure;
+      yield* this.read(wanted, sieve);
+      this.latest = { round, tasks: place + 1, sieve };
     } finally {
-      output.dispose();
+      if (!this.latest) sieve.dispose();
     }
+  }
+
+  dispose(): void {
+    this.latest?.sieve.dispose();
+    this.latest = undefined;
+  }
+
+  private sieveFor({ stage, input }: MapTask): Sieve {
+    const { stages, tables } = this.plan;
+    const { table } = stages[stage].inputs[input].source as { table: number };
+    return new Sieve(
+      stages[stage],
+      input,
+      sum(tables[table].files, (file) => file.size),
+    );
+  }
+
+  private async *read({ task, inputs, chunkBytes }: Wanted, sieve?: Sieve): AsyncIterable<Chunk> {
+    const order = orderFor(this.plan, task, { job: "", attempt: task.id, memoryBytes: SIEVE_BYTES });
+    const context = contextFor(order, { files: this.files, blocks: NO_BLOCKS });
+    const { counts, findings, rejects } = context;
+    const pieces = task.kind === "sample" ? task.probes : task.pieces.map((piece) => ({ piece, input: task.input }));
+    let blocks: PieceBlock[] = [];
+    let [bytes, rowsBefore, readBefore] = [0, 0, 0];
+    function close(isLast: boolean): Chunk {
+      const found = structuredClone({ ...findings, skipped: rejects.first });
+      const rowsSkipped = counts.rowsSkipped + rejects.skipped;
+      const chunk = { ...found, blocks, counts: { ...counts, rowsSkipped }, rowsBefore, isLast };
+      rowsBefore += sum(blocks, ({ block }) => block.rows);
+      [blocks, bytes, readBefore] = [[], 0, counts.bytesRead];
+      return chunk;
+    }
+    try {
+      const sift = sieve && task.kind === "map" ? await sieve.open({ ...context, task }) : probe;
+      for (const [index, { piece, input }] of pieces.entries()) {
+        if (findings.fault || !inputs.includes(input)) continue;
+        try {
+          for await (const { blocks: ready, refusals } of this.pieces.blocks(
+            input,
+            piece as FilePiece,
+            sift,
+            context,
+          )) {
+            for (const block of ready) {
+              if (bytes >= chunkBytes && sieve) yield close(false);
+              blocks.push({ piece: index, block, refusals });
+              bytes += blockBytes(block);
+            }
+            if (counts.bytesRead - readBefore > MAX_INPUT_RATIO * chunkBytes && sieve) yield close(false);
+            // The chunk before this one is on its way meanwhile.
+            await new Promise(setImmediate);
+            this.signal?.throwIfAborted();
+          }
+        } catch (error) {
+          if (!(error instanceof RowError)) throw error;
+          if (task.kind === "map") findings.fault = error.fault;
+        }
+      }
+    } finally {
+      context.scope.dispose();
+    }
+    yield close(true);
   }
 }

@@ -1,0 +1,97 @@
+import type { Batch } from "../../engine/batch/batch.js";
+import { selectionOf } from "../../engine/batch/vector.js";
+import type { TaskContext } from "../../engine/operator.js";
+import { compilePayload } from "../../engine/payload.js";
+import type { BatchStep } from "../../engine/steps.js";
+import type { Cursor } from "../../formats/format.js";
+import { type ErrorData, InputError, toErrorData } from "../../model/errors.js";
+import { columnReference, type Expression, literal } from "../../model/expression.js";
+import type { Plan } from "../../model/plan.js";
+import type { Block } from "../../model/run.js";
+import { type FileSource, fileAt } from "../../model/table.js";
+import type { FilePiece } from "../../model/task.js";
+import { readPiece } from "../source.js";
+import { usedColumns } from "../used-columns.js";
+import { RowBlockWriter } from "./row-blocks.js";
+
+export type Refusals = Record<number, ErrorData>;
+
+/** The blocks that one batch has completed, which may be none. */
+export interface Harvest {
+  blocks: Block[];
+  refusals?: Refusals;
+}
+
+/** The columns that this file cannot give. Whether that is an error depends on what the mapper does with them. */
+function refusalsOf(batch: Batch, values: readonly Expression[]): Refusals | undefined {
+  const none = batch.take(selectionOf([], batch.arena));
+  const refusals: [number, ErrorData][] = [];
+  for (const { index } of values.filter((value) => value.kind === "column")) {
+    try {
+      none.column(index);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      refusals.push([index, toErrorData(error)]);
+    }
+  }
+  return refusals.length > 0 ? Object.fromEntries(refusals) : undefined;
+}
+
+/** Turns pieces of a client's files into blocks of rows, in which the columns that the stage never asks for are NULL. */
+export class PieceReader {
+  /** Where the first record at or after an offset starts. Tasks come in order, so no start is ever a guess. */
+  private readonly starts = new Map<string, number>();
+
+  constructor(
+    private readonly plan: Plan,
+    private readonly files: FileSource,
+  ) {}
+
+  /** For a sample, it stops after one batch. */
+  async *blocks(input: number, given: FilePiece, sift: BatchStep, context: TaskContext): AsyncIterable<Harvest> {
+    const { task, counts } = context;
+    const stage = this.plan.stages[task.stage];
+    const { source, columns } = stage.inputs[input];
+    const { table } = source as { table: number };
+    const place = (offset: number): string => `${table}/${given.ordinal}/${offset}`;
+    const start = given.isAligned ? undefined : this.starts.get(place(given.start));
+    // The file is the plan's own, so that a cluster cannot have its client read any other.
+    const file = fileAt(this.plan.tables[table], given.ordinal);
+    const piece = start === undefined ? { ...given, file } : { ...given, file, start, isAligned: true };
+    const used = usedColumns(stage, input);
+    const values = columns.map(({ name, type }, index) =>
+      used.has(name) ? columnReference(columns, index) : literal(null, type),
+    );
+    const payload = compilePayload(values, context);
+    const cursor: Cursor = { bytesRead: 0 };
+    // Positions get their branch of a UNION ALL from the mapper.
+    const alone = { ...stage, inputs: [stage.inputs[input]] };
+    const bytesBefore = counts.bytesRead;
+    const output = new RowBlockWriter();
+    const [ready] = output.ready;
+    let first: { refusals?: Refusals } | undefined;
+    let failure: unknown;
+    try {
+      for await (const read of readPiece({ stage: alone, input: 0, piece, files: this.files, cursor, used }, context)) {
+        first ??= { refusals: refusalsOf(read, values) };
+        counts.rowsRead += read.rows;
+        for (const batch of sift(read)) {
+          output.add({ rows: batch.rows, arena: batch.arena, positions: batch.positions(), lines: payload(batch) });
+        }
+        counts.bytesRead = bytesBefore + cursor.bytesRead;
+        if (task.kind === "sample") break;
+        yield { ...first, blocks: ready.splice(0) };
+      }
+      if (cursor.nextOffset !== undefined && task.kind === "map") this.starts.set(place(given.end), cursor.nextOffset);
+    } catch (error) {
+      failure = error;
+    } finally {
+      output.end();
+      output.dispose();
+    }
+    counts.bytesRead = bytesBefore + cursor.bytesRead;
+    // The rows before a bad one are still sent, since a mapper may find an earlier fault among them.
+    yield { ...first, blocks: ready };
+    if (failure) throw failure;
+  }
+}
