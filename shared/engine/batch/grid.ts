@@ -1,5 +1,5 @@
 import { type Arena, Region } from "../../kernels/arena.js";
-import { allocate, bytes, kernels, type Pointer, release } from "../../kernels/heap.js";
+import { allocate, bytes, EVERY_ROW, kernels, type Pointer, release } from "../../kernels/heap.js";
 import { MAX_BATCH_ROWS, type RowStop, SPAN_BYTES } from "../../kernels/layout.js";
 import { gather, type Selection, type Spans, type TextVector, textVector } from "./vector.js";
 
@@ -62,6 +62,10 @@ export class Grid {
 
   column(index: number, { rows, count }: Selection, arena: Arena): TextVector {
     const spans = arena.take(count * SPAN_BYTES);
+    if (kernels.isGridPlain(this.grid)) {
+      kernels.readBareCells(this.grid, index, rows, rows === EVERY_ROW, count, spans);
+      return textVector(spans);
+    }
     const escaped = arena.take(4 * count);
     const escapedCount = kernels.readCells(this.grid, index, rows, count, spans, escaped);
     if (escapedCount > 0) {

@@ -31,6 +31,26 @@ test("coded keys get the ids that their text gets, across dictionaries and clear
   fc.assert(property, { seed: 1 });
 });
 
+test("keys of a few digits get the ids that hashing gives them", () => {
+  const digits = fc.stringMatching(/^[0-9]{0,5}$/);
+  const odd = fc.constantFrom(null, "9999999", "00000001", "1a", "/", ":", "1\0", "-1", "1.0", "１");
+  const batch = fc.tuple(
+    fc.array(fc.oneof(digits, fc.constant(null)), { minLength: 32, maxLength: 90 }),
+    fc.option(odd),
+  );
+  const property = fc.property(fc.array(batch), (batches) => {
+    const [arena, coded, hashed] = [new Arena(), new GroupTable(), new GroupTable()];
+    for (const [usual, last] of batches) {
+      const keys = [...usual, last];
+      const spans = writeStrings(keys, arena);
+      const ids = (pointer) => [...int32s.subarray(pointer >> 2, (pointer >> 2) + keys.length)];
+      expect(ids(coded.add(spans, keys.length, arena))).toEqual(ids(hashed.find(spans, keys.length, arena)));
+    }
+    for (const owned of [arena, coded, hashed]) owned.dispose();
+  });
+  fc.assert(property, { seed: 1 });
+});
+
 // If slots went by the hash that picks partitions, these keys would form one run of slots, at quadratic cost.
 test("the long keys of one partition spread over the whole table", () => {
   const [arena, table] = [new Arena(), new GroupTable()];

@@ -12,19 +12,25 @@ export interface CodedKeys extends Codes {
 /** Few enough that what one pass over them fetched is still in the cache for the next. */
 const KEYS_AT_ONCE = 4096;
 
+/** Enough to tell at once that most columns of text are not digits. */
+const TRIAL_ROWS = 32;
+const FREE_CODES = 2 ** 17;
+const CODES_PER_GROUP = 4;
+
 /** Gives each distinct byte string a dense id, from 0. NULL is a key like any other. */
 export class GroupTable {
   private readonly table = kernels.createGroupTable();
   /** The group of each code of the latest dictionary. */
   private readonly memo = new Region();
   private dictionary: Codes["dictionary"] | undefined;
+  private digits = { count: 0 };
 
   get size(): number {
     return kernels.groupCount(this.table);
   }
 
   get bytes(): number {
-    return kernels.groupTableBytes(this.table);
+    return kernels.groupTableBytes(this.table) + 4 * Math.max(0, this.digits.count - 2 * FREE_CODES);
   }
 
   /** Each key's id, as 32-bit integers. A new key is added, or without `insert` gets -1. */
@@ -40,17 +46,20 @@ export class GroupTable {
 
   /** As `find`, adding new keys. */
   add(keys: Spans | CodedKeys, rows: number, arena: Arena): Pointer {
-    if (typeof keys === "number") return this.find(keys, rows, arena);
-    const { dictionary, codes } = keys;
+    const coded = typeof keys === "number" ? this.asDigits(keys, rows, arena) : keys;
+    if (!coded) return this.find(keys as Spans, rows, arena);
+    const { dictionary, codes } = coded;
     // The entry before the first is NULL's.
     const memo = this.memo.reserve(4 * dictionary.count + 4) + 4;
     if (dictionary !== this.dictionary) int32s.fill(-1, (memo >> 2) - 1, (memo >> 2) + dictionary.count);
     this.dictionary = dictionary;
+    const ids = arena.take(4 * rows);
+    if (kernels.recallCodes(memo, codes, rows, ids)) return ids;
     const fresh = { rows: arena.take(4 * rows), count: 0 };
     fresh.count = kernels.findNewCodes(memo, codes, rows, fresh.rows);
-    if (fresh.count > 0)
-      kernels.rememberCodes(memo, codes, fresh.rows, fresh.count, this.find(keys.keysOf(fresh), fresh.count, arena));
-    return gather(memo, 4, { rows: codes, count: rows }, arena);
+    kernels.rememberCodes(memo, codes, fresh.rows, fresh.count, this.find(coded.keysOf(fresh), fresh.count, arena));
+    kernels.recallCodes(memo, codes, rows, ids);
+    return ids;
   }
 
   /** The keys of `rows` groups from id `first` on, valid until the table changes. */
@@ -63,10 +72,22 @@ export class GroupTable {
   clear(): void {
     kernels.clearGroupTable(this.table);
     this.dictionary = undefined;
+    this.digits = { count: 0 };
   }
 
   dispose(): void {
     kernels.destroyGroupTable(this.table);
     this.memo.dispose();
+  }
+
+  /** Keys that are all a few digits are their own codes, unless so few of those codes occur that a memo would be waste. */
+  private asDigits(keys: Spans, rows: number, arena: Arena): CodedKeys | undefined {
+    const most = FREE_CODES + CODES_PER_GROUP * this.size;
+    const codes = arena.take(4 * rows);
+    if (rows < TRIAL_ROWS || kernels.digitCodes(keys, TRIAL_ROWS, codes) > most) return undefined;
+    const count = kernels.digitCodes(keys, rows, codes);
+    if (count > most) return undefined;
+    if (count > this.digits.count) this.digits = { count: Math.ceil(1.5 * count) };
+    return { dictionary: this.digits, codes, keysOf: (pick) => gather(keys, SPAN_BYTES, pick, arena) };
   }
 }

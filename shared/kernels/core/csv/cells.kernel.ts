@@ -4,6 +4,10 @@ import { byteAt, commonLength, intAt, laneMask, setInt, setSpan, spanAt } from "
 import { BACKSLASH, COMMA, CR, QUOTE, SPACE } from "../characters";
 import { Grid, isBlank, NULL_MARK } from "./grid";
 
+export function isGridPlain(grid: Grid): bool {
+  return grid.isPlain;
+}
+
 /**
  * Finds each cell's value, in place. Cells with doubled quotes are left whole and listed in `escaped`, for
  * `unescapeCells`. Returns how many those are.
@@ -12,10 +16,6 @@ export function readCells(grid: Grid, column: i32, selection: usize, rows: i32, 
   const index = grid.index + (column << 2);
   const rowStarts = grid.rowStarts;
   const overhang = column == grid.columns - 1 ? 0 : grid.width - 1;
-  if (grid.isPlain) {
-    readPlainCells(index, rowStarts, overhang, selection, rows, to);
-    return 0;
-  }
   const simpleQuote = grid.hasInnerQuotes ? -1 : grid.quote;
   let oddCount = 0;
   for (let row = 0; row < rows; row++) {
@@ -37,13 +37,30 @@ export function readCells(grid: Grid, column: i32, selection: usize, rows: i32, 
   return oddCount ? readOddCells(to, escaped, oddCount, grid.quote) : 0;
 }
 
-/** Two entries of the index, loaded as one number, become a span by a shift and two additions. */
-function readPlainCells(index: usize, rowStarts: usize, overhang: i32, selection: usize, rows: i32, to: usize): void {
-  const adjustment = 1 - (u64(overhang + 1) << 32);
-  for (const end = selection + (rows << 2); selection < end; selection += 4, to += SPAN_BYTES) {
-    const bounds = load<u64>(index + (intAt(rowStarts, load<i32>(selection)) << 2));
-    const span = bounds - (bounds << 32) + adjustment;
-    store<u64>(to, span - (u64(span >> 32 == 0) << 32));
+/** Makes two spans of two pairs of entries of the index. An empty cell is NULL. @inline */
+function plainSpans(first: usize, second: usize, adjustment: v128, empty: v128): v128 {
+  const bounds = v128.load64_lane(second, v128.load64_zero(first), 1);
+  const spans = i32x4.add(i32x4.sub(bounds, i64x2.shl(bounds, 32)), adjustment);
+  return i32x4.add(spans, i32x4.eq(spans, empty));
+}
+
+/** `readCells` for a plain grid. `isEveryRow` says that the selection is 0, 1, 2, ... */
+export function readBareCells(grid: Grid, column: i32, selection: usize, isEveryRow: bool, rows: i32, to: usize): void {
+  const index = grid.index + (column << 2);
+  const rowStarts = grid.rowStarts;
+  const adjustment = i64x2.splat(1 - (u64(column == grid.columns - 1 ? 1 : grid.width) << 32));
+  const empty = i64x2.splat(u32.MAX_VALUE);
+  const end = to + rows * SPAN_BYTES;
+  if (isEveryRow && grid.isRegular) {
+    const stride = grid.columns << 2;
+    for (let cell = index + (intAt(rowStarts, 0) << 2); to < end; cell += 2 * stride, to += 2 * SPAN_BYTES) {
+      v128.store(to, plainSpans(cell, cell + stride, adjustment, empty));
+    }
+    return;
+  }
+  for (; to < end; selection += 4, to += SPAN_BYTES) {
+    const cell = index + (intAt(rowStarts, load<i32>(selection)) << 2);
+    v128.store64_lane(to, plainSpans(cell, cell, adjustment, empty), 0);
   }
 }
 

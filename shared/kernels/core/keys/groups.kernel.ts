@@ -1,41 +1,27 @@
 /**
  * Gives each distinct byte string a dense id, from 0 in order of first sight.
  *
- * Each group has a 16-byte tag. A key of up to 15 bytes is its own tag; a longer one's tag is its hash and its place in
- * `longKeys`. The slots hold only ids, so they stay in the cache for longer than whole entries would. Hashing, probing
+ * Each group has a tag. The slots hold only ids, so they stay in the cache for longer than whole entries would. Hashing, probing
  * and inserting are separate loops, which lets the processor overlap the cache misses of many rows.
  */
-import { SPAN_BYTES } from "../../layout";
+
 import {
   allocateCleared,
   append,
   byteAt,
   commonLength,
   Growable,
-  hashBytes,
   intAt,
   keepLoads,
-  mix,
-  Span,
   setInt,
   setSpan,
   spanAt,
 } from "../bytes";
+import { hashOf, LONG_MARK, longHash, MAX_SHORT_BYTES, shortHash, shortTag, TAG_BYTES, Tag, tagAt } from "./tags";
 
-const MAX_SHORT_BYTES = 15;
-const TAG_BYTES = 16;
-const LONG_MARK: u64 = u64(0xfe) << 56;
 /** Not 0, so that equal tags alone never match two long keys. */
 const FIRST_LONG_OFFSET = 16;
 const INITIAL_BITS = 10;
-
-@unmanaged
-class Tag {
-  /** The first 8 bytes of a short key. For a long one, its hash (low half) and its offset in `longKeys`. */
-  low: u64;
-  /** The next 7 bytes, then the length plus 1, so that NULL is 0. For a long key, its length and LONG_MARK. */
-  high: u64;
-}
 
 @unmanaged
 export class GroupTable {
@@ -49,24 +35,8 @@ export class GroupTable {
   longBytes: usize;
 }
 
-function tagAt(tags: usize, index: i32): Tag {
-  return changetype<Tag>(tags + (index << 4));
-}
-
-/** @inline */
-function shortHash(low: u64, high: u64): u32 {
-  const folded = low * 0x9e3779b97f4a7c15 + high;
-  return u32(((folded ^ (folded >> 32)) * 0x9e3779b97f4a7c15) >> 32);
-}
-
-/** The top of `hashBytes` picks partitions, so a partition's keys agree on it and would crowd into few slots. @inline */
-function longHash(key: usize, length: i32): u32 {
-  return u32(mix(hashBytes(key, length)) >> 32);
-}
-
-/** @inline */
-function hashOf(low: u64, high: u64): u32 {
-  return high >= LONG_MARK ? u32(low) : shortHash(low, high);
+function tagOf(table: GroupTable, id: i32): Tag {
+  return tagAt(table.tags.start, id + 1);
 }
 
 export function createGroupTable(): GroupTable {
@@ -112,7 +82,7 @@ function makeRoom(table: GroupTable, groups: i32): void {
   table.bits = bits;
   table.slots = allocateCleared(4 << bits);
   for (let entry = 1; entry <= table.count; entry++) {
-    let slot = hashOf(tagAt(tags, entry).low, tagAt(tags, entry).high) >> (32 - bits);
+    let slot = hashOf(tagAt(tags, entry)) >> (32 - bits);
     while (intAt(table.slots, slot)) slot = (slot + 1) & ((1 << bits) - 1);
     setInt(table.slots, slot, entry);
   }
@@ -129,7 +99,7 @@ function isSameLongKey(table: GroupTable, tag: Tag, wanted: Tag, key: usize): bo
 function probe(table: GroupTable, wanted: Tag, key: usize, insert: bool): i32 {
   const tags = table.tags.start;
   const isLong = wanted.high >= LONG_MARK;
-  let slot = hashOf(wanted.low, wanted.high) >> (32 - table.bits);
+  let slot = hashOf(wanted) >> (32 - table.bits);
   for (let entry = intAt(table.slots, slot); entry; entry = intAt(table.slots, slot)) {
     const tag = tagAt(tags, entry);
     if (isLong ? isSameLongKey(table, tag, wanted, key) : tag.low == wanted.low && tag.high == wanted.high) {
@@ -151,33 +121,27 @@ function probe(table: GroupTable, wanted: Tag, key: usize, insert: bool): i32 {
   return table.count - 1;
 }
 
-/** For each length from NULL to 15, a mask of that many bytes, then a vector with the length's code in its last byte. */
-const SHORT_MASKS = memory.data(17 * 32, 16);
-for (let code = 1; code <= MAX_SHORT_BYTES + 1; code++) {
-  memory.fill(SHORT_MASKS + code * 32, 0xff, code - 1);
-  store<u8>(SHORT_MASKS + code * 32 + 31, code);
+/** Builds each short key's tag, and takes the id in the slot where its search starts. Returns whether any key is long. */
+export function guessShortIds(slots: usize, shift: i32, keys: usize, rows: i32, wanted: usize, ids: usize): bool {
+  let codes = i64x2.splat(0);
+  for (let row = 0; row < rows; row++) {
+    const tag = shortTag(spanAt(keys, row));
+    v128.store(wanted + row * TAG_BYTES, tag);
+    codes = v128.or(codes, tag);
+    setInt(ids, row, intAt(slots, shortHash(i64x2.extract_lane(tag, 0), i64x2.extract_lane(tag, 1)) >> shift) - 1);
+  }
+  return i64x2.extract_lane(codes, 1) < 0;
 }
 
-/** Builds each key's tag, and takes the id in the slot where its search starts. Returns whether any key is long. */
-function guessIds(table: GroupTable, keys: usize, rows: i32, wanted: usize, ids: usize): bool {
-  const slots = table.slots;
-  const shift = 32 - table.bits;
-  let hasLongKeys = false;
-  for (const end = ids + (rows << 2); ids < end; ids += 4, keys += SPAN_BYTES, wanted += TAG_BYTES) {
-    const key = changetype<Span>(keys);
-    const tag = changetype<Tag>(wanted);
-    if (key.length <= MAX_SHORT_BYTES) {
-      const masks = SHORT_MASKS + ((key.length + 1) << 5);
-      v128.store(wanted, v128.or(v128.and(v128.load(key.start), v128.load(masks)), v128.load(masks, 16)));
-      store<i32>(ids, intAt(slots, shortHash(tag.low, tag.high) >> shift) - 1);
-    } else {
-      hasLongKeys = true;
-      tag.low = longHash(key.start, key.length);
-      tag.high = LONG_MARK | u64(key.length);
-      store<i32>(ids, intAt(slots, u32(tag.low) >> shift) - 1);
-    }
+function guessLongIds(slots: usize, shift: i32, keys: usize, rows: i32, wanted: usize, ids: usize): void {
+  for (let row = 0; row < rows; row++) {
+    const key = spanAt(keys, row);
+    if (key.length <= MAX_SHORT_BYTES) continue;
+    const tag = tagAt(wanted, row);
+    tag.low = longHash(key.start, key.length);
+    tag.high = LONG_MARK | u64(key.length);
+    setInt(ids, row, intAt(slots, u32(tag.low) >> shift) - 1);
   }
-  return hasLongKeys;
 }
 
 /** 1 if the id's tag is not the wanted one. A wanted long key's never is, since it has no offset yet. @inline */
@@ -235,7 +199,8 @@ function checkLongKeys(table: GroupTable, keys: usize, wanted: usize, ids: usize
 export function findGroups(table: GroupTable, keys: usize, rows: i32, insert: bool, work: usize, ids: usize): void {
   if (insert) makeRoom(table, table.count + rows);
   const misses = work + rows * TAG_BYTES;
-  const hasLongKeys = guessIds(table, keys, rows, work, ids);
+  const hasLongKeys = guessShortIds(table.slots, 32 - table.bits, keys, rows, work, ids);
+  if (hasLongKeys) guessLongIds(table.slots, 32 - table.bits, keys, rows, work, ids);
   let count = listWrongGuesses(table.tags.start, work, ids, rows, misses);
   count = hasLongKeys
     ? checkLongKeys(table, keys, work, ids, misses, count)
@@ -249,27 +214,8 @@ export function findGroups(table: GroupTable, keys: usize, rows: i32, insert: bo
 /** Points at the keys of groups `first..first + rows`, until the table next changes. */
 export function readGroupKeys(table: GroupTable, first: i32, rows: i32, to: usize): void {
   for (let row = 0; row < rows; row++) {
-    const tag = tagAt(table.tags.start, first + row + 1);
+    const tag = tagOf(table, first + row);
     if (tag.high >= LONG_MARK) setSpan(to, row, table.longKeys.start + usize(tag.low >> 32), i32(tag.high));
     else setSpan(to, row, changetype<usize>(tag), i32(tag.high >> 56) - 1);
   }
-}
-
-/**
- * Lists the first row of each code that `memo` has not met, and marks those codes as met. `memo` has an integer for each
- * code, from -1 on, which is negative until then.
- */
-export function findNewCodes(memo: usize, codes: usize, rows: i32, to: usize): i32 {
-  let count = 0;
-  for (let row = 0; row < rows; row++) {
-    if (intAt(memo, intAt(codes, row)) >= 0) continue;
-    setInt(memo, intAt(codes, row), 0);
-    setInt(to, count++, row);
-  }
-  return count;
-}
-
-/** Records the group id of each listed row under its code. */
-export function rememberCodes(memo: usize, codes: usize, rows: usize, count: i32, ids: usize): void {
-  for (let item = 0; item < count; item++) setInt(memo, intAt(codes, intAt(rows, item)), intAt(ids, item));
 }

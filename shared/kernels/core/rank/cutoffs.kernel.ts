@@ -120,6 +120,7 @@ function prove(cutoffs: Cutoffs, group: i32, prefix: u64): u64 {
   return cutoffAt(start, 0);
 }
 
+/** Lists the selected rows that reach their group's cut-off in `to`, and returns their count. @inline */
 function screen(limits: usize, ids: usize, prefixes: usize, selection: usize, rows: i32, to: usize): i32 {
   let kept = 0;
   for (let item = 0; item < rows; item++) {
@@ -141,6 +142,20 @@ function touchHeaps(cutoffs: Cutoffs, ids: usize, selection: usize, rows: i32): 
   keepLoads(sum);
 }
 
+export function tightenCutoffs(cutoffs: Cutoffs, ids: usize, prefixes: usize, selection: usize, rows: i32): void {
+  const limits = cutoffs.prefixes.start;
+  if (cutoffs.heapBytes > CACHED_HEAP_BYTES) touchHeaps(cutoffs, ids, selection, rows);
+  // Backwards, so that where scores rise through the file, each group's best rows come first and stop the rest.
+  for (let item = rows - 1; item >= 0; item--) {
+    const row = intAt(selection, item);
+    const group = intAt(ids, row);
+    const prefix = cutoffAt(prefixes, row);
+    const cutoff = cutoffAt(limits, group);
+    if (prefix >= cutoff) continue;
+    store<u64>(limits + (group << 3), cutoffs.limit == 1 ? prefix : min(cutoff, prove(cutoffs, group, prefix)));
+  }
+}
+
 /** Tightens the cut-offs with a batch, lists the rows that still reach theirs in `to`, and returns their count. */
 export function keepBest(
   cutoffs: Cutoffs,
@@ -153,18 +168,9 @@ export function keepBest(
 ): i32 {
   addGroups(cutoffs, groups);
   const limits = cutoffs.prefixes.start;
-  const candidates = screen(limits, ids, prefixes, selection, rows, to);
-  if (cutoffs.heapBytes > CACHED_HEAP_BYTES) touchHeaps(cutoffs, ids, to, candidates);
-  // Backwards, so that where scores rise through the file, each group's best rows come first and stop the rest.
-  for (let item = candidates - 1; item >= 0; item--) {
-    const row = intAt(to, item);
-    const group = intAt(ids, row);
-    const prefix = cutoffAt(prefixes, row);
-    const cutoff = cutoffAt(limits, group);
-    if (prefix >= cutoff) continue;
-    store<u64>(limits + (group << 3), cutoffs.limit == 1 ? prefix : min(cutoff, prove(cutoffs, group, prefix)));
-  }
-  return screen(limits, ids, prefixes, to, candidates, to);
+  const contenders = screen(limits, ids, prefixes, selection, rows, to);
+  tightenCutoffs(cutoffs, ids, prefixes, to, contenders);
+  return screen(limits, ids, prefixes, to, contenders, to);
 }
 
 export function forgetLastKeys(cutoffs: Cutoffs): void {
