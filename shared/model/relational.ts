@@ -79,7 +79,7 @@ export interface LookupStep {
 export interface ExplodeStep {
   kind: "explode";
   collection: Expression;
-  /** How many columns a row has before the step. */
+  /** How many of its columns a row keeps. */
   width: number;
   /** Keeps a row that has no elements, with NULLs. */
   outer: boolean;

@@ -23,13 +23,13 @@ function elementColumns(collection: Expression): Column[] {
   );
 }
 
-/** Appends `pos` if `numbered`, then `col` for a list, or `key` and `value` for a map. */
+/** To the first `width` columns, appends `pos` if `numbered`, then `col` for a list, or `key` and `value` for a map. */
 export function explode(
   relation: Relation,
   collection: Expression,
-  { outer = false, numbered = false } = {},
+  { outer = false, numbered = false, width = relation.columns.length } = {},
 ): Relation {
   const place: Column[] = numbered ? [{ name: "pos", type: "bigint" }] : [];
-  const columns = [...relation.columns, ...place, ...elementColumns(collection)];
-  return withStep(relation, { kind: "explode", collection, width: relation.columns.length, outer, numbered }, columns);
+  const columns = [...relation.columns.slice(0, width), ...place, ...elementColumns(collection)];
+  return withStep(relation, { kind: "explode", collection, width, outer, numbered }, columns);
 }

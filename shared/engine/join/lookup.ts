@@ -1,20 +1,18 @@
 /** The broadcast join. Each thread reads the small side into a table once, and keeps it for its later tasks. */
-import { Arena } from "../../kernels/arena.js";
+import type { Arena } from "../../kernels/arena.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
 import type { LookupStep } from "../../model/relational.js";
+import type { Batch, RowSource } from "../batch/batch.js";
 import { toSpans } from "../batch/convert.js";
-import { gather } from "../batch/vector.js";
+import { gather, type Selection, type Spans, textVector } from "../batch/vector.js";
 import type { TaskContext } from "../operator.js";
 import { blockBatches } from "../shuffle/block-batches.js";
 import { mergeRuns } from "../shuffle/merge.js";
 import type { BatchStep } from "../steps.js";
 import { putCached, stageKey, takeCached } from "../thread-cache.js";
 import { compileJoinKey } from "./join-key.js";
-import { JoinTable, PAIR_BATCH_BYTES } from "./join-table.js";
-import { widen } from "./widen.js";
-
-/** Lazy left rows have no known size, but their batch fitted in memory, and so will this many copies of it. */
-const MAX_REPEATS = 64;
+import { JoinTable } from "./join-table.js";
+import { type Pairing, widener } from "./widen.js";
 
 /** Every thread reads the side, so no bad key in it is held against any one task. Such a key matches nothing. */
 async function fill(table: JoinTable, { stage, columns, keys }: LookupStep, context: TaskContext): Promise<void> {
@@ -42,15 +40,21 @@ export async function compileLookup(step: LookupStep, context: TaskContext): Pro
   isWhole = true;
 
   const keyOf = compileJoinKey(step.keys[0], context);
-  const arena = scope.own(new Arena());
+  const widen = widener(step.width, context);
   const { columns, positions } = table;
-  return function* (all) {
-    const { batch, identities } = keyOf(all);
-    if (batch.rows === 0) return;
-    const leftBytes = PAIR_BATCH_BYTES / (MAX_REPEATS * batch.rows);
-    for (const { lefts, rights } of table.match(identities, batch.rows, step.type === "left", batch.arena, leftBytes)) {
-      arena.reset();
-      yield widen(batch.take(lefts, arena), step.width, { columns, positions, pick: rights });
+  function* pairings(identities: Spans, { rows, arena }: Batch): Iterable<Pairing> {
+    for (const { lefts, rights } of table.match(identities, rows, step.type === "left", arena)) {
+      const matched = (spans: Spans, pick: Selection, into: Arena): Spans =>
+        gather(spans, SPAN_BYTES, { rows: gather(rights.rows, 4, pick, into), count: pick.count }, into);
+      const source: RowSource = {
+        column: (index, pick, into) => textVector(matched(columns[index], pick, into)),
+        positions: (pick, into) => matched(positions, pick, into),
+      };
+      yield { lefts, rights: source };
     }
+  }
+  return (all) => {
+    const { batch, identities } = keyOf(all);
+    return widen(batch, pairings(identities, batch));
   };
 }

@@ -1,26 +1,55 @@
-import { SPAN_BYTES } from "../../kernels/layout.js";
+import { Arena } from "../../kernels/arena.js";
+import { bytes, EVERY_ROW, kernels, type Pointer } from "../../kernels/heap.js";
 import { Batch, type RowSource } from "../batch/batch.js";
-import { concatenate, gather, type Selection, type Spans, textVector } from "../batch/vector.js";
+import { concatenate, gather, type Selection } from "../batch/vector.js";
+import type { TaskContext } from "../operator.js";
+import { PAIR_BATCH_BYTES } from "./join-table.js";
 
-/** Rows that are to be appended to others. */
-export interface Appendix {
-  columns: readonly Spans[];
-  positions: Spans;
-  /** Which of them goes with each row. */
-  pick: Selection;
+/** A lazy row has no known size. But its batch fitted in memory, and so will this many copies of it. */
+const MAX_UNMEASURED_REPEATS = 8;
+
+/** Rows of a batch, which rise and may repeat, and the rows that are to follow them, numbered alike from 0. */
+export interface Pairing {
+  lefts: Selection;
+  rights: RowSource;
 }
 
-/** A batch of `width` columns with more after them. Each position too is followed by the appended row's. */
-export function widen(left: Batch, width: number, right: Appendix): Batch {
-  const appended = (spans: Spans, pick: Selection, arena: Batch["arena"]): Spans =>
-    gather(spans, SPAN_BYTES, { rows: gather(right.pick.rows, 4, pick, arena), count: pick.count }, arena);
-  const source: RowSource = {
-    column: (index, pick, arena) =>
-      index < width
-        ? left.take(pick, arena).column(index)
-        : textVector(appended(right.columns[index - width], pick, arena)),
-    positions: (pick, arena) =>
-      concatenate([left.take(pick, arena).positions(), appended(right.positions, pick, arena)], pick.count, arena),
+/** The bytes of text in each row's first `width` columns, as 32-bit integers. */
+function measure(batch: Batch, width: number): Pointer {
+  const sizes = batch.arena.take(4 * batch.rows);
+  bytes.fill(0, sizes, sizes + 4 * batch.rows);
+  for (let index = 0; index < width; index++) {
+    const vector = batch.column(index);
+    if (vector.form === "text") kernels.addLengths(vector.spans, batch.rows, sizes);
+  }
+  return sizes;
+}
+
+/**
+ * Appends other rows' columns to the first `width` of a batch's, and their positions to its positions. The pairs come in
+ * batches that stay small however often a wide row repeats, each valid until the next is asked for.
+ */
+export function widener(width: number, { rejects, scope }: TaskContext) {
+  const arena = scope.own(new Arena());
+  return function* (left: Batch, pairings: Iterable<Pairing>): Iterable<Batch> {
+    let sizes: Pointer | undefined;
+    for (const { lefts, rights } of pairings) {
+      const leftOf = (pick: Selection, into: Arena): Batch =>
+        left.take({ rows: gather(lefts.rows, 4, pick, into), count: pick.count }, into);
+      const source: RowSource = {
+        column: (index, pick, into) =>
+          index < width ? leftOf(pick, into).column(index) : rights.column(index - width, pick, into),
+        positions: (pick, into) =>
+          concatenate([leftOf(pick, into).positions(), rights.positions(pick, into)], pick.count, into),
+      };
+      if (kernels.repeatsMoreThan(lefts.rows, lefts.count, MAX_UNMEASURED_REPEATS)) {
+        sizes ??= rejects.ignoring(() => measure(left, width));
+      }
+      for (let first = 0, count = lefts.count; first < lefts.count; first += count) {
+        if (sizes) count = kernels.countFitting(sizes, lefts.rows + 4 * first, lefts.count - first, PAIR_BATCH_BYTES);
+        arena.reset();
+        yield new Batch(source, { rows: EVERY_ROW + 4 * first, count }, arena);
+      }
+    }
   };
-  return Batch.of(source, left.rows, left.arena);
 }

@@ -150,8 +150,8 @@ export class StageMaker {
       case "explode": {
         const kept = carried(node.input);
         const input = this.select(node.input, named([...kept, node.collection]));
-        const exploded = explode(input, columnReference(input.columns, kept.length), node);
-        return this.laidOut(exploded, [...kept, undefined, ...node.fields]);
+        const exploded = explode(input, columnReference(input.columns, kept.length), { ...node, width: kept.length });
+        return this.laidOut(exploded, [...kept, ...node.fields]);
       }
       case "distribute":
         return this.laidOut(this.distribute(node, named(needed)), needed);

@@ -108,3 +108,22 @@ export function skipBytes(spans: usize, rows: i32, skipped: i32, to: usize): voi
     setSpan(to, row, spanAt(spans, row).start + skipped, spanAt(spans, row).length - skipped);
   }
 }
+
+/** For a selection that rises. */
+export function repeatsMoreThan(selection: usize, count: i32, times: i32): bool {
+  for (let item = times; item < count; item++) {
+    if (intAt(selection, item) == intAt(selection, item - times)) return true;
+  }
+  return false;
+}
+
+export function addLengths(spans: usize, rows: i32, sizes: usize): void {
+  for (let row = 0; row < rows; row++) setInt(sizes, row, intAt(sizes, row) + spanAt(spans, row).length + 1);
+}
+
+/** How many of the selected rows it takes to reach `bytes`, or all of them. */
+export function countFitting(sizes: usize, selection: usize, count: i32, bytes: i32): i32 {
+  let taken = 0;
+  while (taken < count && bytes > 0) bytes -= intAt(sizes, intAt(selection, taken++));
+  return taken;
+}

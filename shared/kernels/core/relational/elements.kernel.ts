@@ -1,0 +1,226 @@
+/**
+ * Takes the JSON text of lists and maps apart, one level deep. A word needs no quotes, as in `[a, b]`. Each reader
+ * returns the end of what it read, or 0 if the text is malformed, and none looks past `end`.
+ */
+import { NULL_LENGTH } from "../../layout";
+import { byteAt, intAt, setInt, setSpan, spanAt } from "../bytes";
+import {
+  BACKSLASH,
+  CLOSE_BRACE,
+  CLOSE_BRACKET,
+  COLON,
+  COMMA,
+  LOWER_CASE,
+  OPEN_BRACE,
+  OPEN_BRACKET,
+  QUOTE,
+  SPACE,
+} from "../characters";
+import { NULL_WORD, readString, unescapedEnd } from "../json/scalars";
+
+const STOPS = memory.data(32, 16);
+memory.fill(STOPS, u8(QUOTE), 16);
+memory.fill(STOPS + 16, u8(BACKSLASH), 16);
+
+@unmanaged
+class Splitter {
+  cells: usize;
+  count: i32;
+  /** Free space for strings without their escapes. */
+  scratch: usize;
+}
+
+const splitter = changetype<Splitter>(memory.data(offsetof<Splitter>()));
+
+/** @inline */
+function addCell(start: usize, length: i32): void {
+  setSpan(splitter.cells, splitter.count++, start, length);
+}
+
+/** @inline */
+function skipBlanks(at: usize, end: usize): usize {
+  while (at < end && byteAt(at) <= SPACE) at++;
+  return at;
+}
+
+/** The first quote or backslash, or a place at or past `end`. @inline */
+function nextStop(at: usize, end: usize): usize {
+  for (; at < end; at += 16) {
+    const text = v128.load(at);
+    const stops = i8x16.bitmask(v128.or(i8x16.eq(text, v128.load(STOPS)), i8x16.eq(text, v128.load(STOPS, 16))));
+    if (stops) return at + ctz(stops);
+  }
+  return at;
+}
+
+function skipString(at: usize, end: usize): usize {
+  for (at = nextStop(at + 1, end); at < end; at = nextStop(at + 2, end)) {
+    if (byteAt(at) == QUOTE) return at + 1;
+  }
+  return 0;
+}
+
+/** A bracket and a brace differ in the bit that tells the cases of a letter apart. @inline */
+function opens(byte: i32): bool {
+  return (byte | LOWER_CASE) == OPEN_BRACE;
+}
+
+/** @inline */
+function closes(byte: i32): bool {
+  return (byte | LOWER_CASE) == CLOSE_BRACE;
+}
+
+function skipContainer(at: usize, end: usize): usize {
+  for (let depth = 0; at && at < end; ) {
+    const byte = byteAt(at);
+    at = byte == QUOTE ? skipString(at, end) : at + 1;
+    depth += i32(opens(byte)) - i32(closes(byte));
+    if (depth == 0) return at;
+  }
+  return 0;
+}
+
+function readEscaped(at: usize, end: usize): usize {
+  if (!skipString(at, end)) return 0;
+  at = readString(at, splitter.scratch);
+  if (!at) return 0;
+  addCell(splitter.scratch, i32(unescapedEnd - splitter.scratch));
+  splitter.scratch = unescapedEnd;
+  return at;
+}
+
+/** Reads one value into a cell, with the blanks on both sides of it. Something must follow. @inline */
+function readElement(from: usize, end: usize): usize {
+  const start = skipBlanks(from, end);
+  let at = start;
+  if (start >= end) return 0;
+  if (byteAt(start) == QUOTE) {
+    at = nextStop(start + 1, end);
+    if (byteAt(at) == QUOTE) addCell(start + 1, i32(at++ - start) - 1);
+    else at = readEscaped(start, end);
+  } else if (opens(byteAt(start))) {
+    at = skipContainer(start, end);
+    addCell(start, i32(at - start));
+  } else {
+    for (; at < end; at++) {
+      const byte = byteAt(at);
+      if (byte == COMMA || byte == COLON || byte <= SPACE || closes(byte)) break;
+    }
+    if (at == start) return 0;
+    addCell(start, at == start + 4 && load<u32>(start) == NULL_WORD ? NULL_LENGTH : i32(at - start));
+  }
+  if (at) at = skipBlanks(at, end);
+  return at < end ? at : 0;
+}
+
+function readElements(at: usize, end: usize): usize {
+  if (byteAt(at) != OPEN_BRACKET) return 0;
+  const first = skipBlanks(at + 1, end);
+  if (first < end && byteAt(first) == CLOSE_BRACKET) return first + 1;
+  do at = readElement(at + 1, end);
+  while (at && byteAt(at) == COMMA);
+  return at && byteAt(at) == CLOSE_BRACKET ? at + 1 : 0;
+}
+
+/** Reads `key: value`, or `[key, value]`, in which a missing value is NULL. */
+function readEntry(at: usize, end: usize, isMember: bool): usize {
+  if (isMember) {
+    at = readElement(at, end);
+    return at && byteAt(at) == COLON ? readElement(at + 1, end) : 0;
+  }
+  const first = splitter.count;
+  at = readElements(skipBlanks(at, end), end);
+  while (at && splitter.count < first + 2) addCell(at, NULL_LENGTH);
+  splitter.count = first + 2;
+  if (at) at = skipBlanks(at, end);
+  return at < end ? at : 0;
+}
+
+function readEntries(at: usize, end: usize): usize {
+  if (!opens(byteAt(at))) return 0;
+  const isObject = byteAt(at) == OPEN_BRACE;
+  const closer = isObject ? CLOSE_BRACE : CLOSE_BRACKET;
+  const first = skipBlanks(at + 1, end);
+  if (first < end && byteAt(first) == closer) return first + 1;
+  do at = readEntry(at + 1, end, isObject);
+  while (at && byteAt(at) == COMMA);
+  return at && byteAt(at) == closer ? at + 1 : 0;
+}
+
+/**
+ * Points `cells` at the elements of each row, or at a map's keys and values in turn, from the cell `starts[0]` on. Writes
+ * where each row's cells end, lists the rows that are `malformed`, and returns their count. There is at most a cell for
+ * each 2 bytes of a list or 1.5 of a map, and `scratch` needs as many bytes as the texts have.
+ */
+export function splitElements(
+  texts: usize,
+  rows: i32,
+  isMap: bool,
+  scratch: usize,
+  starts: usize,
+  cells: usize,
+  malformed: usize,
+): i32 {
+  splitter.cells = cells;
+  splitter.count = intAt(starts, 0);
+  splitter.scratch = scratch;
+  let malformedCount = 0;
+  for (let row = 0; row < rows; row++) {
+    const text = spanAt(texts, row);
+    if (text.length >= 0) {
+      const end = text.start + text.length;
+      let at = skipBlanks(text.start, end);
+      if (at + 4 <= end && load<u32>(at) == NULL_WORD) at += 4;
+      else at = at == end ? 0 : isMap ? readEntries(at, end) : readElements(at, end);
+      if (!at || skipBlanks(at, end) != end) {
+        splitter.count = intAt(starts, row);
+        setInt(malformed, malformedCount++, row);
+      }
+    }
+    setInt(starts, row + 1, splitter.count);
+  }
+  return malformedCount;
+}
+
+/** How far `pairElements` has got: an item of the selection, and a place among that row's elements. */
+@unmanaged
+export class ElementCursor {
+  item: i32;
+  place: i32;
+}
+
+/**
+ * Lists up to `most` more elements of the selected rows, each as its row, its place and the first of its `width` cells,
+ * and returns their count. With `isOuter`, a row that has none gets cell 0.
+ */
+export function pairElements(
+  cursor: ElementCursor,
+  starts: usize,
+  width: i32,
+  selection: usize,
+  selected: i32,
+  isOuter: bool,
+  most: i32,
+  owners: usize,
+  places: usize,
+  firstCells: usize,
+): i32 {
+  let item = cursor.item;
+  let place = cursor.place;
+  let count = 0;
+  while (item < selected && count < most) {
+    const row = intAt(selection, item);
+    const cell = intAt(starts, row) + place * width;
+    const left = intAt(starts, row + 1) - cell;
+    setInt(owners, count, row);
+    setInt(places, count, place);
+    setInt(firstCells, count, cell & -i32(left > 0));
+    count += i32(left > 0) | i32(isOuter);
+    const hasMore = i32(left > width);
+    place = (place + 1) & -hasMore;
+    item += 1 - hasMore;
+  }
+  cursor.item = item;
+  cursor.place = place;
+  return count;
+}
