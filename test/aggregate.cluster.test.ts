@@ -17,13 +17,13 @@ beforeAll(async () => {
   await askDuckDb(`COPY (SELECT 'p' || i // 2 AS page, 'title ' || i AS title FROM range(500) t(i)) TO '${pages}'`);
 });
 
-const joined = (maxBroadcastBytes) =>
+const joined = (isAlwaysShuffled) =>
   planned(async (builder, left, right) => {
     const keyOf = async ({ columns }) => (await parseSelect("page", columns)).map((item) => item.expression);
     return join(builder, left, right, {
       type: "left",
       keys: [await keyOf(left), await keyOf(right)],
-      maxBroadcastBytes,
+      isAlwaysShuffled,
     });
   });
 
@@ -39,7 +39,7 @@ describe.each([
     ["sums of doubles", top, visits, { per: "page", score: "sum(seconds)", all: true, types: "seconds=double" }],
     ["lists", top, visits, { by: "page", score: "seconds", where: "uid < 900", k: 3, as: "list" }],
     ["a broadcast join", joined(), [visits, pages], {}],
-    ["a shuffle join", joined(0), [visits, pages], {}],
+    ["a shuffle join", joined(true), [visits, pages], {}],
   ])("%s", async (_, command, input, options) => {
     const remote = await written(command, input, { ...options, cluster: running().url, splitSize: "150KB" });
     expect(remote.split("\n").length).toBeGreaterThan(50);

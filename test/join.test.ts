@@ -1,3 +1,4 @@
+import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parseSelect, parseWhere } from "../shared/planner/clauses.js";
@@ -9,20 +10,20 @@ import { fileWith } from "./support/files.js";
 import { csvOf, groupBy, planned } from "./support/plans.js";
 import { written } from "./support/results.js";
 
-const BROADCAST = Number.POSITIVE_INFINITY;
-const SHUFFLE = -1;
+const BROADCAST = false;
+const SHUFFLE = true;
 
 const expressions = async (list, { columns }) => (await parseSelect(list, columns)).map((item) => item.expression);
 
-const joined = ({ type = "inner", on = [[], []], then = (_, relation) => relation }, maxBroadcastBytes) =>
+const joined = ({ type = "inner", on = [[], []], then = (_, relation) => relation }, isAlwaysShuffled) =>
   planned(async (builder, left, right) => {
     const keys = [await expressions(on[0], left), await expressions(on[1], right)];
-    return then(builder, join(builder, left, right, { type, keys, maxBroadcastBytes }));
+    return then(builder, join(builder, left, right, { type, keys, isAlwaysShuffled }));
   });
 
 /** The CSV of a join, which must be the same by either method. */
 async function eitherWay(joining, inputs, options = {}) {
-  const broadcast = await written(joined(joining, BROADCAST), inputs, options);
+  const broadcast = await written(joined(joining, BROADCAST), inputs, { ...options, memory: "1GB" });
   const shuffled = await written(joined(joining, SHUFFLE), inputs, options);
   expect(shuffled.length < 1e5 ? shuffled : shuffled === broadcast).toBe(shuffled.length < 1e5 ? broadcast : true);
   return broadcast;
@@ -89,7 +90,7 @@ describe("keys", () => {
     expect(text).toBe("a,b\n7,7\n007,7\n7.0,7\nNA,\nseven,\n");
   });
 
-  test.each([BROADCAST, SHUFFLE])("with a bad cell on the right name its line (broadcast up to %d)", async (method) => {
+  test.each([BROADCAST, SHUFFLE])("with a bad cell on the right name its line (shuffled: %s)", async (method) => {
     const sides = [fileWith("b\n1\n"), fileWith("b\n1\noops\n", "right.csv")];
     const job = joined({ on: ["b", "b"] }, method)(sides, { types: "b=int" });
     await expect(job).rejects.toThrow(/right\.csv:3: .*"oops"/);
@@ -112,7 +113,7 @@ test("a join's result is in order when it passes a reducer's memory, and NULL ke
     ),
   );
   const { report } = await joined(joining, SHUFFLE)([left, right], { reducers: 5, output: fileWith("") });
-  expect(report.stages[0].skewRatio).toBeLessThan(1.2);
+  expect(report.stages[1].skewRatio).toBeLessThan(1.2);
 });
 
 test("a hot key whose right rows pass a reducer's memory is joined in parts", async () => {
@@ -125,9 +126,14 @@ test("a hot key whose right rows pass a reducer's memory is joined in parts", as
   expect(text.split("\n")).toHaveLength(2 + 2 * 12_000 + 15_000 + 1 + 3000);
 });
 
-test("a small side is broadcast unless the planner is told otherwise", async () => {
-  const { report } = await joined({ on: ["a", "b"] })([fileWith("a\n1\n"), fileWith("b\n1\n")], {});
-  expect(report.shuffleRows).toBe(0);
+test("a side is broadcast if it really fits the memory, however small its file is", async () => {
+  const rights = Array.from({ length: 40_000 }, (_, row) => `${row % 9},${"x".repeat(300)}\n`);
+  const inputs = [fileWith("a\n1\n9\n"), fileWith(gzipSync(`b,pad\n${rights.join("")}`), "right.csv.gz")];
+  const then = (builder, relation) => groupBy(builder, relation, "a", "a, count(pad) as n");
+  const run = (memory) => joined({ type: "left", on: ["a", "b"], then })(inputs, { memory, threads: 2 });
+  const [ample, scarce] = [await run("1GB"), await run("16MB")];
+  expect([ample, scarce].map(({ report }) => report.stages[1].shuffleRows)).toEqual([0, 40_002]);
+  for (const { rows } of [ample, scarce]) expect(rows.map(({ n }) => n)).toEqual([4445, 0]);
 });
 
 describe("explode", () => {

@@ -47,11 +47,11 @@ class LocalJob {
     private readonly resources: Resources,
     private readonly blocks: LocalBlocks,
   ) {
-    const { threads } = resources;
+    const { threads, taskBytes } = resources;
     this.state = {
       plan,
       results: this.results,
-      shape: { mapSlots: threads, reduceSlots: threads, maxSplitBytes: MAX_SPLIT_BYTES },
+      shape: { mapSlots: threads, reduceSlots: threads, maxSplitBytes: MAX_SPLIT_BYTES, taskBytes },
     };
   }
 

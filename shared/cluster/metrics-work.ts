@@ -1,6 +1,7 @@
 import { sum } from "../model/collections.js";
 import type { Plan } from "../model/plan.js";
 import type { Task, TaskCounts, TaskResult } from "../model/task.js";
+import { stageOf } from "../tasks/broadcast.js";
 
 /** What one task adds to the row and byte counters. Over a job, these add up to the figures in its report. */
 export interface Work extends TaskCounts {
@@ -24,7 +25,7 @@ export function workOf(
   spilled: { rows: number; bytes: number },
 ): Work | undefined {
   if (task.kind === "sample" || task.kind === "census" || isSecondReading(task)) return undefined;
-  const stage = plan.stages[task.stage];
+  const stage = stageOf(plan, task);
   const isScan = task.kind === "map" && "table" in stage.inputs[task.input].source;
   const isShuffled = task.kind === "map" && stage.partitioning.kind !== "none";
   const isResult = !isShuffled && task.stage === plan.stages.length - 1;

@@ -62,9 +62,11 @@ export interface JoinSpec extends Pick<Handover, "isUnsorted"> {
   type: "inner" | "left";
   keys: [left: Expression[], right: Expression[]];
   values: [left: Expression[], right: Expression[]];
+  /** Forbids the lookup that otherwise replaces the stage, if its right side proves small. */
+  isAlwaysShuffled?: boolean;
 }
 
-/** Joins each batch with the whole output of a small stage. Appends that stage's columns. */
+/** Joins each batch with the whole output of a small stage. Appends that stage's columns. No planner makes one. */
 export interface LookupStep {
   kind: "lookup";
   type: "inner" | "left";

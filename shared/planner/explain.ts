@@ -43,7 +43,7 @@ function showJoin({ type, keys: [left, right] }: JoinSpec | LookupStep): string 
 function stepLine(step: Step): Line {
   if (step.kind === "filter") return ["filter", showExpression(step.condition)];
   if (step.kind === "project") return ["project", showAll(step.values)];
-  if (step.kind === "lookup") return ["join", `${showJoin(step)}, with stage ${step.stage} broadcast`];
+  if (step.kind === "lookup") return ["join", showJoin(step)];
   return ["explode", `${showExpression(step.collection)}${step.outer ? ", outer" : ""}`];
 }
 

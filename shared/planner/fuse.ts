@@ -4,11 +4,9 @@ import type { RankSpec, Stage, StageInput } from "../model/plan.js";
 
 const reads = ({ source }: StageInput, stage: number): boolean => "stage" in source && source.stage === stage;
 
-const looksUp = ({ steps }: StageInput, stage: number): boolean =>
-  steps.some((step) => step.kind === "lookup" && step.stage === stage);
-
-/** These operators place each row by its own position, in whatever order the rows arrive. */
-const ignoresOrder = ({ operator }: Stage): boolean => ["rank", "aggregate", "join"].includes(operator.kind);
+/** These place each row by its own position, in whatever order the rows arrive. A join may pass that order on. */
+const ignoresOrder = ({ operator }: Stage): boolean =>
+  operator.kind === "join" ? operator.isUnsorted === true : operator.kind === "rank" || operator.kind === "aggregate";
 
 /**
  * The rows that an early top-k keeps are keyed by their group, order and position, which breaks the later ties as the
@@ -47,12 +45,12 @@ function runEarly(aggregate: Stage, reader: Stage): [aggregate: Stage, reader: S
 
 export function fuseStages(planned: readonly Stage[]): Stage[] {
   const stages = [...planned];
-  for (const [index, stage] of stages.entries()) {
+  for (let index = stages.length - 1; index >= 0; index--) {
+    const stage = stages[index];
     const { operator } = stage;
     if (operator.kind !== "join" && (operator.kind !== "aggregate" || operator.half === "first")) continue;
     const readers = stages.filter(({ inputs }) => inputs.some((input) => reads(input, index)));
-    const isLookedUp = stages.some(({ inputs }) => inputs.some((input) => looksUp(input, index)));
-    if (readers.length === 0 || isLookedUp || !readers.every(ignoresOrder)) continue;
+    if (readers.length === 0 || !readers.every(ignoresOrder)) continue;
     if (operator.kind === "aggregate" && readers.length === 1 && canRunEarly(readers[0])) {
       const reader = stages.indexOf(readers[0]);
       [stages[index], stages[reader]] = runEarly(stage, readers[0]);

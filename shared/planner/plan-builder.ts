@@ -89,11 +89,10 @@ export class PlanBuilder {
     });
   }
 
-  /** The number of a stage whose output is the relation, which is added unless there is one. */
-  materialize(relation: Relation): number {
-    const [{ source, steps }] = relation.inputs;
-    if (relation.inputs.length === 1 && steps.length === 0 && "stage" in source) return source.stage;
-    return this.copy(relation);
+  /** The same rows as the whole output of a stage, which is added unless there is one. */
+  stored(relation: Relation): Relation {
+    const { columns } = relation;
+    return { inputs: [{ source: { stage: this.materialize(relation) }, columns, steps: [] }], columns };
   }
 
   /** The plan whose result is the relation, in the order of its positions. */
@@ -112,6 +111,13 @@ export class PlanBuilder {
       splitBytes: options.splitSize === undefined ? undefined : parseBytes("--split-size", options.splitSize),
       reducers: reducers === undefined ? undefined : checkInteger("--reducers", reducers, 1, MAX_REDUCERS),
     };
+  }
+
+  /** The number of such a stage. It is never a join, which may not run. */
+  materialize(relation: Relation): number {
+    const [{ source, steps }] = relation.inputs;
+    const isWhole = relation.inputs.length === 1 && steps.length === 0 && "stage" in source;
+    return isWhole && this.stages[source.stage].operator.kind !== "join" ? source.stage : this.copy(relation);
   }
 
   private copy({ inputs, columns }: Relation): number {

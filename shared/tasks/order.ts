@@ -2,6 +2,7 @@ import type { Plan, Stage } from "../model/plan.js";
 import type { BlockStore } from "../model/run.js";
 import type { FileSource } from "../model/table.js";
 import type { Task, TaskCounts } from "../model/task.js";
+import { stageOf } from "./broadcast.js";
 
 /** All that a thread needs in order to attempt a task. */
 export interface TaskOrder {
@@ -29,7 +30,7 @@ export function orderFor(
   task: Task,
   attempt: Pick<TaskOrder, "job" | "attempt" | "memoryBytes">,
 ): TaskOrder {
-  const stage = plan.stages[task.stage];
+  const stage = stageOf(plan, task);
   const isFinal = task.stage === plan.stages.length - 1 && task.kind === "reduce";
   const isConcatenated = stage.partitioning.kind !== "hash";
   return { ...attempt, task, stage, skipBadRows: plan.skipBadRows, keepsKeys: !(isFinal && isConcatenated) };

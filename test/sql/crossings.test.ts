@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { similar } from "../../services/index.js";
 import { workspace } from "../support/sql.js";
@@ -13,7 +12,6 @@ const { run, lines, folder } = workspace({
     { id: 2, v: null, m: { a: 1 } },
     { id: 3, v: [0, 1], m: { b: 2, c: null } },
   ]),
-  "repeats.csv.gz": gzipSync(`id,name\n${Array.from({ length: 50_000 }, (_, n) => `${n},x\n`).join("")}`),
 });
 
 describe("a join on <=>", () => {
@@ -28,11 +26,6 @@ describe("a join on <=>", () => {
       expect((await lines(query)).join(" ")).toBe(pairs);
     }
   });
-});
-
-test("compressed text that may be large is not broadcast", async () => {
-  const table = { t: join(folder, "t.csv"), r: join(folder, "repeats.csv.gz") };
-  expect(await run("SELECT name FROM t JOIN r USING (id)", { table }).explain()).toContain("both sides are shuffled");
 });
 
 describe("a nested order key", () => {

@@ -1,4 +1,5 @@
 /** The coordinator's half of streamed input: it deals a chunk's rows into batches, and puts them on the map queue. */
+
 import { randomBytes } from "node:crypto";
 import { splitChunk } from "../../../shared/cluster/chunk-codec.js";
 import { handlingOf } from "../../../shared/cluster/job/streaming.js";
@@ -9,6 +10,7 @@ import { range, sum } from "../../../shared/model/collections.js";
 import { InputError, ShardrankError } from "../../../shared/model/errors.js";
 import { KIB } from "../../../shared/model/limits.js";
 import { type Block, blockBytes, blockName, ownsBuffer } from "../../../shared/model/run.js";
+import { stageOf } from "../../../shared/tasks/broadcast.js";
 import { keyColumns } from "../../../shared/tasks/stream/columns.js";
 import { dealByKey } from "../../../shared/tasks/stream/deal.js";
 import type { Chunk, PieceBlock } from "../../../shared/tasks/stream/read-chunks.js";
@@ -66,7 +68,7 @@ function cut(portions: readonly Portion[], mostBytes: number): Portion[][] {
 async function deal(portions: Portion[], task: InputRequest["task"], spec: JobSpec): Promise<Portion[][]> {
   const count = Math.min(spec.shape.mapSlots, Math.floor(bytesOf(portions) / MIN_BATCH_BYTES));
   if (task.kind !== "map" || count <= 1) return cut(portions, Number.MAX_VALUE);
-  const stage = spec.plan.stages[task.stage];
+  const stage = stageOf(spec.plan, task);
   const keys = { columns: stage.inputs[task.input].columns.length, keyColumns: keyColumns(stage, task.input), count };
   const share = bytesOf(portions) / count;
   if (keys.keyColumns.length === 0) return cut(portions, share);

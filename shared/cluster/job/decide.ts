@@ -72,7 +72,7 @@ function workOf(spec: JobSpec, history: History, state: JobState, tasks: Task[],
     const feed = history.feeds.get(task.id);
     assignments.push(...(feed?.assignments(task) ?? []));
     if (input || feed?.wantsRows === false) continue;
-    const inputs = streamedInputs(spec, task.stage);
+    const inputs = streamedInputs(spec, task);
     input = { generation, task, inputs, next: feed?.chunks ?? 0, chunkBytes: chunkBytesOf(spec) };
   }
   const waitingBytes = sum(assignments, ({ consumes = [] }) => sum(consumes, (run) => run.bytes));
@@ -85,7 +85,7 @@ function workOf(spec: JobSpec, history: History, state: JobState, tasks: Task[],
     input,
     hasRoom: folds.length === 0 && waitingBytes < windowBytesOf(spec),
     needsClient: spec.plan.stages.some(
-      (_, stage) => !stages[stage] && !reducing.has(stage) && streamedInputs(spec, stage).length > 0,
+      (_, stage) => !stages[stage] && !reducing.has(stage) && streamedInputs(spec, { stage }).length > 0,
     ),
   };
 }

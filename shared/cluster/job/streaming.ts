@@ -1,7 +1,9 @@
 /** Which of a job's tasks the client feeds, and how fast. */
+
 import { range } from "../../model/collections.js";
 import { KIB, MIB } from "../../model/limits.js";
 import type { Task } from "../../model/task.js";
+import { stageOf } from "../../tasks/broadcast.js";
 import { isDivisible } from "../../tasks/stream/columns.js";
 import type { ChunkEntry, JobSpec } from "../protocol.js";
 import type { FedTask } from "./feed.js";
@@ -15,8 +17,8 @@ export const chunkBytesOf = ({ budgetBytes }: JobSpec): number =>
 
 export const windowBytesOf = (spec: JobSpec): number => WINDOW_CHUNKS * chunkBytesOf(spec);
 
-export function streamedInputs({ plan, streamed }: JobSpec, stage: number): number[] {
-  const { inputs } = plan.stages[stage];
+export function streamedInputs({ plan, streamed }: JobSpec, task: Pick<Task, "stage" | "sides">): number[] {
+  const { inputs } = stageOf(plan, task);
   return range(inputs.length).filter((input) => {
     const { source } = inputs[input];
     return "table" in source && streamed.includes(source.table);
@@ -24,7 +26,7 @@ export function streamedInputs({ plan, streamed }: JobSpec, stage: number): numb
 }
 
 export function isFed(task: Task, spec: JobSpec): task is FedTask {
-  const inputs = spec.streamed.length === 0 ? [] : streamedInputs(spec, task.stage);
+  const inputs = spec.streamed.length === 0 ? [] : streamedInputs(spec, task);
   if (task.kind === "sample") return task.probes.some(({ input }) => inputs.includes(input));
   return task.kind === "map" && inputs.includes(task.input) && task.pieces.length > 0;
 }
@@ -32,8 +34,8 @@ export function isFed(task: Task, spec: JobSpec): task is FedTask {
 /** What becomes of a task's chunks. */
 export function handlingOf(task: FedTask, spec: JobSpec): Pick<ChunkEntry, "isWhole" | "streamedInputs" | "pool"> {
   const { stage, partitions, kinds } = task;
-  const { operator, partitioning, inputs } = spec.plan.stages[stage];
-  const streamed = streamedInputs(spec, stage);
+  const { operator, partitioning, inputs } = stageOf(spec.plan, task);
+  const streamed = streamedInputs(spec, task);
   // Runs that rest on a guessed split start may yet be thrown out, so they must not be folded into others.
   const canFold =
     operator.kind === "rank" &&

@@ -1,87 +1,92 @@
 import { Arena, Scope } from "../../kernels/arena.js";
 import { kernels, type Pointer } from "../../kernels/heap.js";
-import { MAX_BATCH_ROWS, NULL_LENGTH, SPAN_BYTES } from "../../kernels/layout.js";
+import { MAX_BATCH_ROWS, MAX_FRAME_OVERHEAD, SPAN_BYTES } from "../../kernels/layout.js";
 import { MIB } from "../../model/limits.js";
+import { takeColumns } from "../batch/frames.js";
 import { Slots } from "../batch/slots.js";
-import { type Selection, type Spans, setSpan, totalLength } from "../batch/vector.js";
+import { pointerList, repeatText, rowAt, type Selection, type Spans, totalLength } from "../batch/vector.js";
 import { GroupTable } from "../keys/group-table.js";
 
 /** About the most text that one batch of pairs should stand for, however often a wide row repeats in it. */
 export const PAIR_BATCH_BYTES = 4 * MIB;
+const LINK_BYTES = 4;
 
 /** Rows of the two sides that match, in the order of the left rows and then of the right. */
 export interface Pairs {
   lefts: Selection;
-  rights: Selection;
+  /** For each pair, the right row's position and then its columns. */
+  rights: Spans[];
 }
 
-/** The right rows of a join, by key. Row 0 is what an unmatched left row is paired with: NULLs, and no position. */
+/** The right rows of a join, by key. A row's parts lie together, so that a match misses the cache once for all. */
 export class JoinTable {
-  rows = 0;
   private readonly scope = new Scope();
   private readonly keys = this.scope.own(new GroupTable());
   private readonly data = this.scope.own(new Arena());
-  private readonly chains = this.scope.own(new Slots(8));
-  private readonly nexts = this.scope.own(new Slots(4));
-  /** The positions, then each column. */
-  private readonly parts: Slots[];
-  private rowBytes = 0;
+  private readonly chains = this.scope.own(new Slots(2 * LINK_BYTES));
+  private readonly width: number;
+  /** What an unmatched left row is paired with. It has no position. */
+  private readonly standIn: Pointer;
 
-  constructor(columns: number) {
-    this.parts = Array.from({ length: 1 + columns }, () => this.scope.own(new Slots(SPAN_BYTES)));
-    for (const [index, part] of this.parts.entries()) {
-      part.grow(1);
-      setSpan(part.at(0), 0, part.at(0), index === 0 ? 0 : NULL_LENGTH);
-    }
+  /** `missing` has the stand-in's value for each column. */
+  constructor(missing: readonly (string | null)[]) {
+    const arena = this.scope.own(new Arena());
+    const parts = ["", ...missing].map((text) => repeatText(text, 1, arena));
+    this.width = parts.length;
+    this.standIn = this.store(parts, 1, arena.copy(new Uint8Array(4)), arena.copy(new Uint8Array(8)), arena, arena);
   }
 
   get bytes(): number {
-    return this.keys.bytes + this.data.usedBytes + this.rows * (SPAN_BYTES * this.parts.length + 12);
-  }
-
-  get positions(): Spans {
-    return this.parts[0].at(0);
-  }
-
-  get columns(): Spans[] {
-    return this.parts.slice(1).map((part) => part.at(0));
+    return this.keys.bytes + this.data.usedBytes + this.chains.bytes;
   }
 
   /** Copies rows in. `parts` are their positions, then their columns. */
   add(keys: Spans, parts: readonly Spans[], rows: number, arena: Arena): void {
     if (rows === 0) return;
-    const first = this.rows + 1;
     const ids = this.keys.find(keys, rows, arena);
     this.chains.grow(this.keys.size);
-    this.nexts.grow(first + rows);
-    kernels.linkMatches(this.chains.at(0), this.nexts.at(0), ids, rows, first);
-    for (const [index, spans] of parts.entries()) {
-      this.parts[index].grow(first + rows);
-      kernels.copySpans(spans, rows, this.data.take(kernels.totalLength(spans, rows)), this.parts[index].at(first));
-    }
-    this.rows += rows;
-    this.rowBytes = Math.max(this.rowBytes, totalLength(parts, rows) / rows + SPAN_BYTES * parts.length);
+    this.store(parts, rows, ids, this.chains.at(0), this.data, arena);
   }
 
   /** The pairs for some left rows, of about `leftBytes` each. Each batch of them is valid until the next. */
   *match(keys: Spans, rows: number, isOuter: boolean, arena: Arena, leftBytes = 0): Iterable<Pairs> {
-    const most = Math.min(MAX_BATCH_ROWS, Math.ceil(PAIR_BATCH_BYTES / (this.rowBytes + leftBytes)));
-    const ids = this.keys.find(keys, rows, arena, false);
-    const probe: Pointer = arena.copy(new Uint8Array(8));
-    const [lefts, rights] = [arena.take(4 * most), arena.take(4 * most)];
-    for (let count = most; count === most; ) {
-      count = kernels.findMatches(probe, this.chains.at(0), this.nexts.at(0), ids, rows, isOuter, most, lefts, rights);
-      if (count > 0) yield { lefts: { rows: lefts, count }, rights: { rows: rights, count } };
+    const { width } = this;
+    const most = Math.min(MAX_BATCH_ROWS, Math.ceil(PAIR_BATCH_BYTES / (leftBytes + SPAN_BYTES * width)));
+    const firsts = this.keys.find(keys, rows, arena, false);
+    kernels.firstMatches(this.chains.at(0), firsts, rows, isOuter ? this.standIn : 0);
+    const lefts = arena.take(4 * most);
+    const rights = takeColumns(width, most, arena);
+    const columns = pointerList(rights, arena);
+    for (let left = 0; ; ) {
+      const count = kernels.findMatches(firsts, left, rows, most, PAIR_BATCH_BYTES, lefts, columns, width);
+      if (count === 0) return;
+      left = rowAt({ rows: lefts, count }, count - 1);
+      yield { lefts: { rows: lefts, count }, rights };
     }
   }
 
   clear(): void {
     this.keys.clear();
     this.data.reset();
-    this.rows = this.rowBytes = this.chains.length = 0;
+    this.chains.length = 0;
   }
 
   dispose(): void {
     this.scope.dispose();
+  }
+
+  private store(
+    parts: readonly Spans[],
+    rows: number,
+    ids: Pointer,
+    chains: Pointer,
+    into: Arena,
+    work: Arena,
+  ): Pointer {
+    const length = totalLength(parts, rows);
+    // Only a part of 254 bytes or more has a long frame.
+    const data = into.take(length + rows * (LINK_BYTES + parts.length) + Math.ceil(length / 254) * MAX_FRAME_OVERHEAD);
+    kernels.storeMatches(chains, ids, rows, pointerList(parts, work), parts.length, data);
+    return data;
   }
 }

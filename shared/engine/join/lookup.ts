@@ -1,10 +1,8 @@
-/** The broadcast join. Each thread reads the small side into a table once, and keeps it for its later tasks. */
-import type { Arena } from "../../kernels/arena.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
 import type { LookupStep } from "../../model/relational.js";
 import type { Batch, RowSource } from "../batch/batch.js";
 import { toSpans } from "../batch/convert.js";
-import { gather, type Selection, type Spans, textVector } from "../batch/vector.js";
+import { gather, type Spans, textVector } from "../batch/vector.js";
 import type { TaskContext } from "../operator.js";
 import { blockBatches } from "../shuffle/block-batches.js";
 import { mergeRuns } from "../shuffle/merge.js";
@@ -33,22 +31,22 @@ export async function compileLookup(step: LookupStep, context: TaskContext): Pro
   const { job, task, scope } = context;
   const cacheKey = `${stageKey(job, task.stage)}lookup${JSON.stringify([step.stage, step.keys[1]])}`;
   const cached = takeCached<JoinTable>(cacheKey);
-  const table = cached ?? new JoinTable(step.columns.length);
+  const table = cached ?? new JoinTable(step.columns.map(() => null));
   let isWhole = cached !== undefined;
   scope.own({ dispose: () => (isWhole ? putCached(cacheKey, table) : table.dispose()) });
   if (!isWhole) await fill(table, step, context);
   isWhole = true;
+  // The operator is made after the steps, and gets what the tables leave.
+  context.memoryBytes = Math.max(context.memoryBytes / 2, context.memoryBytes - table.bytes);
 
   const keyOf = compileJoinKey(step.keys[0], context);
   const widen = widener(step.width, context);
-  const { columns, positions } = table;
   function* pairings(identities: Spans, { rows, arena }: Batch): Iterable<Pairing> {
     for (const { lefts, rights } of table.match(identities, rows, step.type === "left", arena)) {
-      const matched = (spans: Spans, pick: Selection, into: Arena): Spans =>
-        gather(spans, SPAN_BYTES, { rows: gather(rights.rows, 4, pick, into), count: pick.count }, into);
+      const [positions, ...columns] = rights;
       const source: RowSource = {
-        column: (index, pick, into) => textVector(matched(columns[index], pick, into)),
-        positions: (pick, into) => matched(positions, pick, into),
+        column: (index, pick, into) => textVector(gather(columns[index], SPAN_BYTES, pick, into)),
+        positions: (pick, into) => gather(positions, SPAN_BYTES, pick, into),
       };
       yield { lefts, rights: source };
     }

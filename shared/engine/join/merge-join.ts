@@ -5,7 +5,7 @@ import type { JoinSpec } from "../../model/relational.js";
 import type { Block } from "../../model/run.js";
 import type { ReduceTask } from "../../model/task.js";
 import { takeColumns } from "../batch/frames.js";
-import { concatenate, gather, repeatText, type Spans, setSpan, spanBytes } from "../batch/vector.js";
+import { concatenate, gather, repeatText, type Spans, spanBytes } from "../batch/vector.js";
 import type { TaskContext } from "../operator.js";
 import { loadBlock } from "../shuffle/block-buffers.js";
 import { readBlocks, wholeRun } from "../shuffle/merge.js";
@@ -65,7 +65,7 @@ export class MergeJoin {
     private readonly sorter: PositionSorter,
   ) {
     const { scope, blocks, output } = context;
-    this.table = scope.own(new JoinTable(1));
+    this.table = scope.own(new JoinTable([",".repeat(Math.max(0, spec.values[1].length - 1))]));
     this.arena = scope.own(new Arena());
     this.pairArena = scope.own(new Arena());
     this.overflow = scope.own(new RunOutput(blocks, `${output.attempt}-hot`));
@@ -122,22 +122,13 @@ export class MergeJoin {
     const { pairArena: arena, spec } = this;
     const [leftWidth, rightWidth] = spec.values.map((values) => values.length);
     const leftBytes = kernels.totalLength(left.lines, left.rows) / left.rows;
-    const [rightLines] = table.columns;
-    const nulls = Buffer.from(",".repeat(Math.max(0, rightWidth - 1)));
-    setSpan(rightLines, 0, work.copy(nulls), nulls.length);
     for (const { lefts, rights } of table.match(left.keys, left.rows, isOuter, work, leftBytes)) {
       const rows = lefts.count;
       arena.reset();
-      const pairUp = (ofLeft: Spans, between: Spans[], ofRight: Spans): Spans => {
-        const parts = [
-          gather(ofLeft, SPAN_BYTES, lefts, arena),
-          ...between,
-          gather(ofRight, SPAN_BYTES, rights, arena),
-        ];
-        return concatenate(parts, rows, arena);
-      };
+      const pairUp = (ofLeft: Spans, ...rest: Spans[]): Spans =>
+        concatenate([gather(ofLeft, SPAN_BYTES, lefts, arena), ...rest], rows, arena);
       const comma = leftWidth > 0 && rightWidth > 0 ? [repeatText(",", rows, arena)] : [];
-      await this.sorter.add(pairUp(left.positions, [], table.positions), pairUp(left.lines, comma, rightLines), rows);
+      await this.sorter.add(pairUp(left.positions, rights[0]), pairUp(left.lines, ...comma, rights[1]), rows);
       await this.context.breathe();
     }
   }
@@ -148,7 +139,11 @@ export class MergeJoin {
     await overflow.settle();
     const scope = new Scope();
     try {
-      const [table, region, arena] = [scope.own(new JoinTable(1)), scope.own(new Region()), scope.own(new Arena())];
+      const [table, region, arena] = [
+        scope.own(new JoinTable([null])),
+        scope.own(new Region()),
+        scope.own(new Arena()),
+      ];
       for await (const block of readBlocks(context.blocks, wholeRun(overflow.runs[run]))) {
         table.clear();
         arena.reset();

@@ -225,9 +225,7 @@ export class StageMaker {
 
   /** Beside other inputs, rows get other positions. So `rand`, which hashes them, must have run in a stage before. */
   private apart(relation: Relation): Relation {
-    const { inputs, columns } = relation;
-    if (!inputs.some(({ steps }) => steps.some(isVolatileStep))) return relation;
-    return { inputs: [{ source: { stage: this.builder.materialize(relation) }, columns, steps: [] }], columns };
+    return relation.inputs.some(({ steps }) => steps.some(isVolatileStep)) ? this.builder.stored(relation) : relation;
   }
 
   private union({ branches, fields }: Union, needed: readonly Field[]): Rows {

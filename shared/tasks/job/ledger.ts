@@ -9,6 +9,8 @@ export interface JobShape {
   reduceSlots: number;
   /** The most that one task reads, unless the plan names a split size. */
   maxSplitBytes: number;
+  /** The memory of a map task, if it is known. */
+  taskBytes?: number;
 }
 
 /** Everything that a job's next step depends on. */

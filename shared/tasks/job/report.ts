@@ -4,6 +4,7 @@ import type { Plan, Stage } from "../../model/plan.js";
 import type { HotKey, JobReport, StageReport } from "../../model/report.js";
 import type { Run } from "../../model/run.js";
 import type { TaskCounts } from "../../model/task.js";
+import { stageOf } from "../broadcast.js";
 import type { Done, FinishedStage } from "./ledger.js";
 import { firstStray } from "./settle-kinds.js";
 
@@ -82,7 +83,7 @@ export function jobReport(
   const stages = finished.map((stage, index) => stageReport(plan.stages[index], stage));
   const all = finished.flatMap(({ maps, reduces }) => [...maps, ...reduces]);
   const scans = all.filter(
-    ({ task }) => task.kind === "map" && "table" in plan.stages[task.stage].inputs[task.input].source,
+    ({ task }) => task.kind === "map" && "table" in stageOf(plan, task).inputs[task.input].source,
   );
   return {
     rowsRead: total(scans, "rowsRead"),

@@ -10,6 +10,7 @@ import type { Plan } from "../../model/plan.js";
 import type { Block } from "../../model/run.js";
 import { type FileSource, fileAt } from "../../model/table.js";
 import type { FilePiece } from "../../model/task.js";
+import { stageOf } from "../broadcast.js";
 import { readPiece } from "../source.js";
 import { usedColumns } from "../used-columns.js";
 import { RowBlockWriter } from "./row-blocks.js";
@@ -50,7 +51,7 @@ export class PieceReader {
   /** For a sample, it stops after one batch. */
   async *blocks(input: number, given: FilePiece, sift: BatchStep, context: TaskContext): AsyncIterable<Harvest> {
     const { task, counts } = context;
-    const stage = this.plan.stages[task.stage];
+    const stage = stageOf(this.plan, task);
     const { source, columns } = stage.inputs[input];
     const { table } = source as { table: number };
     const place = (offset: number): string => `${table}/${given.ordinal}/${offset}`;

@@ -7,6 +7,7 @@ import type { Plan } from "../../model/plan.js";
 import { type Block, type BlockStore, blockBytes } from "../../model/run.js";
 import type { FileSource } from "../../model/table.js";
 import type { FilePiece, MapTask, SampleTask, TaskResult } from "../../model/task.js";
+import { stageOf } from "../broadcast.js";
 import { contextFor } from "../context.js";
 import { orderFor } from "../order.js";
 import { PieceReader, type Refusals } from "./piece-reader.js";
@@ -100,13 +101,14 @@ export class ChunkReader {
     this.latest = undefined;
   }
 
-  private sieveFor({ stage, input }: MapTask): Sieve {
-    const { stages, tables } = this.plan;
-    const { table } = stages[stage].inputs[input].source as { table: number };
+  private sieveFor(task: MapTask): Sieve {
+    const { input } = task;
+    const stage = stageOf(this.plan, task);
+    const { table } = stage.inputs[input].source as { table: number };
     return new Sieve(
-      stages[stage],
+      stage,
       input,
-      sum(tables[table].files, (file) => file.size),
+      sum(this.plan.tables[table].files, (file) => file.size),
     );
   }
 

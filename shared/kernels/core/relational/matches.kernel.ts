@@ -1,19 +1,17 @@
-/** A join's table: for each key, a chain of its rows in the order they were added. Row 0 ends a chain. */
+/** A join's table: for each key, a chain of its rows in the order they were added. A row is a link, then frames. */
 
-import { append, byteAt, intAt, setInt, setSpan, spanAt } from "../bytes";
+import { byteAt, intAt, keepLoads, setInt, setSpan, spanAt } from "../bytes";
 import { RowView, readRow } from "../shuffle/block";
+import { readFrame, writeFrame } from "./frames";
+
+const LINK_BYTES = 4;
+/** Few enough that the rows fetched for them are still in the cache when they are read. */
+const FETCHED_AT_ONCE = 64;
 
 @unmanaged
 class Chain {
-  first: i32;
-  last: i32;
-}
-
-/** How far a probe has got: the left row, and the next of its matches, or 0 if it has yet to look. */
-@unmanaged
-export class Probe {
-  left: i32;
-  right: i32;
+  first: usize;
+  last: usize;
 }
 
 const view = changetype<RowView>(memory.data(offsetof<RowView>()));
@@ -22,53 +20,64 @@ function chainAt(chains: usize, id: i32): Chain {
   return changetype<Chain>(chains + id * offsetof<Chain>());
 }
 
-/** Adds rows, numbered from `firstRow`, to their keys' chains. The chain of a new key must be cleared. */
-export function linkMatches(chains: usize, nexts: usize, ids: usize, rows: i32, firstRow: i32): void {
-  for (let item = 0; item < rows; item++) {
-    const chain = chainAt(chains, intAt(ids, item));
-    const row = firstRow + item;
-    if (chain.first) setInt(nexts, chain.last, row);
-    else chain.first = row;
-    chain.last = row;
-    setInt(nexts, row, 0);
-  }
-}
-
-/** Lists up to `most` more pairs, and returns their count. With `isOuter`, a left row with no match is paired with 0. */
-export function findMatches(
-  probe: Probe,
-  chains: usize,
-  nexts: usize,
-  ids: usize,
-  rows: i32,
-  isOuter: bool,
-  most: i32,
-  lefts: usize,
-  rights: usize,
-): i32 {
-  let left = probe.left;
-  let right = probe.right;
-  let count = 0;
-  while (left < rows && count < most) {
-    if (!right && intAt(ids, left) >= 0) right = chainAt(chains, intAt(ids, left)).first;
-    setInt(lefts, count, left);
-    setInt(rights, count, right);
-    count += i32(right != 0 || isOuter);
-    if (right) right = intAt(nexts, right);
-    left += i32(right == 0);
-  }
-  probe.left = left;
-  probe.right = right;
-  return count;
-}
-
-/** Copies the bytes of the spans to `data`, and points `to` at the copies. */
-export function copySpans(spans: usize, rows: i32, data: usize, to: usize): void {
+/** Copies rows of `count` parts to `data`, and adds them to their keys' chains. The chain of a new key must be cleared. */
+export function storeMatches(chains: usize, ids: usize, rows: i32, parts: usize, count: i32, data: usize): void {
   for (let row = 0; row < rows; row++) {
-    const span = spanAt(spans, row);
-    setSpan(to, row, data, span.length);
-    data = append(data, span.start, max(span.length, 0));
+    const chain = chainAt(chains, intAt(ids, row));
+    if (chain.first) store<usize>(chain.last, data);
+    else chain.first = data;
+    chain.last = data;
+    store<usize>(data, 0);
+    data += LINK_BYTES;
+    for (let part = 0; part < count; part++) {
+      const span = spanAt(intAt(parts, part), row);
+      data = writeFrame(data, span.start, span.length);
+    }
   }
+}
+
+/** Replaces each key's id with its first row, or with `standIn` if it is absent. */
+export function firstMatches(chains: usize, ids: usize, rows: i32, standIn: usize): void {
+  for (let row = 0; row < rows; row++) {
+    const id = intAt(ids, row);
+    setInt(ids, row, i32(id < 0 ? standIn : chainAt(chains, id).first));
+  }
+}
+
+/**
+ * Lists more pairs, from the row `left` on, until they are `most` or their right rows have `bytes`, and returns their
+ * count. `nexts` holds each left row's next match, or 0, and is moved on. `parts` lists the spans for the right rows.
+ */
+export function findMatches(
+  nexts: usize,
+  left: i32,
+  rows: i32,
+  most: i32,
+  bytes: i32,
+  lefts: usize,
+  parts: usize,
+  count: i32,
+): i32 {
+  let found = 0;
+  for (let fetched = left; left < rows && found < most && bytes > 0; ) {
+    if (left == fetched) {
+      let loaded = 0;
+      for (const end = min(rows, left + FETCHED_AT_ONCE); fetched < end; fetched++) {
+        loaded += byteAt(intAt(nexts, fetched)) + byteAt(intAt(nexts, fetched) + 48);
+      }
+      keepLoads(loaded);
+    }
+    const right = usize(intAt(nexts, left));
+    if (right) {
+      let at = right + LINK_BYTES;
+      for (let part = 0; part < count; part++) at = readFrame(at, intAt(parts, part), found);
+      bytes -= i32(at - right);
+      setInt(lefts, found++, left);
+      setInt(nexts, left, load<i32>(right));
+    }
+    left += i32(intAt(nexts, left) == 0);
+  }
+  return found;
 }
 
 /** Points at the parts of a shuffled block's rows, whose order part is one byte for their side. */
