@@ -22,6 +22,15 @@ export interface KeyedRows {
   watched?: { ids: Pointer; prefixes: Pointer };
 }
 
+/** Rows being listed by hash partition and then by key. */
+interface Sorting {
+  entries: Pointer;
+  /** Where each partition ends. */
+  hashEnds: number[];
+  /** Sorts until more than `taken` entries are in their places, or all are, and returns how many. */
+  sortOn(taken: number): number;
+}
+
 /** Collects a mapper's rows, and writes them as one sorted run for each partition. */
 export class SortBuffer {
   count = 0;
@@ -72,23 +81,26 @@ export class SortBuffer {
 
   /** Marks the rows past the ranker's limit, and tells the cut-offs each full group's last key. */
   cut(ranker: Ranker, cutoffs: Pointer): void {
-    this.sort(1, ranker, cutoffs);
+    const { entries, sortOn } = this.startSort(1, ranker, cutoffs);
     for (let next = 0; next < this.count; )
-      next = kernels.takeRecords(this.entries.start, next, this.count, ranker.pointer, cutoffs, 0);
+      next = kernels.takeRecords(entries, next, sortOn(next), ranker.pointer, cutoffs, 0);
   }
 
   /** Writes the rows within the ranker's limit, if there is one, and empties the buffer. */
   async flush(ranker?: Ranker, cutoffs: Pointer = 0): Promise<void> {
     if (this.count === 0) return;
     const { output, task } = this.context;
-    const hashEnds = this.sort(task.boundaries ? 1 : task.partitions, ranker, cutoffs);
-    const entries = this.entries.start;
-    const rangeEnds = task.boundaries?.map(({ key }) =>
-      kernels.countBefore(entries, this.count, this.arena.copy(Buffer.from(key, "hex")), key.length / 2),
-    );
+    const { entries, hashEnds, sortOn } = this.startSort(task.boundaries ? 1 : task.partitions, ranker, cutoffs);
+    const boundaries = task.boundaries?.map(({ key }) => [this.arena.copy(Buffer.from(key, "hex")), key.length / 2]);
+    /** Where a partition ends, as far as the sorted entries tell. */
+    const endOf = (partition: number, sorted: number): number => {
+      if (!boundaries) return Math.min(hashEnds[partition], sorted);
+      const [key, keyBytes] = boundaries[partition] ?? [];
+      return key ? kernels.countBefore(entries, sorted, key, keyBytes) : sorted;
+    };
     let next = 0;
-    for (const [partition, end] of (rangeEnds ? [...rangeEnds, this.count] : hashEnds).entries()) {
-      while (next < end) {
+    for (let partition = 0; partition < task.partitions; partition++) {
+      for (let end = endOf(partition, sortOn(next)); next < end; end = endOf(partition, sortOn(next))) {
         next = kernels.takeRecords(entries, next, end, ranker?.pointer ?? 0, cutoffs, output.builder.pointer);
         if (output.builder.isFull) await output.addBlock(output.builder.close());
       }
@@ -109,15 +121,22 @@ export class SortBuffer {
     this.arena.dispose();
   }
 
-  /** Lists the rows by hash partition and then by key, and returns where each partition ends. */
-  private sort(partitions: number, ranker: Ranker | undefined, cutoffs: Pointer): number[] {
+  private startSort(partitions: number, ranker: Ranker | undefined, cutoffs: Pointer): Sorting {
+    const { count } = this;
     this.arena.reset();
     if (ranker) kernels.restartRanker(ranker.pointer);
     if (cutoffs) kernels.forgetLastKeys(cutoffs);
-    const entries = this.entries.reserve(2 * ENTRY_BYTES * this.count);
+    const entries = this.entries.reserve(2 * ENTRY_BYTES * count);
     const ends = this.arena.take(4 * (partitions + 1));
-    const sort = kernels.startSort(this.records.start, this.count, partitions, entries, ends);
-    while (kernels.continueSort(sort));
-    return [...int32s.subarray(ends >> 2, (ends >> 2) + partitions)];
+    const sort = kernels.startSort(this.records.start, count, partitions, entries, ends);
+    let sorted = kernels.continueSort(sort, entries, count);
+    return {
+      entries,
+      hashEnds: [...int32s.subarray(ends >> 2, (ends >> 2) + partitions)],
+      sortOn(taken) {
+        while (sorted <= taken && sorted < count) sorted = kernels.continueSort(sort, entries, count);
+        return sorted;
+      },
+    };
   }
 }

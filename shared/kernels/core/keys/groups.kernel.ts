@@ -5,19 +5,20 @@
  * and inserting are separate loops, which lets the processor overlap the cache misses of many rows.
  */
 
+import { allocateCleared, append, byteAt, Growable, intAt, keepLoads, setInt, setSpan, spanAt } from "../bytes";
 import {
-  allocateCleared,
-  append,
-  byteAt,
-  commonLength,
-  Growable,
-  intAt,
-  keepLoads,
-  setInt,
-  setSpan,
-  spanAt,
-} from "../bytes";
-import { hashOf, LONG_MARK, longHash, MAX_SHORT_BYTES, shortHash, shortTag, TAG_BYTES, Tag, tagAt } from "./tags";
+  areLongKeysEqual,
+  hashOf,
+  LONG_HASH_FACTORS,
+  LONG_MARK,
+  longHash,
+  MAX_SHORT_BYTES,
+  shortHash,
+  shortTag,
+  TAG_BYTES,
+  Tag,
+  tagAt,
+} from "./tags";
 
 /** Not 0, so that equal tags alone never match two long keys. */
 const FIRST_LONG_OFFSET = 16;
@@ -92,7 +93,7 @@ function makeRoom(table: GroupTable, groups: i32): void {
 function isSameLongKey(table: GroupTable, tag: Tag, wanted: Tag, key: usize): bool {
   const length = i32(wanted.high);
   if (tag.high != wanted.high || u32(tag.low) != u32(wanted.low)) return false;
-  return commonLength(table.longKeys.start + usize(tag.low >> 32), key, length) >= length;
+  return areLongKeysEqual(table.longKeys.start + usize(tag.low >> 32), key, length);
 }
 
 /** Follows the slots from a key's home. Returns its id, or -1 if it is absent and `insert` is false. @inline */
@@ -134,13 +135,17 @@ export function guessShortIds(slots: usize, shift: i32, keys: usize, rows: i32, 
 }
 
 function guessLongIds(slots: usize, shift: i32, keys: usize, rows: i32, wanted: usize, ids: usize): void {
+  const factors = v128.load(LONG_HASH_FACTORS);
   for (let row = 0; row < rows; row++) {
     const key = spanAt(keys, row);
     if (key.length <= MAX_SHORT_BYTES) continue;
     const tag = tagAt(wanted, row);
-    tag.low = longHash(key.start, key.length);
+    tag.low = longHash(key.start, key.length, factors);
     tag.high = LONG_MARK | u64(key.length);
-    setInt(ids, row, intAt(slots, u32(tag.low) >> shift) - 1);
+  }
+  for (let row = 0; row < rows; row++) {
+    const tag = tagAt(wanted, row);
+    if (tag.high >= LONG_MARK) setInt(ids, row, intAt(slots, u32(tag.low) >> shift) - 1);
   }
 }
 

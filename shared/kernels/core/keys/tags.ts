@@ -2,7 +2,7 @@
  * A key as 16 bytes that one instruction can compare. A key of up to 15 bytes is its own tag. A longer one's tag is its
  * hash, its length and its place in a table's store of long keys.
  */
-import { hashBytes, mix, Span } from "../bytes";
+import { Span } from "../bytes";
 
 export const MAX_SHORT_BYTES = 15;
 export const TAG_BYTES = 16;
@@ -40,9 +40,35 @@ export function shortHash(low: u64, high: u64): u32 {
   return u32(((folded ^ (folded >> 32)) * 0x9e3779b97f4a7c15) >> 32);
 }
 
-/** The top of `hashBytes` picks partitions, so a partition's keys agree on it and would crowd into few slots. @inline */
-export function longHash(key: usize, length: i32): u32 {
-  return u32(mix(hashBytes(key, length)) >> 32);
+/** Four odd multipliers, for `longHash`. */
+export const LONG_HASH_FACTORS = memory.data<u32>([0x9e3779b1, 0x85ebca77, 0xc2b2ae3d, 0x27d4eb2f]);
+
+/** @inline */
+function absorb(state: v128, block: usize, factors: v128): v128 {
+  const product = i32x4.mul(v128.xor(state, v128.load(block)), factors);
+  return v128.xor(product, i32x4.shr_u(product, 15));
+}
+
+/**
+ * A long key's last block overlaps the one before it. This is not `hashBytes`, which picks partitions: a partition's keys
+ * agree on that, and would crowd into few slots.
+ * @inline
+ */
+export function longHash(key: usize, length: i32, factors: v128): u32 {
+  const last = key + length - 16;
+  let state = i32x4.splat(length);
+  for (let block = key; block < last; block += 16) state = absorb(state, block, factors);
+  state = absorb(i32x4.mul(state, factors), last, factors);
+  return shortHash(i64x2.extract_lane(state, 0), i64x2.extract_lane(state, 1));
+}
+
+/** Whether two long keys of one length are equal, with no branch on their bytes. @inline */
+export function areLongKeysEqual(a: usize, b: usize, length: i32): bool {
+  const last = length - 16;
+  let differing = v128.xor(v128.load(a + last), v128.load(b + last));
+  for (let done = 0; done < last; done += 16)
+    differing = v128.or(differing, v128.xor(v128.load(a + done), v128.load(b + done)));
+  return !v128.any_true(differing);
 }
 
 /** @inline */

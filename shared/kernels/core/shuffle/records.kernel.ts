@@ -20,6 +20,7 @@ import {
   ENTRY_BYTES,
   endOf,
   entryAt,
+  firstUnsorted,
   keyOf,
   loadWords,
   NO_GROUP,
@@ -122,10 +123,11 @@ export function startSort(start: usize, count: i32, partitions: i32, entries: us
     at = endOf(record);
   }
   for (let partition = 0; partition < partitions; partition++) {
-    const begin = intAt(ends, partition);
-    const end = begin + intAt(ends, partition + 1);
-    setInt(ends, partition + 1, end);
-    pushRange(sort, entries + begin * ENTRY_BYTES, entries + end * ENTRY_BYTES, depth, false);
+    setInt(ends, partition + 1, intAt(ends, partition) + intAt(ends, partition + 1));
+  }
+  for (let partition = partitions - 1; partition >= 0; partition--) {
+    const begin = entries + intAt(ends, partition) * ENTRY_BYTES;
+    pushRange(sort, begin, entries + intAt(ends, partition + 1) * ENTRY_BYTES, depth, false);
   }
   if (partitions == 1) setInt(ends, 0, count);
   for (let index = 0; index < count && partitions > 1; index++) {
@@ -138,15 +140,16 @@ export function startSort(start: usize, count: i32, partitions: i32, entries: us
 }
 
 /**
- * Sorts for a while, and returns whether there is more to do. If not, the Sort is freed. Returning now and then lets
- * the runtime switch to optimised code, which it cannot do in the middle of a call.
+ * Sorts for a while, and returns how many entries are in their final places. With the last of them, the Sort is freed.
+ * Returning now and then lets the caller take those records while they are still in the cache, and lets the runtime
+ * switch to optimised code, which it cannot do in the middle of a call.
  */
-export function continueSort(sort: Sort): bool {
+export function continueSort(sort: Sort, entries: usize, count: i32): i32 {
   for (let work = 0; work < WORK_PER_CALL && sort.stackBytes; ) work += sortNextRange(sort);
-  if (sort.stackBytes) return true;
+  if (sort.stackBytes) return i32(firstUnsorted(sort) - entries) / ENTRY_BYTES;
   sort.stack.destroy();
   heap.free(changetype<usize>(sort));
-  return false;
+  return count;
 }
 
 /** The number of sorted entries whose keys come before `key`. */

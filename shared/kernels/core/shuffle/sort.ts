@@ -178,6 +178,11 @@ function distribute(sort: Sort, start: usize, end: usize, depth: i32, differing:
   append(start, spare, i32(end - start));
 }
 
+/** The top of the stack is always the earliest range. */
+export function firstUnsorted(sort: Sort): usize {
+  return changetype<Range>(sort.stack.start + sort.stackBytes - RANGE_BYTES).start;
+}
+
 /** Works on the range on top of the stack, and returns its number of entries. */
 export function sortNextRange(sort: Sort): i32 {
   sort.stackBytes -= RANGE_BYTES;
