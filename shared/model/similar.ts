@@ -66,7 +66,11 @@ export interface PrepareSpec {
   form: VectorForm;
   /** One cell that holds the vector, or one for each component. */
   vector: Expression[];
+  /** Whether a NULL dense vector is one whose scores are NULL, as in SQL, and not a bad row. */
+  ranksNulls?: boolean;
   id?: Expression;
+  /** An id that is shown is stored as a CSV cell, and one that is only compared as its text. */
+  showsId?: boolean;
   values: Expression[];
   block: Expression[];
   /** For queries: the stage of the items, which set the dimension and the document frequencies. */
@@ -84,7 +88,8 @@ export interface SearchSpec {
   ties: "row_number" | "each_top_k";
   threshold?: number;
   isSelfJoin: boolean;
-  excludesEqualIds?: boolean;
+  /** Keeps only the pairs whose ids differ: as text, or as `<>` has it for two untyped cells. */
+  unequalIds?: "string" | "untyped";
   isBlocked: boolean;
   /** What follows the rank and the score in a row. */
   cells: [side: "query" | "item", part: "ids" | "values"][];

@@ -41,19 +41,22 @@ export interface Search {
   threshold?: number;
   /** Two columns: a query's id and an item's. */
   exclusions?: Relation;
-  /** Leaves out the pairs whose ids read the same. */
+  /** Keeps only the pairs whose ids are `<>`. */
   excludesEqualIds?: boolean;
+  /** Gives the pairs of a NULL dense vector a NULL score, which ranks last. */
+  ranksNulls?: boolean;
   /** Puts each side's id, or else its row number, before its values. */
   showsIds?: boolean;
 }
 
-function prepare(builder: PlanBuilder, side: SearchSide, form: VectorForm, itemStage?: number): Relation {
+function prepare(builder: PlanBuilder, side: SearchSide, search: Search, itemStage?: number): Relation {
   const { relation, vector, id, block = [] } = side;
+  const { form, ranksNulls, showsIds: showsId } = search;
   const values = side.values.map((value) => value.expression);
   return builder.add({
     name: itemStage === undefined ? "prepare items" : "prepare queries",
     inputs: relation.inputs,
-    operator: { kind: "similar", phase: "prepare", form, vector, id, values, block, itemStage },
+    operator: { kind: "similar", phase: "prepare", form, vector, ranksNulls, id, showsId, values, block, itemStage },
     partitioning: { kind: "none" },
     columns: [],
   });
@@ -66,10 +69,10 @@ function prepare(builder: PlanBuilder, side: SearchSide, form: VectorForm, itemS
 export function searchSimilar(builder: PlanBuilder, search: Search): Relation {
   const { queries, items, form, measure, k, ties, threshold, exclusions } = search;
   const isSelfJoin = queries === items;
-  const preparedItems = prepare(builder, items, form);
+  const preparedItems = prepare(builder, items, search);
   const preparedQueries = isSelfJoin
     ? preparedItems
-    : prepare(builder, queries, form, builder.materialize(preparedItems));
+    : prepare(builder, queries, search, builder.materialize(preparedItems));
   const inputs = [...preparedQueries.inputs, ...preparedItems.inputs];
   if (exclusions) inputs.push({ source: { stage: builder.materialize(exclusions) }, columns: [], steps: [] });
 
@@ -88,6 +91,7 @@ export function searchSimilar(builder: PlanBuilder, search: Search): Relation {
     cells.push([name, "values"]);
     columns.push(...columnsOf(values));
   }
+  const idType = [queries, items].every(({ id }) => id?.type === "untyped") ? "untyped" : "string";
   const highestFirst = k > 0;
   const end = highestFirst === isDistance(measure) ? "farthest" : "nearest";
   return builder.add({
@@ -103,7 +107,7 @@ export function searchSimilar(builder: PlanBuilder, search: Search): Relation {
       ties,
       threshold,
       isSelfJoin,
-      excludesEqualIds: search.excludesEqualIds,
+      unequalIds: search.excludesEqualIds ? idType : undefined,
       isBlocked: Boolean(items.block?.length),
       cells,
     },

@@ -10,7 +10,7 @@ const ARRAYS = { [Element.Byte]: Uint8Array, [Element.Single]: Float32Array, [El
 export interface Matrix {
   base: Pointer;
   stride: number;
-  element: Element;
+  element: keyof typeof ARRAYS;
   dimension: number;
 }
 

@@ -11,11 +11,6 @@ import type { SparseVector } from "./score.js";
 
 const badVector = (cause: string): Complaint => ({ code: "BAD_VECTOR", cause, hint: SKIP_HINT });
 
-const MISSING_VECTOR: Complaint = {
-  ...badVector("the vector is missing or empty"),
-  hint: "Leave such rows out with --on-bad-row skip, or in SQL with IS NOT NULL on each side's vector.",
-};
-
 export const isComplaint = (parsed: object): parsed is Complaint => "cause" in parsed;
 
 export const wrongDimension = (found: number, wanted: number): Complaint => ({
@@ -35,7 +30,7 @@ function numberOf(text: string | null): number | undefined {
 /** Numbers between commas or spaces, with or without brackets around them. */
 export function parseDense(cell: string | null): number[] | Complaint {
   const inner = (cell ?? "").trim().replace(/^\[(.*)\]$|^\{(.*)\}$/s, "$1$2");
-  if (inner.trim() === "") return MISSING_VECTOR;
+  if (inner.trim() === "") return badVector("the vector is missing or empty");
   const parts = inner.trim().split(/\s*,\s*|\s+/);
   if (parts.length > MAX_DIMENSION) return badVector(`the vector has more than ${MAX_DIMENSION} components`);
   const values = parts.map((part) => numberOf(part.replace(/^"(.*)"$/, "$1")));

@@ -4,7 +4,7 @@ import { SPAN_BYTES } from "../../kernels/layout.js";
 import { Element } from "../../kernels/similar/layout.js";
 import type { Complaint } from "../../model/errors.js";
 import { type Expression, showExpression } from "../../model/expression.js";
-import { MAX_DIMENSION, MAX_MAGNITUDE } from "../../model/similar.js";
+import { MAX_DIMENSION, MAX_MAGNITUDE, type PrepareSpec } from "../../model/similar.js";
 import type { Batch } from "../batch/batch.js";
 import { toSpans } from "../batch/convert.js";
 import { listDoubles } from "../batch/number-lists.js";
@@ -20,6 +20,8 @@ import { floatsOrNan, type Packed, type Packer, REFUSED } from "./packer.js";
 export class DensePacker implements Packer {
   /** That of the first good vector, and of the first that differs. */
   readonly dimensions: number[] = [];
+  private readonly vector: readonly Expression[];
+  private readonly ranksNulls: boolean;
   private readonly evaluators: Evaluator[];
   private readonly scratch: Arena;
   private packed: Packed = { vectors: 0, shapes: 0 };
@@ -28,10 +30,12 @@ export class DensePacker implements Packer {
 
   /** Until the job knows the `wanted` dimension, no vector can be blamed for having another. */
   constructor(
-    private readonly vector: readonly Expression[],
+    { vector, ranksNulls = false }: PrepareSpec,
     private readonly wanted: number | undefined,
     private readonly context: TaskContext,
   ) {
+    this.vector = vector;
+    this.ranksNulls = ranksNulls;
     this.evaluators = vector.map((expression) => compileExpression(expression, context));
     this.scratch = context.scope.own(new Arena());
   }
@@ -72,6 +76,10 @@ export class DensePacker implements Packer {
     for (let row = 0; row < batch.rows; row++) {
       scratch.reset();
       const length = spanLength(cells, row);
+      if (length < 0 && this.ranksNulls) {
+        this.setRow(row, 0, Element.None);
+        continue;
+      }
       const numbers = scratch.take((1 + Math.max(0, length >> 1)) * SPAN_BYTES);
       const count = simd.splitNumbers(spanStart(cells, row), length, numbers);
       if (count > 0 && count <= MAX_DIMENSION) {
@@ -121,14 +129,18 @@ export class DensePacker implements Packer {
     }
     const element = simd.packDense(start, type, dimension, MAX_MAGNITUDE, this.free);
     if (element === REFUSED) return false;
-    const length = roundUp(paddedLength(dimension) * element, 16);
-    setSpan(this.packed.vectors, row, this.free, length);
-    int32s[(this.packed.shapes >> 2) + row] = element;
-    this.free += length;
+    this.setRow(row, roundUp(paddedLength(dimension) * element, 16), element);
     const { wanted, dimensions } = this;
     if (wanted !== undefined && dimension !== wanted) {
       this.context.rejects.add(batch, row, wrongDimension(dimension, wanted));
     } else if (dimensions.length < 2 && dimension !== dimensions[0]) dimensions.push(dimension);
     return true;
+  }
+
+  /** The row's vector is the next `length` free bytes. */
+  private setRow(row: number, length: number, element: Element): void {
+    setSpan(this.packed.vectors, row, this.free, length);
+    int32s[(this.packed.shapes >> 2) + row] = element;
+    this.free += length;
   }
 }

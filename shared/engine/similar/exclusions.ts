@@ -10,6 +10,7 @@ import type { TaskContext } from "../operator.js";
 import { blockBatches } from "../shuffle/block-batches.js";
 import { readBlocks } from "../shuffle/merge.js";
 import { groupBy, membersOf } from "./group-by.js";
+import { type IdPairs, pairsSpeltApart } from "./id-spellings.js";
 import type { ItemTile } from "./item-tile.js";
 import { intsAt, simd } from "./kernels.js";
 import type { RowSet } from "./row-set.js";
@@ -26,22 +27,22 @@ export async function readExclusions(
   context: TaskContext<MapTask>,
 ): Promise<Exclude | undefined> {
   const { exclusions } = context.task.detail as Tile;
-  if (exclusions.length === 0 && !spec.excludesEqualIds) return undefined;
+  if (exclusions.length === 0 && !spec.unequalIds) return undefined;
   const itemIds = items.idTable(arena);
   const queryIds = new GroupTable();
   try {
     const texts = queries.parts(Part.Id, queries.everyRow(arena), arena);
     const idOfQuery = intsAt(queryIds.find(texts, queries.count, arena), queries.count);
-    const pairs: [queries: number[], items: number[]] = [[], []];
-    const addPairs = (queryColumn: Int32Array, itemColumn: Int32Array): void => {
+    const pairs: IdPairs = [[], []];
+    const addPairs = (queryColumn: ArrayLike<number>, itemColumn: ArrayLike<number>): void => {
       for (let row = 0; row < queryColumn.length; row++) {
         if (queryColumn[row] < 0 || itemColumn[row] < 0) continue;
         pairs[0].push(queryColumn[row]);
         pairs[1].push(itemColumn[row]);
       }
     };
-    if (spec.excludesEqualIds)
-      addPairs(idOfQuery, intsAt(itemIds.find(texts, queries.count, arena, false), queries.count));
+    if (spec.unequalIds) addPairs(idOfQuery, intsAt(itemIds.find(texts, queries.count, arena, false), queries.count));
+    if (spec.unequalIds === "untyped") addPairs(...pairsSpeltApart(queryIds, itemIds, context));
     for (const piece of exclusions) {
       for await (const { batch } of blockBatches(readBlocks(context.blocks, piece), 2)) {
         const { rows } = batch;

@@ -9,7 +9,7 @@ export interface Groups {
   starts: Int32Array;
 }
 
-/** A stable counting sort. An element whose group is -1 is left out. */
+/** A stable counting sort. An element whose group is negative is left out. */
 export function groupBy(elements: Selection, groups: Int32Array, groupCount: number, arena: Arena): Groups {
   const starts = new Int32Array(groupCount + 1);
   for (let place = 0; place < groups.length; place++) if (groups[place] >= 0) starts[groups[place]]++;

@@ -11,7 +11,7 @@ import { type Groups, groupBy, membersOf } from "./group-by.js";
 import { InvertedIndex } from "./inverted-index.js";
 import { intsAt, simd, takeCleared } from "./kernels.js";
 import type { RowSet } from "./row-set.js";
-import { type Breathe, type Pool, type Searcher, scan, slice } from "./searcher.js";
+import { type Breathe, type Pool, type Searcher, scan } from "./searcher.js";
 import { Vocabulary } from "./vocabulary.js";
 
 /** With fewer of either, scoring every pair is quicker than preparing not to. */
@@ -31,7 +31,7 @@ export class ItemTile {
   private readonly direction: number;
   private readonly blockKeys = this.scope.own(new GroupTable());
   private readonly searchers = new Map<number, Searcher>();
-  private blocks: Groups = { members: 0, starts: new Int32Array(2) };
+  private blocks: Groups = { members: 0, starts: new Int32Array(3) };
   private ids: GroupTable | undefined;
 
   /** Takes the rows over. `length` is a dense vector's padded length, or 0. */
@@ -74,7 +74,7 @@ export class ItemTile {
     scratch.dispose();
   }
 
-  /** The queries of each of the items' blocks. Those of other blocks have nothing to find here. */
+  /** The tame and then the wild queries of each of the items' blocks. Those of other blocks have nothing to find here. */
   groupQueries(queries: RowSet, arena: Arena): Groups {
     return this.byBlock(queries, queries.everyRow(arena), false, arena, arena);
   }
@@ -89,17 +89,18 @@ export class ItemTile {
     return this.ids;
   }
 
-  /** Finds the best items of one block for the listed queries. `expected` counts all the queries that will come. */
-  async searchBlock(block: number, queries: Selection, expected: number, breathe: Breathe): Promise<void> {
+  /** Finds the best items for queries of one of those groups. `expected` counts all the queries that will come. */
+  async searchGroup(group: number, queries: Selection, expected: number, breathe: Breathe): Promise<void> {
     const { search, length, metric, limit } = this;
-    const pool: Pool = { search, items: membersOf(this.blocks, block), length, metric, limit };
-    const searcher = this.searchers.get(block) ?? this.searcherFor(pool, expected);
-    if (!searcher) return scan(pool, queries, breathe);
-    this.searchers.set(block, searcher);
-    const tame = simd.tameFirst(search, queries.rows, queries.count);
-    await searcher.run(slice(queries, 0, tame), breathe);
-    await scan(pool, slice(queries, tame), breathe);
-    if (pool.items.count >= KEPT_SHARE * this.rows.count || !this.spec.isBlocked) return;
+    const block = group >> 1;
+    const [tame, wild] = [2 * block, 2 * block + 1].map(
+      (own): Pool => ({ search, items: membersOf(this.blocks, own), length, metric, limit }),
+    );
+    const searcher = group % 2 ? undefined : (this.searchers.get(block) ?? this.searcherFor(tame, expected));
+    if (searcher) this.searchers.set(block, searcher);
+    await (searcher?.run(queries, breathe) ?? scan(tame, queries, breathe));
+    await scan(wild, queries, breathe);
+    if (!searcher || tame.items.count >= KEPT_SHARE * this.rows.count || !this.spec.isBlocked) return;
     this.searchers.delete(block);
     searcher.dispose();
   }
@@ -111,16 +112,18 @@ export class ItemTile {
   }
 
   private byBlock(set: RowSet, pick: Selection, insert: boolean, arena: Arena, scratch: Arena): Groups {
-    if (!this.spec.isBlocked) return groupBy(pick, new Int32Array(pick.count), 1, arena);
-    const blocks = this.blockKeys.find(set.parts(Part.Block, pick, scratch), pick.count, scratch, insert);
-    return groupBy(pick, intsAt(blocks, pick.count), this.blockKeys.size, arena);
+    const { isBlocked } = this.spec;
+    const groups = isBlocked
+      ? this.blockKeys.find(set.parts(Part.Block, pick, scratch), pick.count, scratch, insert)
+      : takeCleared(scratch, 4 * pick.count);
+    simd.setWildApart(this.search, set.start, pick.rows, pick.count, groups);
+    return groupBy(pick, intsAt(groups, pick.count), 2 * (isBlocked ? this.blockKeys.size : 1), arena);
   }
 
   private searcherFor(pool: Pool, queries: number): Searcher | undefined {
     const { items } = pool;
     const { vocabulary, metric } = this;
     if (queries < MIN_SCREENED_QUERIES || items.count < MIN_SCREENED_ITEMS) return undefined;
-    if (!simd.areItemsTame(this.search, items.rows, items.count)) return undefined;
     if (!vocabulary) return metric <= MetricCode.Euclid ? new DenseSearcher(pool, queries) : undefined;
     // An index has an entry for every feature of the tile, which a small block cannot pay for.
     if (16 * queries * items.count < vocabulary.itemFeatures) return undefined;

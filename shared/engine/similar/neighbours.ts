@@ -9,7 +9,7 @@ import { concatenate, type FloatVector, repeatText, rowAt, type Selection } from
 import { encodeKeys } from "../keys/encode.js";
 import type { SortBuffer } from "../shuffle/sort-buffer.js";
 import type { ItemTile } from "./item-tile.js";
-import { simd, takeCleared } from "./kernels.js";
+import { simd } from "./kernels.js";
 import type { RowSet } from "./row-set.js";
 
 const MAX_ROWS = 8192;
@@ -33,7 +33,7 @@ export class NeighbourWriter {
     const pairBytes = queries.storedBytes / queries.count + items.rows.storedBytes / items.rows.count;
     this.capacity = Math.min(MAX_ROWS, Math.ceil((4 * MIB) / pairBytes));
     this.pairs = { query: arena.take(4 * MAX_ROWS), item: arena.take(4 * MAX_ROWS) };
-    this.scores = { form: "float", values: arena.take(8 * MAX_ROWS), nulls: takeCleared(arena, MAX_ROWS) };
+    this.scores = { form: "float", values: arena.take(8 * MAX_ROWS), nulls: arena.take(MAX_ROWS) };
   }
 
   async add(finished: Selection): Promise<void> {
@@ -48,6 +48,7 @@ export class NeighbourWriter {
         pairs.query + 4 * count,
         pairs.item + 4 * count,
         scores.values + 8 * count,
+        scores.nulls + count,
       );
       this.count += added;
       if (this.count === capacity) {

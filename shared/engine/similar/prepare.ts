@@ -21,13 +21,17 @@ import { SparsePacker } from "./sparse-packer.js";
 const CELLS_AT_ONCE = 1 << 17;
 const ROWS_AT_ONCE = 4096;
 
+function compileText(cell: Expression, context: TaskContext): (batch: Batch) => Spans {
+  const evaluate = compileExpression(cell, context);
+  return (batch) => toSpans(evaluate(batch), cell.type, batch.rows, batch.arena);
+}
+
 /** Gives the cells as one line that is the same whatever file they came from, so that keys can be compared as bytes. */
 function compileKey(cells: readonly Expression[], context: TaskContext): (batch: Batch) => Spans {
-  const evaluators = cells.map((cell) => compileExpression(cell, context));
+  const columns = cells.map((cell) => compileText(cell, context));
   return (batch) => {
-    const { rows, arena } = batch;
-    const texts = evaluators.map((evaluate, index) => toSpans(evaluate(batch), cells[index].type, rows, arena));
-    return texts.length === 0 ? 0 : writeLines(texts, rows, arena).spans;
+    const texts = columns.map((column) => column(batch));
+    return texts.length === 0 ? 0 : writeLines(texts, batch.rows, batch.arena).spans;
   };
 }
 
@@ -47,12 +51,12 @@ export class Preparation implements PartialOperator {
   ) {
     const { form, vector, id, values, block, itemStage } = spec;
     if (form === "dense") {
-      const packer = new DensePacker(vector, context.task.detail as number | undefined, context);
+      const packer = new DensePacker(spec, context.task.detail as number | undefined, context);
       this.prepared.dimensions = packer.dimensions;
       this.packer = packer;
     } else this.packer = new SparsePacker(vector[0], form, context);
     this.block = compileKey(block, context);
-    this.id = compileKey(id ? [id] : [], context);
+    this.id = id && !spec.showsId ? compileText(id, context) : compileKey(id ? [id] : [], context);
     if (values.length > 0) this.values = compilePayload(values, context);
     if (isText(form) && itemStage === undefined) this.frequencies = context.scope.own(new FrequencyCounter());
     this.arena = context.scope.own(new Arena());

@@ -89,12 +89,12 @@ export class TileSearch {
       const writer = scope.own(new NeighbourWriter(spec, queries, items, this.buffer));
       await items.vocabulary?.readQueries(queries, context);
       const exclude = await readExclusions(spec, queries, items, arena, context);
-      const blocks = items.groupQueries(queries, arena);
+      const groups = items.groupQueries(queries, arena);
       const most = Math.min(MAX_QUERIES_AT_ONCE, (NEIGHBOURS_SHARE * context.memoryBytes) / simd.queryBytes(limit));
       const list = arena.take(4 * MAX_QUERIES_AT_ONCE);
 
-      for (let block = 0; block + 1 < blocks.starts.length; block++) {
-        const own = membersOf(blocks, block);
+      for (let group = 0; group + 1 < groups.starts.length; group++) {
+        const own = membersOf(groups, group);
         const expected = own.count * Math.max(1, spec.isBlocked ? 1 : tile.rows[0] / queries.count);
         const step = Math.ceil(own.count / Math.ceil(own.count / most));
         for (let first = 0; first < own.count; first += step) {
@@ -104,7 +104,7 @@ export class TileSearch {
           const data = states.reserve(picked.count * simd.queryBytes(limit));
           simd.startQueries(search, queries.start, picked.rows, picked.count, data, list);
           exclude?.(picked, started);
-          await items.searchBlock(block, started, expected, context.breathe);
+          await items.searchGroup(group, started, expected, context.breathe);
           await writer.add(started);
           counts.pairsScored += simd.pairsScored(search) - scoredBefore;
           this.pairsDone += picked.count * items.rows.count;

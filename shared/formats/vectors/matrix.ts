@@ -2,7 +2,7 @@
 import { Batch, type RowSource } from "../../engine/batch/batch.js";
 import { filePositions } from "../../engine/batch/positions.js";
 import { RowError } from "../../engine/batch/rejects.js";
-import { BinaryVectors } from "../../engine/similar/binary-vectors.js";
+import { BinaryVectors, type Matrix } from "../../engine/similar/binary-vectors.js";
 import { Arena } from "../../kernels/arena.js";
 import { bytes, bytesAt, float64s, int32s, type Pointer } from "../../kernels/heap.js";
 import { MAX_BATCH_ROWS } from "../../kernels/layout.js";
@@ -32,7 +32,11 @@ const BATCH_BYTES = 512 * KIB;
 const BY_COLUMN_BATCH_BYTES = 4 * MIB;
 const COUNT_BYTES = 4;
 
-const ELEMENTS: Partial<Record<NumberType, Element>> = { u1: Element.Byte, f4: Element.Single, f8: Element.Double };
+const ELEMENTS: Partial<Record<NumberType, Matrix["element"]>> = {
+  u1: Element.Byte,
+  f4: Element.Single,
+  f8: Element.Double,
+};
 
 export const rowBytesOf = ({ dimension, type, isCounted }: Omit<MatrixLayout, "rows">): number =>
   dimension * NUMBER_TYPES[type].bytes + (isCounted ? COUNT_BYTES : 0);

@@ -16,6 +16,8 @@ export enum MetricCode {
 
 /** How a dense vector's components are stored, as the bytes of each. */
 export enum Element {
+  /** NULL in place of a vector, which only SQL lets through. */
+  None = 0,
   Byte = 1,
   Single = 4,
   Double = 8,

@@ -1,6 +1,6 @@
 /** Prepared rows, on their way into blocks and out of them. */
 import { append, commonLength, compareBytes, intAt, mix, setInt, setSpan, spanAt } from "../core/bytes";
-import { ENTRY_BYTES, MetricCode, Part } from "./layout";
+import { Element, ENTRY_BYTES, MetricCode, Part } from "./layout";
 import { unpackSparse } from "./pack.kernel";
 import { doubleAt, entryAt, RecordHeader, Row, rowAt } from "./row";
 import { denseSum } from "./sums";
@@ -73,7 +73,8 @@ export function readRecords(line: usize, positions: usize, count: i32, firstRow:
     row.position = spanAt(positions, index).start;
     row.positionBytes = spanAt(positions, index).length;
     row.hash = hashOf(row.vector, record.vectorBytes + record.blockBytes);
-    if (length) row.squaredNorm = denseSum(row.vector, row.shape, row.vector, row.shape, length, MetricCode.Dot);
+    const isDense = length > 0 && row.shape != Element.None;
+    row.squaredNorm = isDense ? denseSum(row.vector, row.shape, row.vector, row.shape, length, MetricCode.Dot) : NaN;
     shapes += row.shape;
     line = row.vector + record.vectorBytes + record.blockBytes + max(record.idBytes, 0) + record.valueBytes + 1;
   }

@@ -1,9 +1,9 @@
 /** Exact scores, in float64, as engine/similar/score.ts defines them. */
 import { intAt } from "../core/bytes";
 import { acos } from "./host";
-import { MetricCode } from "./layout";
+import { Element, MetricCode } from "./layout";
 import { doubleAt, entryAt, Row, rowAt, setDouble } from "./row";
-import { isDistance, offer, Query, Search } from "./search.kernel";
+import { isDistance, offer, offerNull, Query, Search } from "./search.kernel";
 import { denseSum } from "./sums";
 
 /** From the sum of a pair's terms to its score. `members` counts both Jaccard sets. @inline */
@@ -81,13 +81,22 @@ export function offerSparse(search: Search, query: Query, item: i32): bool {
   return offer(search, query, item, finish(search, shared + (onlyA + onlyB), a, b, a.shape + b.shape));
 }
 
-/** Scores every listed query against every selected item. */
+function scanDense(search: Search, query: Query, items: usize, count: i32): void {
+  for (let index = 0; index < count; index++) {
+    const item = intAt(items, index);
+    if (query.row.shape == Element.None) {
+      if (!offerNull(search, query, item)) return;
+    } else if (rowAt(search.items, item).shape == Element.None) offerNull(search, query, item);
+    else offerDense(search, query, item);
+  }
+}
+
+/** Scores every listed query against every selected item. The items are in the order of their positions. */
 export function scan(search: Search, queries: usize, queryCount: i32, items: usize, itemCount: i32): void {
   for (let place = 0; place < queryCount; place++) {
     const query = changetype<Query>(intAt(queries, place));
-    if (search.length) {
-      for (let index = 0; index < itemCount; index++) offerDense(search, query, intAt(items, index));
-    } else {
+    if (search.length) scanDense(search, query, items, itemCount);
+    else {
       scatter(search, query.row, 1);
       for (let index = 0; index < itemCount; index++) offerSparse(search, query, intAt(items, index));
       scatter(search, query.row, 0);

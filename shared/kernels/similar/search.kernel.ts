@@ -14,6 +14,9 @@ import { Row, rowAt, setDouble } from "./row";
 /** Covers the rounding of a float64 sum of millions of terms, as a share of the sum of their magnitudes. */
 export const SUM_ERROR: f64 = 1e-9;
 
+/** That of a pair with a NULL vector, which comes last in either direction. */
+const NULL_MERIT: f64 = -Infinity;
+
 @unmanaged
 export class Search {
   metric: MetricCode;
@@ -198,8 +201,9 @@ function keep(search: Search, query: Query, merit: f64, item: i32): void {
     }
   }
   setNeighbour(query, place, merit, item);
-  if (query.size == search.limit)
-    query.floor = floorOf(search, neighbourAt(query, 0).merit * search.direction * search.sense);
+  const worst = neighbourAt(query, 0).merit;
+  if (query.size == search.limit && worst > NULL_MERIT)
+    query.floor = floorOf(search, worst * search.direction * search.sense);
 }
 
 /** Offers an item and its twins. Returns false if no later item with this score could be kept either. @inline */
@@ -215,31 +219,26 @@ export function offer(search: Search, query: Query, item: i32, score: f64): bool
   return twin != item;
 }
 
+/** Offers a pair that has no score. @inline */
+export function offerNull(search: Search, query: Query, item: i32): bool {
+  return offer(search, query, item, NULL_MERIT * search.direction * search.sense);
+}
+
 /**
  * Whether the screens' proofs hold for a row. They work partly in float32, which must not overflow, and they divide by
- * a cosine's norms, which must not have lost digits to underflow.
+ * a cosine's norms, which must not have lost digits to underflow. A NULL vector's norm is NaN.
  */
-export function isTame(search: Search, row: Row): bool {
+function isTame(search: Search, row: Row): bool {
   const squared = row.squaredNorm;
   return search.metric <= MetricCode.Angular ? squared == 0 || squared > 1e-200 : squared < 1e30;
 }
 
-export function areItemsTame(search: Search, items: usize, count: i32): bool {
-  for (let index = 0; index < count; index++)
-    if (!isTame(search, rowAt(search.items, intAt(items, index)))) return false;
-  return true;
-}
-
-/** Moves the tame queries to the front of the list, and returns their count. */
-export function tameFirst(search: Search, queries: usize, count: i32): i32 {
-  let tame = 0;
+/** Divides each group g of the selected rows in two: 2g for the tame ones, and 2g + 1 for the rest. */
+export function setWildApart(search: Search, rows: usize, selection: usize, count: i32, groups: usize): void {
   for (let place = 0; place < count; place++) {
-    const query = intAt(queries, place);
-    if (!isTame(search, changetype<Query>(query).row)) continue;
-    setInt(queries, place, intAt(queries, tame));
-    setInt(queries, tame++, query);
+    const isWild = !isTame(search, rowAt(rows, intAt(selection, place)));
+    setInt(groups, place, 2 * intAt(groups, place) + i32(isWild));
   }
-  return tame;
 }
 
 /** Writes a query's neighbours from `first` on, up to `room` of them and in no order. Returns their count. */
@@ -251,12 +250,15 @@ export function listNeighbours(
   queries: usize,
   items: usize,
   scores: usize,
+  nulls: usize,
 ): i32 {
   const count = min(query.size - first, room);
   for (let index = 0; index < count; index++) {
+    const neighbour = neighbourAt(query, first + index);
     setInt(queries, index, query.index);
-    setInt(items, index, neighbourAt(query, first + index).item);
-    setDouble(scores, index, neighbourAt(query, first + index).merit * search.direction * search.sense);
+    setInt(items, index, neighbour.item);
+    setDouble(scores, index, neighbour.merit * search.direction * search.sense);
+    store<bool>(nulls + index, neighbour.merit == NULL_MERIT);
   }
   return count;
 }

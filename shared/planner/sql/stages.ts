@@ -266,6 +266,7 @@ export class StageMaker {
       k,
       ties: "row_number",
       excludesEqualIds,
+      ranksNulls: true,
     });
     return this.laidOut(this.builder.noted(found, node.notes), [undefined, node.score, ...kept.flat()]);
   }

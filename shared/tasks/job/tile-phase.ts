@@ -105,6 +105,7 @@ const wholeRuns = (runs: readonly Run[]): RunPiece[] =>
 
 function searchPhase(index: number, stage: Stage, ledger: Ledger): MapPhase | undefined {
   const { plan, shape } = ledger.state;
+  const spec = stage.operator as SearchSpec;
   const parents = stage.inputs.map(({ source }) => (source as { stage: number }).stage);
   const [queryStage, itemStage, pairStage] = parents.map((parent) => ledger.stages[parent] as FinishedStage);
   const [queries, items] = [queryStage, itemStage].map(sideOf);
@@ -114,12 +115,13 @@ function searchPhase(index: number, stage: Stage, ledger: Ledger): MapPhase | un
   const querySplits = cutSplits(queries.extents, queries.bytes / queryParts);
   const itemSplits = cutSplits(items.extents, items.bytes / itemParts);
   const common = {
-    dimension: dimensionOf(itemStage.maps) ?? 0,
+    // Dense items show no dimension if all are NULL, and then any will do.
+    dimension: dimensionOf(itemStage.maps) ?? Number(spec.form === "dense"),
     documents: items.rows,
     frequencies: wholeRuns(itemStage.output.runs.filter((run) => run.partition === FREQUENCIES)),
     exclusions: wholeRuns(pairStage?.output.runs ?? []),
   };
-  const resultBytes = 64 * queries.rows * Math.min(items.rows, (stage.operator as SearchSpec).limit);
+  const resultBytes = 64 * queries.rows * Math.min(items.rows, spec.limit);
   const partitions = plan.reducers ?? Math.min(shape.reduceSlots, Math.ceil(resultBytes / MIN_SPLIT_BYTES));
 
   // A self join reads the items twice, and a plan shares them between searches that would prepare them alike.

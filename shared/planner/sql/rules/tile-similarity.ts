@@ -58,7 +58,7 @@ function isThreshold(condition: Expression, score: Expression, isHighestFirst: b
   return place >= 0 && condition.args[1 - place].kind === "literal" && keepsHigh === isHighestFirst;
 }
 
-/** The search compares keys as text. Gives keys whose text is equal when the pair is, if there are such. */
+/** The search takes keys and ids as text. Gives a pair that then compares as this one does, if there is such. */
 function asText(pair: Pair): Pair | undefined {
   if (pair.every(({ type }) => type === "untyped" || type === "string")) return pair;
   if (pair.some(({ type }) => type !== "bigint")) return undefined;
@@ -129,6 +129,8 @@ function asSearch(node: Rank, context: Context): { node: Rank; score: Definition
 
   const isHighestFirst = descending === k > 0;
   const thresholds = conditions.filter((condition) => isThreshold(condition, expression, isHighestFirst));
+  // The search ranks a NULL score last.
+  if (first.nullsFirst && form === "dense" && thresholds.length === 0) return undefined;
   const [unequal, ...others] = conditions.filter((condition) => !thresholds.includes(condition));
   const unequalPair = unequal && keyPairOf(unequal, join, "<>");
   const ids = unequalPair && asText(unequalPair);
