@@ -1,6 +1,6 @@
 /** How a created table's files are read and written, for each kind of storage. */
 import { join } from "node:path";
-import type { Result } from "../../shared/formats/output/result.js";
+import { type Result, widened } from "../../shared/formats/output/result.js";
 import { columnsFor, WRITERS } from "../../shared/formats/output/writers.js";
 import { openTable } from "../../shared/formats/table.js";
 import { InputError } from "../../shared/model/errors.js";
@@ -53,7 +53,7 @@ export interface FileEncoder {
 export async function encoderFor(stored: Storage, result: Result, signal?: AbortSignal): Promise<FileEncoder> {
   const format = stored.format === "native" ? "csv" : stored.format;
   // Text can leave a column untyped, so that a table made from it behaves as its source did.
-  const columns = format === "parquet" ? await columnsFor(format, result) : result.columns;
+  const columns = (format === "parquet" ? await columnsFor(format, result) : result.columns).map(widened);
   const encode =
     stored.format === "hive"
       ? (await import("../../shared/formats/hive/write.js")).hiveEncoder(stored.delimiters)

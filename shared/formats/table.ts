@@ -75,6 +75,12 @@ async function uniteFormats(inspected: readonly Inspected[]): Promise<void> {
   }
 }
 
+const widerColumn = (a: Column, b: Column): Column => ({
+  name: a.name,
+  type: widen(a.type, b.type),
+  ...(a.isSingle && b.isSingle && { isSingle: true }),
+});
+
 /** Adds a file's columns to the table's, by name. */
 function mergeColumns(table: Column[], label: string, columns: readonly Column[]): void {
   const find = columnFinder(table.map((column) => column.name));
@@ -87,7 +93,7 @@ function mergeColumns(table: Column[], label: string, columns: readonly Column[]
   for (const [index, column] of columns.entries()) {
     const place = places[index];
     if (place < 0) table.push(column);
-    else table[place] = { name: table[place].name, type: widen(table[place].type, column.type) };
+    else table[place] = widerColumn(table[place], column);
   }
   if (table.length > MAX_COLUMNS) {
     throw new InputError("TOO_MANY_COLUMNS", `${label} has more than the limit of ${MAX_COLUMNS} columns`);

@@ -15,6 +15,8 @@ export type DataType = ScalarType | NestedType;
 export interface Column {
   name: string;
   type: DataType;
+  /** In a table or a result: its doubles are all 32-bit floats, widened. */
+  isSingle?: true;
 }
 
 export const isNested = (type: DataType): type is NestedType => typeof type !== "string";
@@ -28,6 +30,12 @@ export function typeName(type: DataType): string {
   if (type.kind === "list") return `array<${typeName(type.element)}>`;
   if (type.kind === "map") return `map<${typeName(type.key)},${typeName(type.value)}>`;
   return `struct<${type.fields.map((field) => `${field.name}:${typeName(field.type)}`).join(",")}>`;
+}
+
+export function holdsDoubles(type: DataType): boolean {
+  if (!isNested(type)) return type === "double";
+  if (type.kind === "struct") return type.fields.some((field) => holdsDoubles(field.type));
+  return type.kind === "list" ? holdsDoubles(type.element) : holdsDoubles(type.key) || holdsDoubles(type.value);
 }
 
 /** The narrowest type that holds the values of both. */

@@ -9,6 +9,7 @@ import type { Column } from "../model/types.js";
 import { prunePartitions } from "./expression/prune.js";
 import { fuseStages } from "./fuse.js";
 import { scalarOrder } from "./order-keys.js";
+import { markSingles } from "./singles.js";
 
 /** Where the user can see the partitions, their number must not depend on the machine. */
 export const VISIBLE_REDUCERS = 4;
@@ -99,7 +100,10 @@ export class PlanBuilder {
   finish(relation: Relation, options: JobOptions): Plan {
     if (this.materialize(relation) < this.stages.length - 1) this.copy(relation);
     const names = uniqueNames(relation.columns.map((column) => column.name));
-    const columns = relation.columns.map(({ type }, index) => ({ name: names[index], type }));
+    const columns = markSingles(
+      this,
+      relation.columns.map(({ type }, index) => ({ name: names[index], type })),
+    );
     const reducers = options.reducers ?? (options.output?.endsWith("/") ? VISIBLE_REDUCERS : undefined);
     const stages = this.stages.map((stage, index) =>
       index === this.stages.length - 1 ? { ...stage, columns } : stage,

@@ -4,7 +4,7 @@ import { loadBlock } from "../../engine/shuffle/block-buffers.js";
 import { Arena, Region } from "../../kernels/arena.js";
 import { bytesAt, kernels } from "../../kernels/heap.js";
 import type { Column } from "../../model/types.js";
-import { isRespelled, type Result, resultBlocks, resultCells } from "./result.js";
+import { hasUntypedElements, type Result, resultBlocks, resultCells } from "./result.js";
 import type { Encoder } from "./writers.js";
 
 function headerLine(columns: readonly Column[], delimiter: string): Uint8Array {
@@ -44,7 +44,8 @@ async function* writtenLines(result: Result, settled: readonly Column[], delimit
 const delimited = (delimiter: string): Encoder =>
   async function* (result, settled) {
     yield headerLine(settled, delimiter);
-    const isAsStored = delimiter === "," && !result.columns.some(isRespelled);
+    const isRespelled = result.columns.some(({ type }, index) => hasUntypedElements(type) || settled[index].isSingle);
+    const isAsStored = delimiter === "," && !isRespelled;
     for await (const lines of isAsStored ? storedLines(result) : writtenLines(result, settled, delimiter)) {
       yield withoutBareLines(lines, settled.length, delimiter);
     }

@@ -8,6 +8,7 @@ import { kernels } from "../../kernels/heap.js";
 import type { Block } from "../../model/run.js";
 import type { Outcome } from "../../model/runner.js";
 import { type Column, type DataType, isNested, isNumeric, typeName } from "../../model/types.js";
+import { spellSingles } from "./singles.js";
 
 /** A job's rows, or one partition's. */
 export type Result = Pick<Outcome, "columns" | "runs" | "isOrdered" | "blocks">;
@@ -26,16 +27,23 @@ export interface Cells {
 
 export const hasUntypedElements = (type: DataType): boolean => isNested(type) && /untyped/.test(typeName(type));
 
-/** Whether a column's cells may come out otherwise than blocks hold them. */
-export const isRespelled = ({ type }: Column): boolean => hasUntypedElements(type);
+/** The column with all the digits of its doubles, which then read back unchanged. */
+export const widened = ({ name, type }: Column): Column => ({ name, type });
 
-/** The rows as columns of text. Nested values are respelled for the `settled` types, in which `"7"` may be `7`. */
-export async function* resultCells(result: Result, settled: readonly Column[] = result.columns): AsyncIterable<Cells> {
+/**
+ * The rows as columns of text. Nested values are respelled for the `settled` types, in which `"7"` may be `7`, and a
+ * column that `isSingle` there gets a float's digits.
+ */
+export async function* resultCells(
+  result: Result,
+  settled: readonly Column[] = result.columns.map(widened),
+): AsyncIterable<Cells> {
   const isRetyped = result.columns.map(({ type }, index) => hasUntypedElements(type) && settled[index].type !== type);
   for await (const { batch } of blockBatches(resultBlocks(result), settled.length)) {
     const { rows, arena } = batch;
-    const columns = settled.map(({ type }, index) => {
-      const cells = toSpans(batch.column(index), type, rows, arena);
+    const columns = settled.map(({ type, isSingle }, index) => {
+      const stored = toSpans(batch.column(index), type, rows, arena);
+      const cells = isSingle ? spellSingles(stored, type, rows, arena) : stored;
       if (!isRetyped[index]) return cells;
       const texts = readStrings(cells, rows, arena).map((text) => text && formatNested(parseNested(text, type), type));
       return writeStrings(texts, arena);

@@ -1,7 +1,7 @@
 import { spanBytes } from "../../engine/batch/vector.js";
 import type { Arena } from "../../kernels/arena.js";
 import { float64s, int64s, kernels, type Pointer } from "../../kernels/heap.js";
-import type { Statistics } from "./written-metadata.js";
+import type { SchemaElement, Statistics } from "./written-metadata.js";
 
 type Bound = bigint | number | Buffer;
 
@@ -15,7 +15,7 @@ export class Bounds {
   private range: [least: Bound, greatest: Bound] | undefined;
   private hasNan = false;
 
-  constructor(private readonly type: "INT32" | "INT64" | "DOUBLE" | "BYTE_ARRAY") {}
+  constructor(private readonly type: SchemaElement["type"]) {}
 
   add(cells: Pointer, count: number, arena: Arena): void {
     if (count === 0) return;
@@ -36,7 +36,7 @@ export class Bounds {
       kernels.textBounds(cells, count, to);
       return [Buffer.from(spanBytes(to, 0)), Buffer.from(spanBytes(to, 1))];
     }
-    if (this.type === "DOUBLE") {
+    if (this.type === "DOUBLE" || this.type === "FLOAT") {
       kernels.doubleBounds(cells, count, to);
       const [least, greatest] = float64s.subarray(to >> 3, (to >> 3) + 2);
       // The format wants a bound of zero to cover both its signs.

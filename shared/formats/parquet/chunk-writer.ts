@@ -21,6 +21,9 @@ const SNAPPY_TABLE_BYTES = 64 * KIB;
 /** For the lengths and headers of a page's runs. */
 const PAGE_SLACK_BYTES = 256;
 
+/** The types whose plain values are not cells of 8 bytes already. */
+const NARROW_CELLS: Record<string, Cell | undefined> = { INT32: Cell.Int32, FLOAT: Cell.Float, BYTE_ARRAY: Cell.Bytes };
+
 const bitWidth = (greatest: number): number => 32 - Math.clz32(greatest);
 
 /** Levels, after their length. Returns the end. */
@@ -52,8 +55,7 @@ export class ChunkWriter {
     private readonly stored: StoredType,
   ) {
     const { type } = stored.element;
-    if (type === "INT32" || type === "INT64" || type === "DOUBLE" || type === "BYTE_ARRAY")
-      this.bounds = new Bounds(type);
+    if (type !== "BOOLEAN" && type !== "FIXED_LEN_BYTE_ARRAY") this.bounds = new Bounds(type);
     if (type === "BYTE_ARRAY") this.dictionary = { table: new GroupTable(), size: 0, isOpen: true };
   }
 
@@ -65,7 +67,8 @@ export class ChunkWriter {
     const to = start + this.pendingBytes;
     if (plain === "double") {
       const { values, nulls } = toFloats(textVector(cells), count, arena, () => {});
-      this.pendingBytes = kernels.writePlainDoubles(values, nulls, count, definitions, present, to) - start;
+      this.pendingBytes =
+        kernels.writePlainFloats(values, nulls, count, element.type === "FLOAT", definitions, present, to) - start;
     } else {
       this.pendingBytes =
         kernels.writePlainValues(plain, element.scale ?? 0, cells, count, definitions, present, to) - start;
@@ -129,18 +132,11 @@ export class ChunkWriter {
   }
 
   private pendingCells(count: number, arena: Arena): Pointer {
-    const { type } = this.stored.element;
+    const cell = NARROW_CELLS[this.stored.element.type];
     const { start } = this.plain;
-    if (type !== "BYTE_ARRAY" && type !== "INT32") return start;
+    if (cell === undefined) return start;
     const cells = arena.take(8 * count);
-    kernels.readPlainCells(
-      type === "INT32" ? Cell.Int32 : Cell.Bytes,
-      4,
-      start,
-      start + this.pendingBytes,
-      count,
-      cells,
-    );
+    kernels.readPlainCells(cell, 4, start, start + this.pendingBytes, count, cells);
     return cells;
   }
 

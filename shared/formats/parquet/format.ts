@@ -1,5 +1,12 @@
+import type { Column } from "../../model/types.js";
 import type { InputFormat } from "../format.js";
 import { type ParquetLayout, readFooter } from "./footer.js";
+import type { Field } from "./schema.js";
+
+function isSingle({ leaves }: Field): boolean {
+  const doubles = leaves.filter(({ type }) => type === "double");
+  return doubles.length > 0 && doubles.every(({ stored }) => stored.type !== "DOUBLE");
+}
 
 export const parquet: InputFormat<ParquetLayout> = {
   async inspect(file, { encoding }, files) {
@@ -8,7 +15,13 @@ export const parquet: InputFormat<ParquetLayout> = {
     if (file.size === 0) return { columns: [], layout, splittable: true };
     const reader = await files.open(file);
     const { schema } = await readFooter(reader, file, layout).finally(() => reader.close());
-    const columns = schema.fields.map(({ type }, index) => ({ name: schema.names?.[index] ?? "", type }));
+    const columns = schema.fields.map(
+      (field, index): Column => ({
+        name: schema.names?.[index] ?? "",
+        type: field.type,
+        ...(isSingle(field) && { isSingle: true }),
+      }),
+    );
     return { columns, layout, splittable: true };
   },
   async *read(piece, context) {

@@ -10,8 +10,8 @@ import { Finding, Plain } from "../../kernels/core/parquet/cell.js";
 import { int32s, kernels } from "../../kernels/heap.js";
 import { Shape } from "../../kernels/layout.js";
 import { uniqueNames } from "../../model/names.js";
-import { type Column, type DataType, isNested, type ScalarType, typeName } from "../../model/types.js";
-import { type Result, typedCells } from "../output/result.js";
+import { type Column, isNested, type ScalarType, typeName } from "../../model/types.js";
+import { type Result, typedCells, widened } from "../output/result.js";
 import { Shredder } from "./shred.js";
 import type { SchemaElement } from "./written-metadata.js";
 
@@ -62,7 +62,10 @@ class LeafSurvey {
   /** The most digits before the point, and after it. */
   private extent = [0, 0];
 
-  constructor(private readonly type: ScalarType) {}
+  constructor(
+    private readonly type: ScalarType,
+    private readonly isSingle: boolean,
+  ) {}
 
   add(cells: Spans, count: number, arena: Arena): void {
     const { type } = this;
@@ -86,7 +89,7 @@ class LeafSurvey {
     const [before, after] = this.extent;
     if (findings & Finding.Misfit) return TEXT;
     if (type === "boolean") return { plain: Plain.Boolean, element: { type: "BOOLEAN" } };
-    if (type === "double") return { plain: "double", element: { type: "DOUBLE" } };
+    if (type === "double") return { plain: "double", element: { type: this.isSingle ? "FLOAT" : "DOUBLE" } };
     if (type === "bigint" && after === 0 && !(findings & Finding.Huge))
       return { plain: Plain.Decimal64, element: { type: "INT64" } };
     if (type === "bigint" || type === "decimal") return decimalType(before, after);
@@ -97,27 +100,30 @@ class LeafSurvey {
   }
 }
 
-function startSurvey(name: string, type: DataType): { shredder: Shredder; leaves: LeafSurvey[] } {
+function startSurvey({ name, type, isSingle }: Column): { shredder: Shredder; leaves: LeafSurvey[] } {
   // Parquet has no struct without fields.
   const shredder = new Shredder({
     name,
     type: isNested(type) && typeName(type).includes("struct<>") ? "string" : type,
   });
-  return { shredder, leaves: shredder.leaves.map((leaf) => new LeafSurvey(leaf.type)) };
+  return { shredder, leaves: shredder.leaves.map((leaf) => new LeafSurvey(leaf.type, isSingle === true)) };
 }
 
 export async function surveyColumns(result: Result, columns: readonly Column[]): Promise<StoredColumn[]> {
   const names = uniqueNames(columns.map((column) => column.name));
-  const surveys = columns.map(({ type }, index) => startSurvey(names[index], type));
+  const surveys = columns.map((column, index) => startSurvey({ ...column, name: names[index] }));
   // The order of rows does not matter here, so the runs need not be merged.
-  for await (const { rows, columns: cells, arena } of typedCells({ ...result, isOrdered: true }, columns)) {
+  for await (const { rows, columns: cells, arena } of typedCells(
+    { ...result, isOrdered: true },
+    columns.map(widened),
+  )) {
     for (const [index, { shredder, leaves }] of surveys.entries()) {
       try {
         for (const [leaf, shreds] of shredder.shred(cells[index], rows, arena).entries())
           leaves[leaf].add(shreds.cells, shreds.count, arena);
       } catch (error) {
         if (!(error instanceof SyntaxError)) throw error;
-        surveys[index] = startSurvey(names[index], "string");
+        surveys[index] = startSurvey({ name: names[index], type: "string" });
       }
     }
   }

@@ -138,18 +138,21 @@ export function writePlainValues(
   return to;
 }
 
-export function writePlainDoubles(
+export function writePlainFloats(
   values: usize,
   nulls: usize,
   count: i32,
+  isSingle: bool,
   definitions: usize,
   present: i32,
   to: usize,
 ): usize {
   for (let row = 0; row < count; row++) {
-    store<u64>(to, load<u64>(values + (row << 3)));
+    const value = load<f64>(values + (row << 3));
+    if (isSingle) store<f32>(to, f32(value));
+    else store<f64>(to, value);
     if (byteAt(nulls + row)) markMissing(definitions, row, present);
-    else to += 8;
+    else to += isSingle ? 4 : 8;
   }
   return to;
 }

@@ -1,0 +1,78 @@
+/**
+ * Finds the result's columns that only pass on 32-bit floats. The engine computes with their exact values, as doubles,
+ * and the output prints them with a float's digits: 1.1 instead of 1.100000023841858.
+ */
+import { type Expression, isNullLiteral } from "../model/expression.js";
+import type { Plan, Stage, StageInput } from "../model/plan.js";
+import { type Column, holdsDoubles } from "../model/types.js";
+
+/** Functions that give some of their first argument. */
+const EXTRACTING = ["[]", ".", "element_at", "map_keys", "map_values", "slice", "sort_array", "array_min", "array_max"];
+/** Functions that give their arguments one type, so that an integer among them would become a double too. */
+const CHOOSING = ["case", "coalesce", "greatest", "least", "array"];
+
+function isSingle(expression: Expression, columns: readonly boolean[]): boolean {
+  if (expression.kind === "column") return columns[expression.index];
+  if (expression.kind === "literal" || expression.isUser) return isNullLiteral(expression);
+  const { name, args } = expression;
+  if (EXTRACTING.includes(name)) return isSingle(args[0], columns);
+  if (name === "named_struct") return areSingle(args, columns);
+  return CHOOSING.includes(name) && args.every((arg) => arg.type === "boolean" || isSingle(arg, columns));
+}
+
+/** For values that are packed together, each with its own type. */
+const areSingle = (parts: readonly Expression[], columns: readonly boolean[]): boolean =>
+  parts.every((part) => !holdsDoubles(part.type) || isSingle(part, columns));
+
+const singlesAmong = (values: readonly Expression[], columns: readonly boolean[]): boolean[] =>
+  values.map((value) => isSingle(value, columns));
+
+/** `result` is the last stage's columns. */
+export function markSingles({ tables, stages }: Pick<Plan, "tables" | "stages">, result: Column[]): Column[] {
+  if (!tables.some(({ columns }) => columns.some((column) => column.isSingle))) return result;
+  const outputs: boolean[][] = [];
+
+  function ofInput({ source, steps }: StageInput): boolean[] {
+    const read =
+      "stage" in source ? outputs[source.stage] : tables[source.table].columns.map(({ isSingle }) => isSingle === true);
+    return steps.reduce((columns, step) => {
+      if (step.kind === "project") return singlesAmong(step.values, columns);
+      if (step.kind === "lookup") return [...columns, ...outputs[step.stage]];
+      if (step.kind !== "explode") return columns;
+      const { collection, numbered } = step;
+      const isMap = typeof collection.type !== "string" && collection.type.kind === "map";
+      return [...columns, ...Array(Number(numbered) + (isMap ? 2 : 1)).fill(isSingle(collection, columns))];
+    }, read);
+  }
+
+  function ofStage({ operator, inputs }: Stage): boolean[] {
+    const sides = inputs.map(ofInput);
+    if (operator.kind === "join") return operator.values.flatMap((values, side) => singlesAmong(values, sides[side]));
+    if (operator.kind === "similar" && operator.phase === "search") {
+      const cells = operator.cells.flatMap(([side, part]) =>
+        part === "ids" ? false : sides[side === "query" ? 0 : 1],
+      );
+      return [false, false, ...cells];
+    }
+    const united = (sides[0] ?? []).map((_, index) => sides.every((columns) => columns[index]));
+    if (operator.kind !== "aggregate") {
+      return [
+        ...(operator.kind === "rank" && operator.numbered ? [false] : []),
+        ...singlesAmong(operator.values, united),
+      ];
+    }
+    if (operator.half === "second") return united;
+    const picks = operator.calls.map((call) => {
+      if (call.name !== "pick") return false;
+      const parts = call.key && call.shape.endsWith("map") ? [call.value, call.key.expression] : [call.value];
+      return areSingle(parts, united);
+    });
+    return [...singlesAmong(operator.group, united), ...picks];
+  }
+
+  for (const stage of stages) outputs.push(ofStage(stage));
+  const last = outputs[stages.length - 1];
+  return result.map((column, index) =>
+    last[index] && holdsDoubles(column.type) ? { ...column, isSingle: true } : column,
+  );
+}
