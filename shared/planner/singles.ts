@@ -37,11 +37,11 @@ export function markSingles({ tables, stages }: Pick<Plan, "tables" | "stages">,
       "stage" in source ? outputs[source.stage] : tables[source.table].columns.map(({ isSingle }) => isSingle === true);
     return steps.reduce((columns, step) => {
       if (step.kind === "project") return singlesAmong(step.values, columns);
-      if (step.kind === "lookup") return [...columns, ...outputs[step.stage]];
+      if (step.kind === "lookup") return columns.concat(outputs[step.stage]);
       if (step.kind !== "explode") return columns;
       const { collection, numbered } = step;
       const isMap = typeof collection.type !== "string" && collection.type.kind === "map";
-      return [...columns, ...Array(Number(numbered) + (isMap ? 2 : 1)).fill(isSingle(collection, columns))];
+      return columns.concat(Array(Number(numbered) + (isMap ? 2 : 1)).fill(isSingle(collection, columns)));
     }, read);
   }
 

@@ -1,6 +1,7 @@
 import type { Result } from "../formats/output/result.js";
 import { columnsFor, outputFormatOf, WRITERS } from "../formats/output/writers.js";
 import { range } from "../model/collections.js";
+import { KIB } from "../model/limits.js";
 import type { OutputFormat, OutputOptions } from "../model/options.js";
 import type { StageOutput } from "../model/run.js";
 import { partName } from "./storage/names.js";
@@ -28,10 +29,12 @@ export async function* interruptible(
 }
 
 async function* gzipped(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
-  const { gzipSync } = await import("node:zlib");
-  // A gzip file may be several members in a row.
-  yield gzipSync("");
-  for await (const chunk of chunks) yield gzipSync(chunk);
+  const [{ createGzip }, { pipeline }] = await Promise.all([import("node:zlib"), import("node:stream")]);
+  // The stream reads ahead, while it compresses on another thread.
+  async function* copies(): AsyncIterable<Buffer> {
+    for await (const chunk of chunks) yield Buffer.from(chunk);
+  }
+  yield* pipeline(copies, createGzip({ chunkSize: 256 * KIB }), () => {});
 }
 
 /** Writes `-o FILE`, or `-o DIR/` with a file for each partition. */

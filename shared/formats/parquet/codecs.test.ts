@@ -5,6 +5,7 @@ import { afterEach, expect, test } from "vitest";
 import { mutated, parquetOf, seeded } from "../../../test/support/parquet.js";
 import { Arena } from "../../kernels/arena.js";
 import { bytes, bytesAt, kernels } from "../../kernels/heap.js";
+import { loadCodec } from "./codecs.js";
 import { readPageHeader } from "./page-header.js";
 
 const arena = new Arena();
@@ -43,10 +44,10 @@ function run(kernel, input, size) {
 }
 
 /** A page that the reference library compressed, inside DuckDB, and what it holds: the value, after its levels and length. */
-async function zstdPage(data, level) {
+async function duckPage(data, compression) {
   const path = await parquetOf(
     `SELECT unhex('${data.toString("hex")}')`,
-    `COMPRESSION zstd, COMPRESSION_LEVEL ${level}, DICTIONARY_SIZE_LIMIT 0`,
+    `COMPRESSION ${compression}, DICTIONARY_SIZE_LIMIT 0`,
   );
   const file = readFileSync(path);
   const stored = file.subarray(Number(parquetMetadata(file).row_groups[0].columns[0].meta_data.data_page_offset));
@@ -55,10 +56,12 @@ async function zstdPage(data, level) {
   return { input: stored.subarray(headerBytes, headerBytes + storedBytes), size: uncompressedBytes };
 }
 
+const zstdPage = (data, level) => duckPage(data, `zstd, COMPRESSION_LEVEL ${level}`);
 const snappyPage = (data) => ({ input: Buffer.from(snappyCompress(data)), size: data.length });
 
 const CODECS = [
   ["snappy", kernels.decompressSnappy, snappyPage],
+  ["lz4", kernels.decompressLz4, (data) => duckPage(data, "lz4_raw")],
   ...[-5, 1, 3, 19].map((level) => [`zstd level ${level}`, kernels.decompressZstd, (data) => zstdPage(data, level)]),
 ];
 
@@ -100,4 +103,15 @@ test("another library restores what snappy compressed", () => {
     snappyUncompress(bytesAt(to, length), output);
     expect([length <= room, output.equals(data)]).toEqual([true, true]);
   }
+});
+
+test("LZ4 is read with Hadoop's framing and without", async () => {
+  const { input, size } = await duckPage(SAMPLES[3], "lz4_raw");
+  const sizes = Buffer.alloc(8);
+  sizes.writeUInt32BE(size);
+  sizes.writeUInt32BE(input.length, 4);
+  const codec = await loadCodec("LZ4", "a.parquet");
+  const once = run(codec, input, size);
+  expect(once.subarray(-SAMPLES[3].length)).toEqual(SAMPLES[3]);
+  expect(run(codec, Buffer.concat([sizes, input, sizes, input]), 2 * size)).toEqual(Buffer.concat([once, once]));
 });

@@ -5,26 +5,33 @@ import { unsupported } from "./faults.js";
 /** Whether the input was sound and gave exactly `size` bytes. */
 export type Decompress = (from: Pointer, length: number, to: Pointer, size: number) => boolean;
 
-function throughLibrary(decompress: (input: Uint8Array, size: number) => Uint8Array): Decompress {
+async function throughZlib(name: "gunzipSync" | "brotliDecompressSync"): Promise<Decompress> {
+  const zlib = await import("node:zlib");
   return (from, length, to, size) => {
     try {
-      const output = decompress(bytesAt(from, length), size);
-      if (output.length === size) bytes.set(output, to);
-      return output.length === size;
+      const options = { maxOutputLength: size, chunkSize: size + zlib.constants.Z_MIN_CHUNK };
+      return zlib[name](bytesAt(from, length), options).copy(bytes, to) === size;
     } catch {
       return false;
     }
   };
 }
 
-async function throughZlib(name: "gunzipSync" | "brotliDecompressSync"): Promise<Decompress> {
-  const zlib = await import("node:zlib");
-  return throughLibrary((input, size) =>
-    zlib[name](input, { maxOutputLength: size, chunkSize: size + zlib.constants.Z_MIN_CHUNK }),
-  );
-}
+const lz4: Decompress = (...args) => kernels.decompressLz4(...args) !== 0;
 
-/** The two that warehouses use are kernels, which work in the heap without a copy. Undefined for no compression. */
+/** Hadoop puts two sizes in front of each block: uncompressed, then stored. */
+const hadoopLz4: Decompress = (from, length, to, size) => {
+  const [end, limit] = [from + length, to + size];
+  while (from + 8 < end) {
+    const [whole, stored] = [bytes.readUInt32BE(from), bytes.readUInt32BE(from + 4)];
+    if (from + 8 + stored > end || to + whole > limit || !lz4(from + 8, stored, to, whole)) return false;
+    from += 8 + stored;
+    to += whole;
+  }
+  return from === end && to === limit;
+};
+
+/** Undefined for no compression. */
 export async function loadCodec(codec: CompressionCodec, where: string): Promise<Decompress | undefined> {
   switch (codec) {
     case "UNCOMPRESSED":
@@ -38,9 +45,10 @@ export async function loadCodec(codec: CompressionCodec, where: string): Promise
     case "BROTLI":
       return throughZlib("brotliDecompressSync");
     case "LZ4":
-      return throughLibrary((await import("hyparquet-compressors")).decompressLz4);
+      // Writers disagreed on whether this name means Hadoop's framing.
+      return (...args) => hadoopLz4(...args) || lz4(...args);
     case "LZ4_RAW":
-      return throughLibrary((await import("hyparquet-compressors")).decompressLz4Raw);
+      return lz4;
     default:
       throw unsupported(
         where,

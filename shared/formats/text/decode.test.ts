@@ -62,3 +62,24 @@ test.each([
 ])("%j on stdin has the columns %j", async (text, names) => {
   expect((await readTable(text, "stdin")).names).toEqual(names);
 });
+
+/** What the zstd program makes of a header and one cell of so many x's. Each ends with a checksum. */
+const CHECKED = [
+  [2, "28b52ffd0458290000610a78780a57214c28"],
+  [28, "28b52ffd045855000020610a780a0100211802bbc94c72"],
+  [29, "28b52ffd045855000020610a780a01000c180200484e84"],
+  [44, "28b52ffd045855000020610a780a01009860081231a18f"],
+  [100, "28b52ffd045855000020610a780a010020054328a55923"],
+];
+
+test.each(CHECKED)("a zstd checksum over %i letters is verified", async (letters, hex) => {
+  const data = Buffer.from(hex, "hex");
+  expect((await readTable(data)).rows).toEqual([["x".repeat(letters)]]);
+  data[data.indexOf("a")] ^= 2;
+  await expect(readTable(data)).rejects.toMatchObject({ code: "BAD_COMPRESSION" });
+});
+
+test("zstd streams that are read in turns keep their own windows", async () => {
+  const tables = await Promise.all([1, 2, 3].map(() => readTable(zstd)));
+  for (const { rows } of tables) expect(rows.join("\n")).toBe(expected.join("\n"));
+});

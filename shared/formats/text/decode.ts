@@ -4,6 +4,7 @@ import { InputError } from "../../model/errors.js";
 import { KIB } from "../../model/limits.js";
 import type { FileInfo } from "../../model/table.js";
 import type { ByteStream, TextLayout } from "./byte-stream.js";
+import { unzstd } from "./zstd.js";
 
 type Chunks = AsyncGenerator<Uint8Array, void>;
 
@@ -39,11 +40,6 @@ async function* gunzip(chunks: Chunks, file: FileInfo): Chunks {
   }
 }
 
-async function* unzstd(chunks: Chunks, file: FileInfo): Chunks {
-  const { decompressZstd } = await import("./zstd.js");
-  yield* decompressZstd(chunks, (reason) => damaged(file, reason));
-}
-
 async function* transcode(chunks: Chunks, { label }: FileInfo, encoding: string): Chunks {
   const decoder = new TextDecoder(encoding, { fatal: true });
   const toUtf8 = (chunk?: Uint8Array): Uint8Array => {
@@ -60,8 +56,8 @@ async function* transcode(chunks: Chunks, { label }: FileInfo, encoding: string)
 
 /** The text of a stream, decompressed and in UTF-8, from `offset` on. */
 export function decode(stored: ByteStream, file: FileInfo, layout: TextLayout, offset: number): ByteStream {
-  let chunks = chunksOf(stored);
-  if (layout.compression) chunks = (layout.compression === "gzip" ? gunzip : unzstd)(chunks, file);
+  let chunks = layout.compression === "zstd" ? unzstd(stored, (reason) => damaged(file, reason)) : chunksOf(stored);
+  if (layout.compression === "gzip") chunks = gunzip(chunks, file);
   if (layout.encoding) chunks = transcode(chunks, file, layout.encoding);
   let held: Uint8Array = new Uint8Array();
   let unwanted = offset;

@@ -1,60 +1,48 @@
-import { ZSTDDecoder } from "zstddec/stream";
+import { Region } from "../../kernels/arena.js";
+import { allocate, bytes, bytesAt, kernels, release } from "../../kernels/heap.js";
+import { KIB, MIB } from "../../model/limits.js";
+import { showBytes } from "../../model/quantities.js";
+import type { ByteStream } from "./byte-stream.js";
 
-/** The decoder is fed this much at a time, which bounds the work of stopping it. */
-const SLICE_BYTES = 8192;
-/** Each step that gives nothing ends a frame, and no frame is shorter than 8 bytes. */
-const MAX_IDLE_STEPS = SLICE_BYTES / 8 + 2;
+const BLOCK_BYTES = 128 * KIB;
+/** The most input that one step takes: a block, with its header and the frame's checksum. */
+const STEP_BYTES = BLOCK_BYTES + 7;
+const INPUT_BYTES = 3 * STEP_BYTES;
+/** What `zstd --ultra -22` and `--long` need, and the most that the zstd program accepts unless it is told more. */
+const MAX_WINDOW_BYTES = 128 * MIB;
 
-async function* slicesOf(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array, void> {
-  for await (const chunk of chunks) {
-    for (let at = 0; at < chunk.length; at += SLICE_BYTES) yield chunk.subarray(at, at + SLICE_BYTES);
-  }
-}
-
-/**
- * Decompresses a stream of Zstandard frames.
- *
- * The library takes its input synchronously, at most one slice for each step, so one is kept waiting. It does not
- * report damage, but then makes no more progress. And it frees its memory only when its input runs out.
- */
-export async function* decompressZstd(
-  chunks: AsyncIterable<Uint8Array>,
+/** Decompresses Zstandard frames, a block at a time. Each is valid until the next is asked for. */
+export async function* unzstd(
+  stored: ByteStream,
   damaged: (reason: string) => Error,
 ): AsyncGenerator<Uint8Array, void> {
-  const decoder = new ZSTDDecoder();
-  await decoder.init();
-  const slices = slicesOf(chunks);
-  const waiting: Uint8Array[] = [];
-  let idleSteps = 0;
-  function* input(): Iterable<Uint8Array> {
-    for (let slice = waiting.pop(); slice; slice = waiting.pop()) {
-      idleSteps = 0;
-      yield slice;
-    }
-  }
-  const steps = decoder.decodeStreaming(input());
-  /** The next output, undefined at the end, or what is wrong. */
-  const step = (): Uint8Array | undefined | string => {
-    try {
-      const { value } = steps.next();
-      idleSteps = value?.length ? 0 : idleSteps + 1;
-      return idleSteps > MAX_IDLE_STEPS ? "its data or checksum is wrong" : value;
-    } catch {
-      return "it ends in the middle of a frame";
-    }
-  };
+  const decoder = kernels.createZstdDecoder();
+  const input = allocate(INPUT_BYTES);
+  const output = new Region();
+  let [from, end, written, hasMore] = [input, input, 0, true];
   try {
     for (;;) {
-      const slice = waiting.length === 0 && (await slices.next()).value;
-      if (slice) waiting.push(slice);
-      const output = step();
-      if (typeof output === "string") throw damaged(output);
-      if (!output) return;
-      yield output;
+      if (hasMore && end - from < STEP_BYTES) {
+        const kept = bytes.copy(bytes, input, from, end);
+        from = input;
+        end = input + kept + (await stored.read(bytesAt(input + kept, INPUT_BYTES - kept)));
+        hasMore = end === input + INPUT_BYTES;
+      }
+      if (from === end) break;
+      const window = Math.max(kernels.zstdWindowBytes(decoder), BLOCK_BYTES);
+      if (window > MAX_WINDOW_BYTES) throw damaged(`its window is over the limit of ${showBytes(MAX_WINDOW_BYTES)}`);
+      if (written >= 2 * window)
+        written = bytes.copy(bytes, output.start, output.start + written - window, output.start + written);
+      const to = output.reserve(written + BLOCK_BYTES, written) + written;
+      from = kernels.stepZstd(decoder, from, end, output.start, to, to + BLOCK_BYTES);
+      if (!from) throw damaged("its data or checksum is wrong");
+      written = kernels.zstdOutputEnd(decoder) - output.start;
+      yield bytes.subarray(to, output.start + written);
     }
+    if (!kernels.isZstdComplete(decoder)) throw damaged("it ends in the middle of a frame");
   } finally {
-    waiting.length = 0;
-    while (step() instanceof Uint8Array);
-    await slices.return();
+    kernels.destroyZstdDecoder(decoder);
+    release(input);
+    output.dispose();
   }
 }

@@ -3,8 +3,8 @@
  * and returns how far it read, or 0 if the input is unsound.
  */
 import { append, byteAt, intAt, setSpan, spanAt } from "../bytes";
+import { bitsAt, readVarint, readZigzag, varintEnd } from "../varint";
 import { Cell } from "./cell";
-import { bitsAt, readVarint, readZigzag, varintEnd } from "./varint";
 
 /** `width` is the size of a stored value, or its least size if that varies. */
 export function readPlainCells(cell: Cell, width: u32, from: usize, end: usize, count: i32, to: usize): usize {

@@ -1,6 +1,6 @@
 /** Parquet's hybrid of repeated and bit-packed runs, which holds levels, dictionary ids and booleans. */
 import { intAt } from "../bytes";
-import { bitsAt, readVarint, varintEnd, writeVarint } from "./varint";
+import { bitsAt, readVarint, varintEnd, writeVarint } from "../varint";
 
 const MAX_RUN: u64 = 1 << 30;
 

@@ -1,21 +1,16 @@
-/**
- * Zstandard's frames and blocks (RFC 8878), for input and output that are each whole in the heap, as a page's are.
- * Parquet has no use for dictionaries, and has page checksums of its own, so a frame's is passed over.
- */
+/** Zstandard's compressed blocks (RFC 8878, section 3.1.1.3): their literals, their tables and their sequences. */
 import { PADDING_BYTES } from "../../layout";
 import { byteAt } from "../bytes";
 import { decodeFourHuffmanStreams, decodeOneHuffmanStream, readHuffmanCodes } from "./zstd-literals.kernel";
 import { decodeSequences, History, runSequences, Sequence } from "./zstd-sequences.kernel";
 import { buildConstantTable, buildTable, readTable, STATE_BYTES, Table } from "./zstd-tables";
 
-const FRAME_MAGIC: u32 = 0xfd2fb528;
-const SKIPPABLE_MAGIC: u32 = 0x184d2a50;
-const MAX_BLOCK_BYTES = 128 * 1024;
+export const MAX_BLOCK_BYTES = 128 * 1024;
 /** A match is at least 3 bytes long. */
 const MAX_SEQUENCES = MAX_BLOCK_BYTES / 3;
 
 /** How a block, its literals or a table is stored. A table that is `Plain` is the predefined one. */
-enum Storage {
+export enum Storage {
   Plain,
   Constant,
   Coded,
@@ -35,36 +30,74 @@ const LENGTH_WIDTHS = memory.data<u8>([0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0
 // biome-ignore format: a table from the specification
 const LENGTH_SHARES = memory.data<i16>([1,4,3,2,2,2,2,2,2,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,-1,-1,-1,-1,-1,-1,-1]);
 
-// All that follows is scratch for one call of `decompressZstd`. The large parts are allocated by the first.
-const history = changetype<History>(memory.data(offsetof<History>()));
-const literalTable = changetype<Table>(memory.data(offsetof<Table>()));
-const offsetTable = changetype<Table>(memory.data(offsetof<Table>()));
-const lengthTable = changetype<Table>(memory.data(offsetof<Table>()));
-let codes: usize = 0;
-let hasCodes = false;
+const CODES_BYTES = 4096;
+/** Rounded up, so that the states are aligned. */
+const TABLE_BYTES = (offsetof<Table>() + 15) & ~15;
+
+// Scratch for one block, which the first decoder allocates.
 let literals: usize = 0;
 let literalCount = 0;
 let sequences: usize = 0;
 
-function defineTable(table: Table, maxLog: i32, symbols: i32, widths: usize, least: u32): void {
-  table.states = heap.alloc(STATE_BYTES << maxLog);
+/** A table, with its states behind it. */
+function createTable(maxLog: i32, symbols: i32, widths: usize, least: u32): Table {
+  const table = changetype<Table>(heap.alloc(TABLE_BYTES + (STATE_BYTES << maxLog)));
+  table.states = changetype<usize>(table) + TABLE_BYTES;
   table.maxLog = maxLog;
   table.symbols = symbols;
   table.widths = widths;
   table.least = least;
+  return table;
 }
 
-function allocateScratch(): void {
-  defineTable(literalTable, 9, 36, LITERAL_WIDTHS, 0);
-  defineTable(offsetTable, 8, 32, OFFSET_WIDTHS, 1);
-  defineTable(lengthTable, 9, 53, LENGTH_WIDTHS, 3);
-  codes = heap.alloc(4096);
-  literals = heap.alloc(MAX_BLOCK_BYTES + PADDING_BYTES);
-  sequences = heap.alloc(MAX_SEQUENCES * offsetof<Sequence>());
+/** The offsets, codes and tables that pass from one block of a frame to the next. */
+@unmanaged
+export class BlockDecoder extends History {
+  literalTable: Table;
+  offsetTable: Table;
+  lengthTable: Table;
+  codes: usize;
+  hasCodes: bool;
+
+  static create(): BlockDecoder {
+    if (!literals) literals = heap.alloc(MAX_BLOCK_BYTES + PADDING_BYTES);
+    if (!sequences) sequences = heap.alloc(MAX_SEQUENCES * offsetof<Sequence>());
+    const decoder = changetype<BlockDecoder>(heap.alloc(offsetof<BlockDecoder>()));
+    decoder.literalTable = createTable(9, 36, LITERAL_WIDTHS, 0);
+    decoder.offsetTable = createTable(8, 32, OFFSET_WIDTHS, 1);
+    decoder.lengthTable = createTable(9, 53, LENGTH_WIDTHS, 3);
+    decoder.codes = heap.alloc(CODES_BYTES);
+    return decoder;
+  }
+
+  /** For a new frame. */
+  reset(): void {
+    this.latest = 1;
+    this.second = 4;
+    this.third = 8;
+    this.hasCodes = false;
+    this.literalTable.log = this.offsetTable.log = this.lengthTable.log = -1;
+  }
+
+  /** Writes to `to..limit`, with matches from as far back as `start`. Returns the end of the output, or 0. */
+  decode(from: usize, end: usize, start: usize, to: usize, limit: usize): usize {
+    this.start = start;
+    this.limit = limit;
+    return decodeBlock(this, from, end, to);
+  }
+
+  destroy(): void {
+    heap.free(changetype<usize>(this.literalTable));
+    heap.free(changetype<usize>(this.offsetTable));
+    heap.free(changetype<usize>(this.lengthTable));
+    heap.free(this.codes);
+    heap.free(changetype<usize>(this));
+  }
 }
 
 /** Like the other readers here, returns the end of what it read, or 0 if that is unsound. */
-function readLiterals(from: usize, end: usize): usize {
+function readLiterals(decoder: BlockDecoder, from: usize, end: usize): usize {
+  const codes = decoder.codes;
   const header = load<u64>(from);
   const storage = i32(header) & 3;
   const format = (i32(header) >> 2) & 3;
@@ -85,9 +118,9 @@ function readLiterals(from: usize, end: usize): usize {
   if (after > end || literalCount > MAX_BLOCK_BYTES) return 0;
   if (storage == Storage.Coded) {
     from = readHuffmanCodes(from, after, codes);
-    hasCodes = from != 0;
+    decoder.hasCodes = from != 0;
   }
-  if (!hasCodes) return 0;
+  if (!decoder.hasCodes) return 0;
   if (format == 0) return decodeOneHuffmanStream(codes, from, after, literals, literalCount) ? after : 0;
   return decodeFourHuffmanStreams(codes, from, after, literals, literalCount) ? after : 0;
 }
@@ -100,9 +133,11 @@ function chooseTable(table: Table, storage: i32, shares: usize, log: i32, from: 
   return table.log < 0 ? 0 : from;
 }
 
-/** Returns the end of the output, or 0. */
-function decodeBlock(from: usize, end: usize, to: usize): usize {
-  from = readLiterals(from, end);
+function decodeBlock(decoder: BlockDecoder, from: usize, end: usize, to: usize): usize {
+  const literalTable = decoder.literalTable;
+  const offsetTable = decoder.offsetTable;
+  const lengthTable = decoder.lengthTable;
+  from = readLiterals(decoder, from, end);
   if (from == 0 || from >= end) return 0;
   let count = byteAt(from++);
   if (count == 255) {
@@ -119,51 +154,5 @@ function decodeBlock(from: usize, end: usize, to: usize): usize {
     from = chooseTable(lengthTable, (modes >> 2) & 3, LENGTH_SHARES, 6, from, end);
     if (from == 0 || !decodeSequences(literalTable, offsetTable, lengthTable, from, end, count, sequences)) return 0;
   }
-  return runSequences(history, sequences, count, literals, literals + literalCount, to);
-}
-
-/** The header holds a window size unless the frame is one segment, then a dictionary's id and the content's size. */
-function frameHeaderBytes(descriptor: i32): i32 {
-  const hasWindow = (descriptor & 0x20) == 0;
-  const sizeBytes = descriptor >> 6 == 0 && hasWindow ? 0 : 1 << (descriptor >> 6);
-  return 5 + i32(hasWindow) + ((1 << (descriptor & 3)) >> 1) + sizeBytes;
-}
-
-/** Whether the input was sound and gave exactly `size` bytes. */
-export function decompressZstd(from: usize, inputBytes: i32, to: usize, size: i32): bool {
-  if (!sequences) allocateScratch();
-  const end = from + inputBytes;
-  history.limit = to + size;
-  while (from < end) {
-    if ((load<u32>(from) & ~15) == SKIPPABLE_MAGIC && load<u32>(from, 4) < u32(end - from)) {
-      from += 8 + load<u32>(from, 4);
-      continue;
-    }
-    if (load<u32>(from) != FRAME_MAGIC) return false;
-    const descriptor = byteAt(from + 4);
-    from += frameHeaderBytes(descriptor);
-    history.start = to;
-    history.latest = 1;
-    history.second = 4;
-    history.third = 8;
-    hasCodes = false;
-    literalTable.log = offsetTable.log = lengthTable.log = -1;
-    for (let isLast = false; !isLast; ) {
-      const header = load<u32>(from) & 0xffffff;
-      const storage = (header >> 1) & 3;
-      const length = header >> 3;
-      const body = from + 3;
-      isLast = (header & 1) != 0;
-      from = body + (storage == Storage.Constant ? 1 : length);
-      if (from > end || storage == Storage.AsBefore) return false;
-      if (storage != Storage.Coded && length > u32(history.limit - to)) return false;
-      if (storage == Storage.Plain) memory.copy(to, body, length);
-      if (storage == Storage.Constant) memory.fill(to, u8(byteAt(body)), length);
-      to = storage == Storage.Coded ? decodeBlock(body, from, to) : to + length;
-      if (to == 0) return false;
-    }
-    // The flag for a checksum happens to be its size.
-    from += descriptor & 4;
-  }
-  return from == end && to == history.limit;
+  return runSequences(decoder, sequences, count, literals, literals + literalCount, to);
 }

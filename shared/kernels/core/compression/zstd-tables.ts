@@ -1,6 +1,6 @@
 /** Zstandard's finite state entropy tables (RFC 8878, section 4.1), and its bit streams, which are read backwards. */
 import { byteAt } from "../bytes";
-import { bitsAt } from "./varint";
+import { bitsAt } from "../varint";
 
 export const STATE_BYTES = 16;
 const MAX_SYMBOLS = 64;

@@ -1,4 +1,4 @@
-import { byteAt } from "../bytes";
+import { byteAt } from "./bytes";
 
 /** Where the number that `readVarint` last read ends. */
 export let varintEnd: usize = 0;

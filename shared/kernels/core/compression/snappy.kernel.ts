@@ -1,7 +1,7 @@
 /** Snappy's raw format: the size, then elements that each copy literal bytes or earlier output. */
 import { append, byteAt, commonLength, intAt, setInt } from "../bytes";
+import { readVarint, varintEnd, writeVarint } from "../varint";
 import { copyMatch } from "./matches";
-import { readVarint, varintEnd, writeVarint } from "./varint";
 
 enum Element {
   Literal,

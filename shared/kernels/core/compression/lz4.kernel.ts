@@ -1,0 +1,33 @@
+/** LZ4's block format: sequences of literals and a match, of which the last has no match. */
+import { append, byteAt } from "../bytes";
+import { copyMatch } from "./matches";
+
+const MIN_MATCH = 4;
+/** A length of this much in the token goes on in the bytes after it, up to the first that is not 255. */
+const LONG = 15;
+
+/** Whether the input was sound and gave exactly `size` bytes. */
+export function decompressLz4(from: usize, inputBytes: i32, start: usize, size: u32): bool {
+  const end = from + inputBytes;
+  let written: u32 = 0;
+  while (from < end) {
+    const token = byteAt(from++);
+    let literals = u32(token >> 4);
+    for (let more = literals == LONG; more && literals <= size; literals += byteAt(from++)) more = byteAt(from) == 255;
+    if (literals > size - written || from + literals > end) return false;
+    append(start + written, from, literals);
+    written += literals;
+    from += literals;
+    if (from == end) return written == size;
+
+    const offset = u32(load<u16>(from));
+    from += 2;
+    let length = u32(token & LONG) + MIN_MATCH;
+    for (let more = (token & LONG) == LONG; more && length <= size; length += byteAt(from++))
+      more = byteAt(from) == 255;
+    if (offset - 1 >= written || length > size - written) return false;
+    copyMatch(start + written, offset, length);
+    written += length;
+  }
+  return false;
+}
