@@ -119,7 +119,7 @@ export class Session {
       const { openRows, spoolRows } = await import("./rows-input.js");
       const spooled = this.rows.get(input) ?? spoolRows(input, options, this.spool, signal);
       this.rows.set(input, spooled);
-      return openRows(await spooled, options, signal);
+      return openRows(await spooled, options, { signal, onSample });
     }
     const found: FileInfo[][] = [];
     for (const path of typeof input === "string" ? [input] : input) found.push(await this.list(path));

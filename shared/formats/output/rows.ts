@@ -1,6 +1,9 @@
-import { parseDouble } from "../../engine/batch/convert.js";
+import { parseDouble, toFloats } from "../../engine/batch/convert.js";
 import { foldTree, parseNested } from "../../engine/batch/nested.js";
-import { readStrings } from "../../engine/batch/vector.js";
+import { readStrings, type Spans, spanLength, stringAt, textVector } from "../../engine/batch/vector.js";
+import type { Arena } from "../../kernels/arena.js";
+import { bytes, float64s } from "../../kernels/heap.js";
+import { SPAN_BYTES } from "../../kernels/layout.js";
 import type { Row, Value } from "../../model/options.js";
 import { type Column, type DataType, isNested, isNumeric } from "../../model/types.js";
 import { type Result, typedCells } from "./result.js";
@@ -31,17 +34,40 @@ function toNestedValue(text: string | null, type: DataType): Value {
   );
 }
 
+/** A column's values. Short numbers, which most are, never become strings on the way. */
+function readValues(cells: Spans, type: DataType, rows: number, arena: Arena): Value[] {
+  if (type === "string") return readStrings(cells, rows, arena);
+  if (!isNumeric(type)) {
+    const convert = isNested(type) ? toNestedValue : toValue;
+    return readStrings(cells, rows, arena).map((text) => convert(text, type));
+  }
+  const { values, nulls } = toFloats(textVector(cells), rows, arena, () => {});
+  const column: Value[] = [];
+  for (let row = 0; row < rows; row++) {
+    const isSafe = !bytes[nulls + row] && (type === "double" || spanLength(cells, row) <= SAFE_LENGTH);
+    const value = float64s[(values >> 3) + row];
+    // A small integer that is not marked as one would be boxed in its row.
+    column.push(!isSafe ? toValue(stringAt(cells, row), type) : Object.is(value | 0, value) ? value | 0 : value);
+  }
+  return column;
+}
+
+/** Few enough that a batch is gone before the collector would have to move it. */
+const BATCH_ROWS = 1024;
+
 /** The result as objects, a batch at a time. Dates and times stay as written, since a `Date` would lose nanoseconds. */
 export async function* resultRows(result: Result, settled: readonly Column[]): AsyncIterable<Row[]> {
   // Copying a template gives all rows one shape, and makes even `__proto__` an ordinary field.
   const template: Row = Object.fromEntries(settled.map(({ name }) => [name, null]));
   for await (const { rows, columns, arena } of typedCells(result, settled)) {
-    const objects = Array.from({ length: rows }, () => ({ ...template }));
-    for (const [index, { name, type }] of settled.entries()) {
-      const texts = readStrings(columns[index], rows, arena);
-      const convert = isNested(type) ? toNestedValue : toValue;
-      for (let row = 0; row < rows; row++) objects[row][name] = convert(texts[row], type);
+    for (let first = 0; first < rows; first += BATCH_ROWS) {
+      const objects: Row[] = [];
+      for (let row = Math.min(BATCH_ROWS, rows - first); row > 0; row--) objects.push({ ...template });
+      for (const [index, { name, type }] of settled.entries()) {
+        const values = readValues(columns[index] + first * SPAN_BYTES, type, objects.length, arena);
+        for (let row = 0; row < objects.length; row++) objects[row][name] = values[row];
+      }
+      yield objects;
     }
-    yield objects;
   }
 }
