@@ -36,7 +36,7 @@ export class GroupTable {
   /** Each key's id, as 32-bit integers. A new key is added, or without `insert` gets -1. */
   find(keys: Spans, rows: number, arena: Arena, insert = true): Pointer {
     const ids = arena.take(4 * rows);
-    const work = arena.take(20 * Math.min(rows, KEYS_AT_ONCE));
+    const work = arena.take(24 * Math.min(rows, KEYS_AT_ONCE));
     for (let first = 0; first < rows; first += KEYS_AT_ONCE) {
       const count = Math.min(rows - first, KEYS_AT_ONCE);
       kernels.findGroups(this.table, keys + first * SPAN_BYTES, count, insert, work, ids + 4 * first);

@@ -6,23 +6,14 @@
  */
 
 import { allocateCleared, append, byteAt, Growable, intAt, keepLoads, setInt, setSpan, spanAt } from "../bytes";
-import {
-  areLongKeysEqual,
-  hashOf,
-  LONG_HASH_FACTORS,
-  LONG_MARK,
-  longHash,
-  MAX_SHORT_BYTES,
-  shortHash,
-  shortTag,
-  TAG_BYTES,
-  Tag,
-  tagAt,
-} from "./tags";
+import { areLongKeysEqual, hashTags, LONG_MARK, TAG_BYTES, Tag, tagAt, tagLongKeys, tagShortKeys } from "./tags.kernel";
 
 /** Not 0, so that equal tags alone never match two long keys. */
 const FIRST_LONG_OFFSET = 16;
 const INITIAL_BITS = 10;
+const MOVED_AT_ONCE = 256;
+const movedTags = memory.data(MOVED_AT_ONCE * TAG_BYTES, 16);
+const movedHomes = memory.data(MOVED_AT_ONCE * 4, 16);
 
 @unmanaged
 export class GroupTable {
@@ -82,10 +73,19 @@ function makeRoom(table: GroupTable, groups: i32): void {
   heap.free(table.slots);
   table.bits = bits;
   table.slots = allocateCleared(4 << bits);
-  for (let entry = 1; entry <= table.count; entry++) {
-    let slot = hashOf(tagAt(tags, entry)) >> (32 - bits);
-    while (intAt(table.slots, slot)) slot = (slot + 1) & ((1 << bits) - 1);
-    setInt(table.slots, slot, entry);
+  for (let first = 1; first <= table.count; first += MOVED_AT_ONCE) {
+    const count = min(table.count + 1 - first, MOVED_AT_ONCE);
+    for (let item = 0; item < count; item++) {
+      const tag = tagAt(tags, first + item);
+      tagAt(movedTags, item).low = tag.high >= LONG_MARK ? u32(tag.low) : tag.low;
+      tagAt(movedTags, item).high = tag.high;
+    }
+    hashTags(movedTags, count, bits, movedHomes);
+    for (let item = 0; item < count; item++) {
+      let slot = intAt(movedHomes, item);
+      while (intAt(table.slots, slot)) slot = (slot + 1) & ((1 << bits) - 1);
+      setInt(table.slots, slot, first + item);
+    }
   }
 }
 
@@ -97,10 +97,9 @@ function isSameLongKey(table: GroupTable, tag: Tag, wanted: Tag, key: usize): bo
 }
 
 /** Follows the slots from a key's home. Returns its id, or -1 if it is absent and `insert` is false. @inline */
-function probe(table: GroupTable, wanted: Tag, key: usize, insert: bool): i32 {
+function probe(table: GroupTable, wanted: Tag, key: usize, slot: i32, insert: bool): i32 {
   const tags = table.tags.start;
   const isLong = wanted.high >= LONG_MARK;
-  let slot = hashOf(wanted) >> (32 - table.bits);
   for (let entry = intAt(table.slots, slot); entry; entry = intAt(table.slots, slot)) {
     const tag = tagAt(tags, entry);
     if (isLong ? isSameLongKey(table, tag, wanted, key) : tag.low == wanted.low && tag.high == wanted.high) {
@@ -122,39 +121,18 @@ function probe(table: GroupTable, wanted: Tag, key: usize, insert: bool): i32 {
   return table.count - 1;
 }
 
-/** Builds each short key's tag, and takes the id in the slot where its search starts. Returns whether any key is long. */
-export function guessShortIds(slots: usize, shift: i32, keys: usize, rows: i32, wanted: usize, ids: usize): bool {
-  let codes = i64x2.splat(0);
-  for (let row = 0; row < rows; row++) {
-    const tag = shortTag(spanAt(keys, row));
-    v128.store(wanted + row * TAG_BYTES, tag);
-    codes = v128.or(codes, tag);
-    setInt(ids, row, intAt(slots, shortHash(i64x2.extract_lane(tag, 0), i64x2.extract_lane(tag, 1)) >> shift) - 1);
-  }
-  return i64x2.extract_lane(codes, 1) < 0;
-}
-
-function guessLongIds(slots: usize, shift: i32, keys: usize, rows: i32, wanted: usize, ids: usize): void {
-  const factors = v128.load(LONG_HASH_FACTORS);
-  for (let row = 0; row < rows; row++) {
-    const key = spanAt(keys, row);
-    if (key.length <= MAX_SHORT_BYTES) continue;
-    const tag = tagAt(wanted, row);
-    tag.low = longHash(key.start, key.length, factors);
-    tag.high = LONG_MARK | u64(key.length);
-  }
-  for (let row = 0; row < rows; row++) {
-    const tag = tagAt(wanted, row);
-    if (tag.high >= LONG_MARK) setInt(ids, row, intAt(slots, u32(tag.low) >> shift) - 1);
-  }
-}
-
 /** 1 if the id's tag is not the wanted one. A wanted long key's never is, since it has no offset yet. @inline */
 function differs(tags: usize, id: i32, wanted: usize): i32 {
   return i32(v128.any_true(v128.xor(v128.load(tags + id * TAG_BYTES + TAG_BYTES), v128.load(wanted))));
 }
 
-function listWrongGuesses(tags: usize, wanted: usize, ids: usize, rows: i32, to: usize): i32 {
+/** Takes the id in the slot where each key's search starts. */
+export function guessIds(slots: usize, homes: usize, rows: i32, ids: usize): void {
+  for (let offset = 0; offset < rows << 2; offset += 4)
+    store<i32>(ids + offset, intAt(slots, load<i32>(homes + offset)) - 1);
+}
+
+export function listWrongGuesses(tags: usize, wanted: usize, ids: usize, rows: i32, to: usize): i32 {
   let count = 0;
   for (let row = 0; row < rows; row++, wanted += TAG_BYTES) {
     setInt(to, count, row);
@@ -164,18 +142,17 @@ function listWrongGuesses(tags: usize, wanted: usize, ids: usize, rows: i32, to:
 }
 
 /** Gives the listed short keys the id in their second slot, and shortens the list to those for which that is wrong too. */
-function guessAgain(table: GroupTable, wanted: usize, ids: usize, list: usize, count: i32): i32 {
+function guessAgain(table: GroupTable, wanted: usize, homes: usize, ids: usize, list: usize, count: i32): i32 {
   const slots = table.slots;
   const tags = table.tags.start;
-  const bits = table.bits;
+  const mask = (1 << table.bits) - 1;
   let left = 0;
   for (let item = 0; item < count; item++) {
     const row = intAt(list, item);
-    const tag = tagAt(wanted, row);
-    const id = intAt(slots, ((shortHash(tag.low, tag.high) >> (32 - bits)) + 1) & ((1 << bits) - 1)) - 1;
+    const id = intAt(slots, (intAt(homes, row) + 1) & mask) - 1;
     setInt(ids, row, id);
     setInt(list, left, row);
-    left += differs(tags, id, changetype<usize>(tag));
+    left += differs(tags, id, wanted + row * TAG_BYTES);
   }
   return left;
 }
@@ -200,19 +177,22 @@ function checkLongKeys(table: GroupTable, keys: usize, wanted: usize, ids: usize
   return left;
 }
 
-/** Writes each key's id. `work` needs 20 bytes for each row. */
+/** Writes each key's id. `work` needs 24 bytes for each row. */
 export function findGroups(table: GroupTable, keys: usize, rows: i32, insert: bool, work: usize, ids: usize): void {
   if (insert) makeRoom(table, table.count + rows);
-  const misses = work + rows * TAG_BYTES;
-  const hasLongKeys = guessShortIds(table.slots, 32 - table.bits, keys, rows, work, ids);
-  if (hasLongKeys) guessLongIds(table.slots, 32 - table.bits, keys, rows, work, ids);
+  const homes = work + rows * TAG_BYTES;
+  const misses = homes + (rows << 2);
+  const hasLongKeys = tagShortKeys(keys, rows, work);
+  if (hasLongKeys) tagLongKeys(keys, rows, work);
+  hashTags(work, rows, table.bits, homes);
+  guessIds(table.slots, homes, rows, ids);
   let count = listWrongGuesses(table.tags.start, work, ids, rows, misses);
   count = hasLongKeys
     ? checkLongKeys(table, keys, work, ids, misses, count)
-    : guessAgain(table, work, ids, misses, count);
+    : guessAgain(table, work, homes, ids, misses, count);
   for (let item = 0; item < count; item++) {
     const row = intAt(misses, item);
-    setInt(ids, row, probe(table, tagAt(work, row), spanAt(keys, row).start, insert));
+    setInt(ids, row, probe(table, tagAt(work, row), spanAt(keys, row).start, intAt(homes, row), insert));
   }
 }
 
