@@ -2,14 +2,14 @@
  * Each group's cut-off: a prefix that k different rows of the group reach or beat. A row with a worse prefix trails all
  * k of them, so it cannot win, here or globally. A row with an equal prefix goes on, and its whole key decides.
  *
- * The proof is a heap of the group's k best prefixes. The rows themselves are elsewhere, so a cut-off outlives them.
+ * The proof is the group's k best prefixes: a ladder if k is small, and otherwise a heap. The rows themselves are
+ * elsewhere, so a cut-off outlives them.
  */
 
 import { allocateCleared, append, compareBytes, Growable, intAt, keepLoads, setInt, spanAt } from "../bytes";
 import { keyOf, Record } from "../shuffle/sort";
+import { clearLadder, climb, holds, ladderBytes, MAX_RUNGS } from "./ladder";
 
-/** Telling distinct prefixes apart takes a scan of the heap, so beyond this only whole keys prove a cut-off. */
-const MAX_DISTINCT_LIMIT = 64;
 const CACHED_HEAP_BYTES: usize = 256 * 1024;
 
 @unmanaged
@@ -29,6 +29,7 @@ export class Cutoffs {
   groups: i32;
   prefixes: Growable;
   proofs: Growable;
+  /** Or ladders, one after another by group. */
   heaps: Growable;
   heapBytes: usize;
   /** Entries of an order length, a key length, and the key from its order part on. */
@@ -79,6 +80,11 @@ function addGroups(cutoffs: Cutoffs, groups: i32): void {
   const size = i32(offsetof<Proof>());
   memory.fill(cutoffs.proofs.reserve(groups * size) + known * size, 0, (groups - known) * size);
   cutoffs.groups = groups;
+  if (cutoffs.limit == 1 || cutoffs.limit > MAX_RUNGS) return;
+  const bytes = ladderBytes(cutoffs.limit);
+  cutoffs.heapBytes = groups * bytes;
+  const ladders = cutoffs.heaps.reserve(cutoffs.heapBytes);
+  for (let group = known; group < groups; group++) clearLadder(ladders + group * bytes, cutoffs.limit);
 }
 
 /** Puts `prefix` at `hole` and sinks it, in a heap whose top is its worst (largest) prefix. @inline */
@@ -98,10 +104,6 @@ function prove(cutoffs: Cutoffs, group: i32, prefix: u64): u64 {
   const proof = proofAt(cutoffs, group);
   const size = proof.size;
   let start = cutoffs.heaps.start + proof.offset;
-  if (cutoffs.isDistinct) {
-    if (limit > MAX_DISTINCT_LIMIT) return u64.MAX_VALUE;
-    for (let entry = 0; entry < size; entry++) if (cutoffAt(start, entry) == prefix) return u64.MAX_VALUE;
-  }
   if (size == limit) {
     sink(start, size, 0, prefix);
     return cutoffAt(start, 0);
@@ -142,21 +144,53 @@ function touchHeaps(cutoffs: Cutoffs, ids: usize, selection: usize, rows: i32): 
   keepLoads(sum);
 }
 
-export function tightenCutoffs(cutoffs: Cutoffs, ids: usize, prefixes: usize, selection: usize, rows: i32): void {
+function lowerBests(limits: usize, ids: usize, prefixes: usize, selection: usize, rows: i32): void {
+  for (let item = 0; item < rows; item++) {
+    const row = intAt(selection, item);
+    const group = intAt(ids, row);
+    store<u64>(limits + (group << 3), min(cutoffAt(prefixes, row), cutoffAt(limits, group)));
+  }
+}
+
+export function climbLadders(cutoffs: Cutoffs, ids: usize, prefixes: usize, selection: usize, rows: i32): void {
+  const limits = cutoffs.prefixes.start;
+  const ladders = cutoffs.heaps.start;
+  const bytes = ladderBytes(cutoffs.limit);
+  const isDistinct = cutoffs.isDistinct;
+  let sum = 0;
+  for (let item = 0; item < rows && cutoffs.heapBytes > CACHED_HEAP_BYTES; item++) {
+    const ladder = ladders + intAt(ids, intAt(selection, item)) * bytes;
+    sum += load<i32>(ladder) + load<i32>(ladder + bytes - 4);
+  }
+  keepLoads(sum);
+  for (let item = rows - 1; item >= 0; item--) {
+    const row = intAt(selection, item);
+    const group = intAt(ids, row);
+    const prefix = cutoffAt(prefixes, row);
+    const cutoff = cutoffAt(limits, group);
+    const ladder = ladders + group * bytes;
+    if (prefix >= cutoff || (isDistinct && holds(ladder, bytes, prefix))) continue;
+    store<u64>(limits + (group << 3), min(cutoff, climb(ladder, bytes, prefix)));
+  }
+}
+
+function sinkInHeaps(cutoffs: Cutoffs, ids: usize, prefixes: usize, selection: usize, rows: i32): void {
   const limits = cutoffs.prefixes.start;
   if (cutoffs.heapBytes > CACHED_HEAP_BYTES) touchHeaps(cutoffs, ids, selection, rows);
-  // Backwards, so that where scores rise through the file, each group's best rows come first and stop the rest.
   for (let item = rows - 1; item >= 0; item--) {
     const row = intAt(selection, item);
     const group = intAt(ids, row);
     const prefix = cutoffAt(prefixes, row);
     const cutoff = cutoffAt(limits, group);
     if (prefix >= cutoff) continue;
-    store<u64>(limits + (group << 3), cutoffs.limit == 1 ? prefix : min(cutoff, prove(cutoffs, group, prefix)));
+    store<u64>(limits + (group << 3), min(cutoff, prove(cutoffs, group, prefix)));
   }
 }
 
-/** Tightens the cut-offs with a batch, lists the rows that still reach theirs in `to`, and returns their count. */
+/**
+ * Tightens the cut-offs with a batch, lists the rows that still reach theirs in `to`, and returns their count. Proofs take
+ * the rows backwards, so that where scores rise through the file, each group's best rows come first and stop the rest.
+ */
 export function keepBest(
   cutoffs: Cutoffs,
   groups: i32,
@@ -169,7 +203,10 @@ export function keepBest(
   addGroups(cutoffs, groups);
   const limits = cutoffs.prefixes.start;
   const contenders = screen(limits, ids, prefixes, selection, rows, to);
-  tightenCutoffs(cutoffs, ids, prefixes, to, contenders);
+  if (cutoffs.limit == 1) lowerBests(limits, ids, prefixes, to, contenders);
+  else if (cutoffs.limit <= MAX_RUNGS) climbLadders(cutoffs, ids, prefixes, to, contenders);
+  // A heap cannot tell cheaply whether it holds a prefix, so there only whole keys prove a cut-off of distinct ones.
+  else if (!cutoffs.isDistinct) sinkInHeaps(cutoffs, ids, prefixes, to, contenders);
   return screen(limits, ids, prefixes, to, contenders, to);
 }
 
