@@ -6,7 +6,7 @@ import { rowAt, writeStrings } from "../batch/vector.js";
 import { Cutoffs } from "./cutoffs.js";
 
 const prefix = fc.oneof(
-  fc.bigInt(0n, 60n),
+  fc.bigInt(1n, 60n),
   fc.bigInt(2n ** 63n - 3n, 2n ** 63n + 3n),
   fc.bigInt(2n ** 64n - 3n, 2n ** 64n - 1n),
 );

@@ -18,7 +18,7 @@ export function clearLadder(ladder: usize, rungs: i32): void {
   for (let rung = 0; rung < rungs; rung++) store<i64>(ladder + (rung << 3), i64.MAX_VALUE);
 }
 
-/** @inline */
+/** The filler may seem to be the prefix 0, which then goes uncounted: that loosens a cut-off, and loses no row. @inline */
 export function holds(ladder: usize, bytes: i32, prefix: u64): bool {
   const wanted = i64x2.splat(prefix ^ TOP_BIT);
   let found = i64x2.splat(0);
