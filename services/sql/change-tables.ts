@@ -15,7 +15,7 @@ import {
   rowsForNewTable,
   type Schema,
 } from "../../shared/planner/sql/table-rows.js";
-import { isUrl } from "../../shared/runtime/storage/storage.js";
+import { childPath, isUrl, storage } from "../../shared/runtime/storage/storage.js";
 import type { Session } from "../library/session.js";
 import { encoderFor } from "./table-files.js";
 import type { StoredTable, Tables } from "./tables.js";
@@ -138,7 +138,9 @@ export async function insert(statement: Insert, script: Script): Promise<void> {
 export async function insertDirectory(statement: Statement & { kind: "directory" }, script: Script): Promise<void> {
   const location = blaming(statement.blame, () => locationOf(statement.path));
   const target = { storage: statement.storage, partitionColumns: [], spec: [], overwrite: true };
-  await runInto(script, await script.plan(statement.query), target, (write) => writeExternal(location, write));
+  const plan = await script.plan(statement.query);
+  if (!script.session.explained) await storage.checkWritable(childPath(location, ""));
+  await runInto(script, plan, target, (write) => writeExternal(location, write));
 }
 
 export async function dropTable({ table, ifExists }: Statement & { kind: "drop" }, script: Script): Promise<void> {

@@ -36,6 +36,9 @@ export type AggregateCall = TotalCall | PickCall;
 
 export const isDistinctCall = (call: AggregateCall): call is TotalCall => call.name !== "pick" && call.isDistinct;
 
+/** Whether the call's state may hold every row of its group. */
+export const isCollecting = (call: AggregateCall): boolean => call.name === "pick" && call.limit === undefined;
+
 /** How a stage whose reducers find rows in no useful order hands them on. By default it sorts them by position. */
 export interface Handover {
   /** No later stage depends on the order within a run. */

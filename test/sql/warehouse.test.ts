@@ -56,7 +56,7 @@ describe("managed tables", () => {
     ]);
     expect(await lines("INSERT INTO t VALUES ('007', '2024-01-02 03:04:05'), ('x', NULL); SELECT * FROM t")).toEqual([
       "7,2024-01-02",
-      ",",
+      "\\N,",
     ]);
   });
 

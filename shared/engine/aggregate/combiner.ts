@@ -1,6 +1,6 @@
 import type { Arena } from "../../kernels/arena.js";
 import { EVERY_ROW, type Pointer } from "../../kernels/heap.js";
-import type { AggregateCall } from "../../model/relational.js";
+import { type AggregateCall, isCollecting } from "../../model/relational.js";
 import type { Spans } from "../batch/vector.js";
 import { type CodedKeys, GroupTable } from "../keys/group-table.js";
 import type { TaskContext } from "../operator.js";
@@ -25,11 +25,14 @@ export class Combiner {
   drains = 0;
   private readonly buckets: Buckets;
   private readonly tableBytes: number;
+  /** Whether a state grows with its rows, so that combining them saves little even where they share groups. */
+  private readonly collects: boolean;
   private uncombinedRows = 0;
   private trial = { rows: 0, groups: 0 };
 
   constructor(calls: readonly AggregateCall[], context: TaskContext, options: BucketOptions & { keyColumns: number }) {
     this.states = new GroupStates(options.keyColumns > 1 ? new CompoundTable() : new GroupTable(), calls, context);
+    this.collects = calls.some(isCollecting);
     this.tableBytes = options.memoryBytes / 3;
     this.buckets = context.scope.own(new Buckets({ ...options, memoryBytes: options.memoryBytes / 4 }));
   }
@@ -51,10 +54,11 @@ export class Combiner {
     if (trial.rows < ROWS_PER_VERDICT && !isFull) return;
     // Of n equally likely groups, a table that holds g finds a share of 1 - g/n of the rows new.
     const newShare = (states.size - trial.groups) / trial.rows;
-    const isTooLarge = states.size >= TRIAL_GROUPS && newShare > Math.max(0.1, 1 - states.size / MAX_USEFUL_GROUPS);
+    const usefulShare = this.collects ? 0 : 1 - states.size / MAX_USEFUL_GROUPS;
+    const isTooLarge = states.size >= TRIAL_GROUPS && newShare > Math.max(0.1, usefulShare);
     if (isFull || isTooLarge) {
       await this.drain();
-      if (newShare > FUTILE_SHARE) this.uncombinedRows = UNCOMBINED_ROWS;
+      if (newShare > FUTILE_SHARE || (isTooLarge && this.collects)) this.uncombinedRows = UNCOMBINED_ROWS;
     }
     this.trial = { rows: 0, groups: states.size };
   }

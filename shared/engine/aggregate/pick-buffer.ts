@@ -1,13 +1,10 @@
-import { Arena, Region, Scope } from "../../kernels/arena.js";
-import { int32s, kernels, type Pointer } from "../../kernels/heap.js";
-import { MAX_BATCH_ROWS } from "../../kernels/layout.js";
+import { type Arena, Region, Scope } from "../../kernels/arena.js";
+import { allocate, int32s, kernels, type Pointer, release } from "../../kernels/heap.js";
 import { KIB, MIB } from "../../model/limits.js";
 import type { PickCall } from "../../model/relational.js";
 import type { MapTask } from "../../model/task.js";
 import { takeColumns } from "../batch/frames.js";
 import { filePositions } from "../batch/positions.js";
-import { concatenate, type Spans } from "../batch/vector.js";
-import { GroupTable } from "../keys/group-table.js";
 import type { TaskContext } from "../operator.js";
 import { Cutoffs } from "../rank/cutoffs.js";
 import { Ranker } from "../shuffle/ranker.js";
@@ -17,11 +14,16 @@ const MIN_FIRST_TRIM_BYTES = 32 * KIB;
 const MAX_FIRST_TRIM_BYTES = MIB;
 /** A sort's two entries, and a place in the list. */
 const SORTING_BYTES = 36;
+/** Returning now and then lets the runtime switch to optimised code. */
+const GROUPS_PER_CALL = 4096;
 
 export type Picks = Omit<KeyedRows, "watched">;
 
-/** What, besides their group, must differ between two picks. */
-export type PickIdentity = (picks: Picks, arena: Arena) => Spans[];
+/** What, besides their group, must differ between two picks: their order, a part of their line, or both. */
+export interface PickIdentity {
+  hasOrder?: boolean;
+  part?: number;
+}
 
 /** The rows that a group may yet pick, in a sort buffer whose groups are ids. */
 export class PickBuffer {
@@ -138,21 +140,13 @@ export class PickBuffer {
     return this.startsOf(groups, 0)[0];
   }
 
-  private dropRepeats(identity: PickIdentity): void {
-    const count = this.list();
-    const [arena, seen] = [new Arena(), new GroupTable()];
-    try {
-      for (let first = 0; first < count; first += MAX_BATCH_ROWS) {
-        arena.reset();
-        const picks = this.read(first, Math.min(MAX_BATCH_ROWS, count - first), arena);
-        const identities = concatenate([picks.groups, ...identity(picks, arena)], picks.rows, arena);
-        const nextId = seen.size;
-        const ids = seen.find(identities, picks.rows, arena);
-        kernels.dropRepeatedPicks(this.records.start + 4 * first, ids, picks.rows, nextId);
-      }
-    } finally {
-      seen.dispose();
-      arena.dispose();
+  private dropRepeats({ hasOrder = false, part = -1 }: PickIdentity): void {
+    const { records, starts, groups } = this;
+    const slots = allocate(16 * this.list());
+    for (let first = 0; first < groups; first += GROUPS_PER_CALL) {
+      const end = Math.min(groups, first + GROUPS_PER_CALL);
+      kernels.dropRepeatedPicks(records.start, starts.start, first, end, hasOrder, part, slots);
     }
+    release(slots);
   }
 }

@@ -5,7 +5,7 @@ import { MAX_RECORD_BYTES } from "../../model/limits.js";
 import type { PickCall } from "../../model/relational.js";
 import type { Batch } from "../batch/batch.js";
 import { toSpans } from "../batch/convert.js";
-import { frame, takeColumns, unframe } from "../batch/frames.js";
+import { frame, takeColumns } from "../batch/frames.js";
 import {
   everyRow,
   gather,
@@ -61,11 +61,10 @@ export class Pick implements Accumulator {
     const hasIdentity = comparesValues && isQuantity(kindOf(value.type));
     if (hasIdentity) this.lineParts.push((batch) => this.valueKey.identities(batch));
     const part = hasIdentity ? this.lineParts.length - 1 : 0;
-    const byValue: PickIdentity = ({ lines, rows }, arena) => [unframe(lines, part + 1, rows, arena)[part]];
-    const byPair: PickIdentity = (picks, arena) => [picks.orders, ...byValue(picks, arena)];
-    this.buffer = new PickBuffer(call, context, unique === "value" ? byValue : unique === "pair" ? byPair : undefined);
-    if (shape === "value-key map") this.mapIdentity = byValue;
-    if (shape === "key-value map" && unique !== "key") this.mapIdentity = ({ orders }) => [orders];
+    const identities = { value: { part }, pair: { part, hasOrder: true }, key: undefined };
+    this.buffer = new PickBuffer(call, context, unique && identities[unique]);
+    if (shape === "value-key map") this.mapIdentity = { part };
+    if (shape === "key-value map" && unique !== "key") this.mapIdentity = { hasOrder: true };
   }
 
   get bytes(): number {

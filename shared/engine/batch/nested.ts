@@ -1,5 +1,5 @@
 /** Lists, maps and structs, between their JSON text and a tree whose leaves are text, so that no digit is lost. */
-import { type DataType, isNested, isNumeric } from "../../model/types.js";
+import { type DataType, isNested, isNumeric, isTemporal } from "../../model/types.js";
 import { parseDouble } from "./convert.js";
 
 /** A list's elements, a map's `[key, value]` pairs or a struct's fields in order; or a scalar as a cell holds it. */
@@ -93,6 +93,7 @@ export function foldTree<T>(
 export function scalarJson(text: string | null, type: DataType): string {
   if (text === null) return "null";
   if (type === "boolean" && /^(true|false)$/i.test(text)) return text.toLowerCase();
+  if ((type === "boolean" || isTemporal(type)) && parseDouble(text) === null) return "null";
   if (!isNumeric(type)) return JSON.stringify(text);
   if (JSON_NUMBER.test(text)) return text;
   const value = parseDouble(text);

@@ -1,6 +1,9 @@
 /** Reads a sort buffer whose records' groups are group ids, of 8 big-endian bytes each. */
-import { intAt, loadBigEndian, setInt, setSpan } from "../bytes";
+import { SPAN_BYTES } from "../../layout";
+import { commonLength, intAt, loadBigEndian, Span, setInt, setSpan, spanAt } from "../bytes";
 import { DROPPED, entryAt, keyOf, Record } from "../shuffle/sort";
+import { readFrame } from "./frames";
+import { hashKey } from "./short-keys";
 
 function recordAt(records: usize, index: i32): Record {
   return changetype<Record>(intAt(records, index));
@@ -46,10 +49,57 @@ export function readPicks(
   }
 }
 
-/** Drops each listed record but the first with its id, given that ids count up from `nextId` in order of first sight. */
-export function dropRepeatedPicks(records: usize, ids: usize, rows: i32, nextId: i32): void {
-  for (let row = 0; row < rows; row++) {
-    if (intAt(ids, row) == nextId) nextId++;
-    else recordAt(records, row).group = DROPPED;
+/** A pick's order and one part of its line, of which either may be left empty. */
+const IDENTITY_BYTES = 2 * SPAN_BYTES;
+const identities = memory.data(2 * IDENTITY_BYTES);
+
+/** @inline */
+function readIdentity(record: Record, hasOrder: bool, part: i32, to: usize): void {
+  const key = keyOf(record);
+  setSpan(to, 0, key + record.groupBytes, hasOrder ? record.tieBytes - record.groupBytes : 0);
+  setSpan(to, 1, key, 0);
+  for (let at = key + record.keyBytes; part >= 0; part--) at = readFrame(at, to, 1);
+}
+
+/** @inline */
+function isSameSpan(a: Span, b: Span): bool {
+  return a.length == b.length && commonLength(a.start, b.start, a.length) >= a.length;
+}
+
+/**
+ * Drops each listed pick of groups `first..end` that repeats an earlier one of its group in its order, if `hasOrder`, and
+ * in the frame `part` of its line, unless that is -1. Each group has a hash table of its own size, which for most stays
+ * in the cache. `slots` needs 16 bytes for each pick of the largest.
+ */
+export function dropRepeatedPicks(
+  records: usize,
+  starts: usize,
+  first: i32,
+  end: i32,
+  hasOrder: bool,
+  part: i32,
+  slots: usize,
+): void {
+  const own = identities;
+  const other = identities + IDENTITY_BYTES;
+  for (let group = first; group < end; group++) {
+    const count = intAt(starts, group + 1) - intAt(starts, group);
+    if (count < 2) continue;
+    const bits = 33 - clz(count - 1);
+    const mask = (1 << bits) - 1;
+    for (let slot = 0; slot <= mask; slot += 4) v128.store(slots + (slot << 2), i32x4.splat(0));
+    for (let index = intAt(starts, group); index < intAt(starts, group + 1); index++) {
+      const record = recordAt(records, index);
+      readIdentity(record, hasOrder, part, own);
+      let hash = hashKey(spanAt(own, 1).start, spanAt(own, 1).length);
+      if (hasOrder) hash = rotl<u64>(hash, 21) ^ hashKey(spanAt(own, 0).start, spanAt(own, 0).length);
+      let slot = i32((hash * 0xbf58476d1ce4e5b9) >> (64 - bits));
+      for (; intAt(slots, slot); slot = (slot + 1) & mask) {
+        readIdentity(recordAt(slots, slot), hasOrder, part, other);
+        if (isSameSpan(spanAt(own, 1), spanAt(other, 1)) && isSameSpan(spanAt(own, 0), spanAt(other, 0))) break;
+      }
+      if (intAt(slots, slot)) record.group = DROPPED;
+      else setInt(slots, slot, i32(changetype<usize>(record)));
+    }
   }
 }
