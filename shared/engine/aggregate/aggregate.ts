@@ -9,6 +9,7 @@
 
 import { Arena } from "../../kernels/arena.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
+import { sum } from "../../model/collections.js";
 import type { Expression } from "../../model/expression.js";
 import type { AggregateCall, AggregateSpec, Handover } from "../../model/relational.js";
 import type { ReduceTask } from "../../model/task.js";
@@ -30,6 +31,9 @@ import { reduceDistinct } from "./distinct.js";
 import { GroupStates } from "./group-states.js";
 import { lanesOf } from "./lanes.js";
 import { PartialAggregate, regroupStates } from "./partial.js";
+
+/** A row that is picked gets a key, a position and a line, each through several vectors. */
+const PICK_BREADTH = 12;
 
 const referencesTo = (columns: readonly { type: DataType }[]): Expression[] =>
   columns.map(({ type }, index) => ({ kind: "column", index, name: `_c${index}`, type }));
@@ -83,7 +87,8 @@ async function handOver(
 export const aggregate: Operator<AggregateSpec> = {
   partial(spec, context) {
     if (spec.half === "second") return regroupStates(spec, context);
-    const breadth = spec.calls.length + breadthOf([...spec.group, ...spec.calls.flatMap(argumentsOf)]);
+    const ownBreadth = sum(spec.calls, ({ name }) => (name === "pick" ? PICK_BREADTH : 1));
+    const breadth = ownBreadth + breadthOf([...spec.group, ...spec.calls.flatMap(argumentsOf)]);
     return inSlices(new PartialAggregate(spec, context), breadth, context.scope);
   },
 
