@@ -6,6 +6,7 @@ import type { PickCall } from "../../model/relational.js";
 import type { Batch } from "../batch/batch.js";
 import { toSpans } from "../batch/convert.js";
 import { frame, takeColumns } from "../batch/frames.js";
+import { joinItems } from "../batch/members.js";
 import {
   everyRow,
   gather,
@@ -24,7 +25,7 @@ import { OrderKey } from "../keys/order-key.js";
 import type { TaskContext } from "../operator.js";
 import type { Accumulator, Adder, GroupRange } from "./accumulator.js";
 import { PickBuffer, type PickIdentity } from "./pick-buffer.js";
-import { joinItems, MAX_PICKS, pickResults, tooManyPicks } from "./pick-results.js";
+import { MAX_PICKS, pickResults, tooManyPicks } from "./pick-results.js";
 
 /** A line frames up to three spellings of what JSON will spell once. */
 const MAX_LINE_BYTES = 4 * MAX_RECORD_BYTES;

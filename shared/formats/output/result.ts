@@ -1,6 +1,6 @@
 import { toSpans } from "../../engine/batch/convert.js";
-import { formatNested, parseNested } from "../../engine/batch/nested.js";
-import { readStrings, type Spans, writeStrings } from "../../engine/batch/vector.js";
+import { respellScalars } from "../../engine/batch/members.js";
+import type { Spans } from "../../engine/batch/vector.js";
 import { blockBatches } from "../../engine/shuffle/block-batches.js";
 import { mergeRuns, readBlocks, wholeRun } from "../../engine/shuffle/merge.js";
 import type { Arena } from "../../kernels/arena.js";
@@ -30,6 +30,12 @@ export const hasUntypedElements = (type: DataType): boolean => isNested(type) &&
 /** The column with all the digits of its doubles, which then read back unchanged. */
 export const widened = ({ name, type }: Column): Column => ({ name, type });
 
+/** `NA` among numbers, times or booleans is NULL, as it is to the engine. */
+function withoutMissing({ spans, count }: { spans: Spans; count: number }, type: DataType): Spans {
+  if (type !== "string" && !isNested(type)) kernels.nullMissing(spans, count, isNumeric(type));
+  return spans;
+}
+
 /**
  * The rows as columns of text. Nested values are respelled for the `settled` types, in which `"7"` may be `7`, and a
  * column that `isSingle` there gets a float's digits.
@@ -45,19 +51,17 @@ export async function* resultCells(
       const stored = toSpans(batch.column(index), type, rows, arena);
       const cells = isSingle ? spellSingles(stored, type, rows, arena) : stored;
       if (!isRetyped[index]) return cells;
-      const texts = readStrings(cells, rows, arena).map((text) => text && formatNested(parseNested(text, type), type));
-      return writeStrings(texts, arena);
+      return respellScalars({ spans: cells, count: rows }, type, arena, withoutMissing);
     });
     yield { rows, columns, arena };
   }
 }
 
-/** The same for an output with types, in which `NA` among numbers, times or booleans is NULL, as it is to the engine. */
+/** The same for an output with types, which has no place for `NA` in a column of any but text. */
 export async function* typedCells(result: Result, settled: readonly Column[]): AsyncIterable<Cells> {
   for await (const cells of resultCells(result, settled)) {
-    for (const [index, { type }] of settled.entries()) {
-      if (type !== "string" && !isNested(type)) kernels.nullMissing(cells.columns[index], cells.rows, isNumeric(type));
-    }
+    for (const [index, { type }] of settled.entries())
+      withoutMissing({ spans: cells.columns[index], count: cells.rows }, type);
     yield cells;
   }
 }

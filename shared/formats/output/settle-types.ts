@@ -1,7 +1,8 @@
 /** Untyped payload is never checked on its way through a job. Where the output needs a type, the final rows decide it. */
+
 import { JSON_NUMBER_SHAPES } from "../../engine/batch/json.js";
-import { parseNested, type Tree } from "../../engine/batch/nested.js";
-import { readStrings, type Spans, writeStrings } from "../../engine/batch/vector.js";
+import { memberTypes, splitMembers } from "../../engine/batch/members.js";
+import type { Spans } from "../../engine/batch/vector.js";
 import type { Arena } from "../../kernels/arena.js";
 import { kernels } from "../../kernels/heap.js";
 import { Shape } from "../../kernels/layout.js";
@@ -24,14 +25,7 @@ class Evidence {
   private readonly children: Evidence[];
 
   constructor(private readonly type: DataType) {
-    const types = !isNested(type)
-      ? []
-      : type.kind === "list"
-        ? [type.element]
-        : type.kind === "map"
-          ? [type.key, type.value]
-          : type.fields.map((field) => field.type);
-    this.children = types.map((child) => new Evidence(child));
+    this.children = isNested(type) ? memberTypes(type).map((child) => new Evidence(child)) : [];
   }
 
   addCells(cells: Spans, rows: number, arena: Arena): void {
@@ -39,11 +33,9 @@ class Evidence {
       if (kernels.nullMissing(cells, rows, false)) this.hasNan = true;
       this.shapes |= kernels.gatherShapes(cells, rows);
     }
-    if (!hasUntypedElements(this.type)) return;
-    this.addTrees(
-      readStrings(cells, rows, arena).map((text) => text && parseNested(text, this.type)),
-      arena,
-    );
+    if (!isNested(this.type) || !hasUntypedElements(this.type)) return;
+    const { members } = splitMembers({ spans: cells, count: rows }, this.type, arena);
+    for (const [place, { spans, count }] of members.entries()) this.children[place].addCells(spans, count, arena);
   }
 
   settle(): DataType {
@@ -53,20 +45,6 @@ class Evidence {
     if (type.kind === "list") return { ...type, element: first.settle() };
     if (type.kind === "map") return { ...type, key: first.settle(), value: second.settle() };
     return { ...type, fields: type.fields.map(({ name }, place) => ({ name, type: this.children[place].settle() })) };
-  }
-
-  private addTrees(trees: Tree[], arena: Arena): void {
-    const { type } = this;
-    if (!isNested(type)) {
-      const texts = trees.filter((tree) => typeof tree === "string");
-      this.addCells(writeStrings(texts, arena), texts.length, arena);
-      return;
-    }
-    const containers = trees.filter((tree) => Array.isArray(tree));
-    const records = type.kind === "map" ? (containers.flat() as Tree[][]) : containers;
-    for (const [place, child] of this.children.entries()) {
-      child.addTrees(type.kind === "list" ? containers.flat() : records.map((record) => record[place]), arena);
-    }
   }
 }
 

@@ -1,11 +1,12 @@
 /** Spells doubles that came from 32-bit floats with the fewest digits that read back as those floats. */
+
 import { toFloats, toSpans } from "../../engine/batch/convert.js";
-import { formatNested, parseNested, type Tree } from "../../engine/batch/nested.js";
-import { readStrings, type Spans, textVector, writeStrings } from "../../engine/batch/vector.js";
+import { respellScalars } from "../../engine/batch/members.js";
+import { type Spans, textVector } from "../../engine/batch/vector.js";
 import type { Arena } from "../../kernels/arena.js";
 import { float64s } from "../../kernels/heap.js";
 import { range } from "../../model/collections.js";
-import { type DataType, isNested } from "../../model/types.js";
+import type { DataType } from "../../model/types.js";
 
 /** Any decimal of 6 digits survives being a float, and 9 digits tell all floats apart. */
 const LEAST_DIGITS = 6;
@@ -23,24 +24,11 @@ function shortened(value: number): number {
   return value;
 }
 
-function shortenedTree(tree: Tree, type: DataType): Tree {
-  if (!Array.isArray(tree) || !isNested(type)) {
-    return type === "double" && tree !== null ? String(shortened(Number(tree))) : tree;
-  }
-  if (type.kind === "struct") return tree.map((child, place) => shortenedTree(child, type.fields[place].type));
-  if (type.kind === "list") return tree.map((child) => shortenedTree(child, type.element));
-  return (tree as Tree[][]).map(([key, value]) => [shortenedTree(key, type.key), shortenedTree(value, type.value)]);
-}
-
 export function spellSingles(cells: Spans, type: DataType, rows: number, arena: Arena): Spans {
-  if (isNested(type)) {
-    const respell = (text: string): string => formatNested(shortenedTree(parseNested(text, type), type), type);
-    return writeStrings(
-      readStrings(cells, rows, arena).map((text) => text && respell(text)),
-      arena,
-    );
-  }
-  const floats = toFloats(textVector(cells), rows, arena, () => {});
-  for (let at = floats.values >> 3, end = at + rows; at < end; at++) float64s[at] = shortened(float64s[at]);
-  return toSpans(floats, type, rows, arena);
+  return respellScalars({ spans: cells, count: rows }, type, arena, ({ spans, count }, own) => {
+    if (own !== "double") return spans;
+    const floats = toFloats(textVector(spans), count, arena, () => {});
+    for (let at = floats.values >> 3, end = at + count; at < end; at++) float64s[at] = shortened(float64s[at]);
+    return toSpans(floats, own, count, arena);
+  });
 }
