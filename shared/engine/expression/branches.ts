@@ -11,7 +11,7 @@ import { compileCast } from "./cast.js";
 import { compileOrders } from "./comparison.js";
 import { CONDITIONS, commonType, type Definition, type Definitions, expect, SCALARS } from "./definition.js";
 import { findNulls } from "./logic.js";
-import { type Evaluator, ignoreMisfit, Operand } from "./operand.js";
+import { type Evaluator, Held, ignoreMisfit } from "./operand.js";
 import { type Codes, narrow, rowsWith } from "./truths.js";
 
 /** The values of some rows of a batch. */
@@ -111,17 +111,6 @@ const COALESCE: Definition = {
     };
   },
 };
-
-/** An operand that gives whatever was last put in it, so that a value can be compared and then used. */
-class Held {
-  vector: Vector = textVector(0);
-  readonly operand: Operand;
-
-  constructor({ expression, context }: Operand, type = expression.type) {
-    const stand = expression.kind === "literal" ? { kind: "call" as const, name: "", args: [expression] } : expression;
-    this.operand = new Operand({ ...stand, type }, context, () => this.vector);
-  }
-}
 
 function partWith(orders: Codes, wanted: Order[], vector: Vector, { rows, arena }: Batch): Part {
   const pick = rowsWith(orders, wanted, rows, arena);

@@ -5,13 +5,14 @@ import { type DataType, isNested, isNumeric, isTemporal, typeName } from "../../
 import { toFloats } from "../batch/convert.js";
 import { repeatText, textVector } from "../batch/vector.js";
 import { zeros } from "./arithmetic.js";
+import { batched, INSTANTS } from "./batched.js";
 import { calculateDecimals, type Decimal, formatDecimal, tenTo } from "./decimal.js";
 import { type Definition, describe, isTextual, typeError } from "./definition.js";
 import { calculateNumbers, fromNumbers, toNumbers } from "./exact.js";
 import { type Evaluator, ignoreMisfit, Operand } from "./operand.js";
 import { DECIMAL, DOUBLE, parseContainer, TEXT, TIME } from "./parameters.js";
 import { scalar } from "./scalar.js";
-import type { Time } from "./times.js";
+import { fromTimes, type Time } from "./times.js";
 import { fromTruths, toTruths } from "./truths.js";
 
 const NANOSECOND_PLACES = 9;
@@ -48,11 +49,12 @@ export function compileCast(given: Operand, to: DataType): Evaluator {
   const lenient = isTextual(from)
     ? new Operand({ ...given.expression, type: "string" }, context, given.evaluate)
     : given;
-  const by = (definition: Definition, operand = lenient): Evaluator =>
-    definition.compile([operand], to, context) as Evaluator;
+  const by = (definition: Definition): Evaluator => definition.compile([lenient], to, context) as Evaluator;
   if (isNested(to)) return by(scalar([TEXT], to, (text) => parseContainer(text, to)));
-  if (isTemporal(to))
-    return by(isNumeric(from) ? scalar([DECIMAL], to, timeOfSeconds) : scalar([TIME], to, (time) => time));
+  if (to === "date" || to === "timestamp") {
+    if (isNumeric(from)) return by(scalar([DECIMAL], to, timeOfSeconds));
+    return by(batched([INSTANTS], to, ({ rows, arena }, times) => fromTimes(times, to, rows, arena)));
+  }
   if (isTemporal(from)) return by(scalar([TIME], to, (time) => (to === "bigint" ? time.seconds : secondsOfTime(time))));
   if (to === "boolean" && isNumeric(from)) return by(scalar([DOUBLE], to, (value) => value !== 0));
 

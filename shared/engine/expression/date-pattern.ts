@@ -1,11 +1,10 @@
 /** Java's date patterns, such as `dd/MMM/yyyy:HH:mm:ss Z`, in English and in UTC. */
+import { NAME_BYTES, PieceKind, TimePart } from "../../kernels/core/expression/operations.js";
 import { quoted } from "../../model/errors.js";
 import { BadArgument } from "./parameters.js";
-import { dayOfYear, isoWeek, type Time, timeOfDate, utcDate } from "./times.js";
+import { type Time, timeOfDate, utcDate } from "./times.js";
 
-export const MONTHS = "January February March April May June July August September October November December".split(
-  " ",
-);
+const MONTHS = "January February March April May June July August September October November December".split(" ");
 export const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
 
 const START = { year: 1970, month: 1, day: 1, hour: 0, minute: 0, second: 0, nanoseconds: 0, afternoon: 0, zone: 0 };
@@ -13,7 +12,8 @@ type Fields = typeof START;
 
 /** A run of one letter, or literal text. */
 interface Piece {
-  format(date: Date, time: Time): string;
+  /** How `formatTimes` writes it. */
+  code: Uint8Array;
   /** A regular expression with no groups, whose matches have a bounded length. */
   source: string;
   isNumber?: boolean;
@@ -23,13 +23,16 @@ interface Piece {
 /** `isPacked` says that another number follows at once, as in `yyyyMMdd`, so that only the width can part them. */
 type Letter = (width: number, isPacked: boolean) => Piece;
 
-function number(
-  get: (date: Date, time: Time) => number,
-  field?: keyof Fields,
-  adjust = (value: number) => value,
-): Letter {
+function encode(kind: PieceKind, part: TimePart, text: string): Uint8Array {
+  const header = Uint16Array.of(kind, part, Buffer.byteLength(text));
+  return Buffer.concat([Buffer.from(header.buffer), Buffer.from(text)]);
+}
+
+const literalCode = (text: string): Uint8Array => encode(PieceKind.Literal, TimePart.Year, text);
+
+function number(part: TimePart, field?: keyof Fields, adjust = (value: number) => value): Letter {
   return (width, isPacked) => ({
-    format: (date, time) => String(get(date, time)).padStart(width, "0"),
+    code: encode(PieceKind.Number, part, "0".repeat(width)),
     source: isPacked ? `\\d{${width}}` : "\\d{1,4}(?!\\d)",
     isNumber: true,
     read(text, fields) {
@@ -38,10 +41,11 @@ function number(
   });
 }
 
-function named(names: string[], get: (date: Date) => number, field?: keyof Fields, first = 0): Letter {
+function named(names: string[], part: TimePart, field?: keyof Fields, first = 0): Letter {
   const shortOf = (name: string): string => name.slice(0, 3).toLowerCase();
+  const entryOf = (name: string): string => (String.fromCharCode(name.length) + name).padEnd(NAME_BYTES);
   return (width) => ({
-    format: (date) => names[get(date)].slice(0, width < 4 ? 3 : undefined),
+    code: encode(PieceKind.Name, part, names.map((name) => entryOf(width < 4 ? name.slice(0, 3) : name)).join("")),
     source: [...names, ...names.map(shortOf)].join("|"),
     read(text, fields) {
       if (field) fields[field] = first + names.findIndex((name) => shortOf(name) === shortOf(text));
@@ -52,7 +56,7 @@ function named(names: string[], get: (date: Date) => number, field?: keyof Field
 const zone =
   (utc: string): Letter =>
   () => ({
-    format: () => utc,
+    code: literalCode(utc),
     source: "(?:UTC|GMT)?[+-]\\d\\d(?::?\\d\\d)?|UTC|GMT|Z",
     read(text, fields) {
       const [, sign, hours = 0, minutes = 0] = /([+-])(\d\d):?(\d\d)?/.exec(text) ?? [];
@@ -60,42 +64,36 @@ const zone =
     },
   });
 
-const fullYear = number((date) => date.getUTCFullYear(), "year");
+const fullYear = number(TimePart.Year, "year");
 /** A fixed window, 1969 to 2068, so that the result does not depend on today's date. */
-const shortYear = number(
-  (date) => date.getUTCFullYear() % 100,
-  "year",
-  (year) => (year > 99 ? year : year + (year < 69 ? 2000 : 1900)),
+const shortYear = number(TimePart.YearOfCentury, "year", (year) =>
+  year > 99 ? year : year + (year < 69 ? 2000 : 1900),
 );
-const monthNumber = number((date) => date.getUTCMonth() + 1, "month");
-const monthName = named(MONTHS, (date) => date.getUTCMonth(), "month", 1);
+const monthNumber = number(TimePart.Month, "month");
+const monthName = named(MONTHS, TimePart.Month, "month", 1);
 
 const LETTERS: Record<string, Letter> = {
   y: (width, isPacked) => (width === 2 ? shortYear : fullYear)(width, isPacked),
   M: (width, isPacked) => (width < 3 ? monthNumber : monthName)(width, isPacked),
-  d: number((date) => date.getUTCDate(), "day"),
-  H: number((date) => date.getUTCHours(), "hour"),
-  h: number(
-    (date) => date.getUTCHours() % 12 || 12,
-    "hour",
-    (hour) => (hour > 12 ? Number.NaN : hour % 12),
-  ),
-  m: number((date) => date.getUTCMinutes(), "minute"),
-  s: number((date) => date.getUTCSeconds(), "second"),
+  d: number(TimePart.Day, "day"),
+  H: number(TimePart.Hour, "hour"),
+  h: number(TimePart.HourOfHalf, "hour", (hour) => (hour > 12 ? Number.NaN : hour % 12)),
+  m: number(TimePart.Minute, "minute"),
+  s: number(TimePart.Second, "second"),
   S: (width, isPacked) => ({
-    format: (_, time) => String(time.nanoseconds).padStart(9, "0").slice(0, width).padEnd(width, "0"),
+    code: encode(PieceKind.Fraction, TimePart.Second, "0".repeat(width)),
     source: isPacked ? `\\d{${width}}` : "\\d{1,9}(?!\\d)",
     isNumber: true,
     read(text, fields) {
       fields.nanoseconds = Number(text.slice(0, 9).padEnd(9, "0"));
     },
   }),
-  a: named(["AM", "PM"], (date) => Number(date.getUTCHours() >= 12), "afternoon"),
-  E: named(WEEKDAYS, (date) => date.getUTCDay()),
-  u: number((date) => date.getUTCDay() || 7),
-  D: number((_, time) => dayOfYear(time)),
-  w: number((_, time) => isoWeek(time)),
-  Q: number((date) => Math.floor(date.getUTCMonth() / 3) + 1),
+  a: named(["AM", "PM"], TimePart.HalfOfDay, "afternoon"),
+  E: named(WEEKDAYS, TimePart.DayFromSunday),
+  u: number(TimePart.DayFromMonday),
+  D: number(TimePart.DayOfYear),
+  w: number(TimePart.Week),
+  Q: number(TimePart.Quarter),
   Z: zone("+0000"),
   X: zone("Z"),
   z: zone("UTC"),
@@ -116,7 +114,7 @@ function pieceOf(token: string, next: Piece | undefined, pattern: string): Piece
     return LETTERS[token[0]](token.length, next?.isNumber === true);
   }
   const text = token === "''" ? "'" : token.replace(/^'(.*)'$/s, "$1").replaceAll("''", "'");
-  return { format: () => text, source: text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") };
+  return { code: literalCode(text), source: text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") };
 }
 
 function piecesOf(pattern: string, isForParsing: boolean): Piece[] {
@@ -129,13 +127,9 @@ function piecesOf(pattern: string, isForParsing: boolean): Piece[] {
   return pieces;
 }
 
-export function dateFormatter(pattern: string): (time: Time) => string {
-  const pieces = piecesOf(pattern, false);
-  return (time) => {
-    const date = utcDate(time);
-    return pieces.reduce((text, piece) => text + piece.format(date, time), "");
-  };
-}
+/** The pattern as `formatTimes` takes it. */
+export const dateFormatCode = (pattern: string): Uint8Array =>
+  Buffer.concat(piecesOf(pattern, false).map(({ code }) => code));
 
 /** As in Hive, text after the pattern's end is ignored. A day or an hour that does not exist gives null. */
 export function dateParser(pattern: string): (text: string) => Time | null {

@@ -5,7 +5,7 @@ import type { DataType } from "../../model/types.js";
 import type { Batch } from "../batch/batch.js";
 import { toFloats, toSpans } from "../batch/convert.js";
 import { badCell, type Rejects, SKIP_HINT } from "../batch/rejects.js";
-import type { FloatVector, Spans, Vector } from "../batch/vector.js";
+import { type FloatVector, type Spans, textVector, type Vector } from "../batch/vector.js";
 import { type Numbers, type OnMisfit, toNumbers } from "./exact.js";
 import { fromTruths, toTruths } from "./truths.js";
 
@@ -73,5 +73,16 @@ export class Operand {
       const complaint = isQuantity ? badCell(name, text, wanted) : { code: "BAD_VALUE", cause, hint: SKIP_HINT };
       this.context.rejects.add(batch, row, complaint);
     };
+  }
+}
+
+/** An operand that gives whatever was last put in it, so that a value can be computed once and used twice. */
+export class Held {
+  vector: Vector = textVector(0);
+  readonly operand: Operand;
+
+  constructor({ expression, context }: Pick<Operand, "expression" | "context">, type = expression.type) {
+    const stand = expression.kind === "literal" ? { kind: "call" as const, name: "", args: [expression] } : expression;
+    this.operand = new Operand({ ...stand, type }, context, () => this.vector);
   }
 }

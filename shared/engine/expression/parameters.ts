@@ -10,11 +10,15 @@ import { type Decimal, tenTo } from "./decimal.js";
 import { isTextual, NUMBERS, SCALARS, TIMES, type TypeClass } from "./definition.js";
 import { numberAt } from "./exact.js";
 import type { Operand, Wanted } from "./operand.js";
-import { readTimes, type Time } from "./times.js";
+import { readTimes, type Time, toTimes } from "./times.js";
 
-export interface Parameter<T> extends TypeClass {
-  read(operand: Operand, batch: Batch): (T | null)[];
+/** What the planner knows of a parameter. */
+export interface Slot extends TypeClass {
   occurs?: "optional" | "repeated";
+}
+
+export interface Parameter<T> extends Slot {
+  read(operand: Operand, batch: Batch): (T | null)[];
 }
 
 export const optional = <T>(parameter: Parameter<T>): Parameter<T | undefined> => ({
@@ -23,7 +27,7 @@ export const optional = <T>(parameter: Parameter<T>): Parameter<T | undefined> =
 });
 
 /** Any number of them, even none, as the last parameter. */
-export const repeated = <T>(parameter: Parameter<T>): Parameter<T> => ({ ...parameter, occurs: "repeated" });
+export const repeated = <S extends Slot>(parameter: S): S => ({ ...parameter, occurs: "repeated" });
 
 /** A function throws this when one row's values are at fault. That row is then a bad row. */
 export class BadArgument extends InputError {}
@@ -78,7 +82,7 @@ export const INT64: Parameter<bigint> = {
 export const TIME: Parameter<Time> = {
   ...TIMES,
   read: (operand, batch) =>
-    readTimes(operand.evaluate(batch), batch.rows, batch.arena, operand.onMisfit(batch, "time")),
+    readTimes(toTimes(operand.evaluate(batch), batch.rows, batch.arena, operand.onMisfit(batch, "time")), batch.rows),
 };
 
 /** Text that `parse` turns into something, such as a pattern or a vector. A batch's equal texts are parsed once. */

@@ -1,33 +1,23 @@
 /** Makes a definition out of a plain function on one row's values. */
 import type { Arena } from "../../kernels/arena.js";
 import { bytes, EVERY_ROW, float64s } from "../../kernels/heap.js";
-import { InputError } from "../../model/errors.js";
 import type { Expression } from "../../model/expression.js";
-import { MAX_RECORD_BYTES, MIB } from "../../model/limits.js";
 import { type DataType, isNested } from "../../model/types.js";
 import type { Batch } from "../batch/batch.js";
 import { formatNested, type Tree } from "../batch/nested.js";
 import { type FloatVector, textVector, type Vector, writeStrings } from "../batch/vector.js";
 import { type Definition, expect } from "./definition.js";
 import { writeIntegers } from "./exact.js";
-import type { Operand } from "./operand.js";
-import { type Parameter, rejectArgument } from "./parameters.js";
+import type { Evaluator, ExpressionContext, Operand } from "./operand.js";
+import { type Parameter, rejectArgument, type Slot } from "./parameters.js";
+import { oncePerValue } from "./repeats.js";
+import { checkLength, MAX_BATCH_BYTES } from "./sizes.js";
 import { type Time, writeTimes } from "./times.js";
 
 /** Text stands for a value of any type, as a cell would hold it. */
 export type Result = Tree | number | bigint | boolean | Time | undefined;
 
 type Values<P> = { -readonly [I in keyof P]: P[I] extends Parameter<infer T> ? T : never };
-
-/** A batch's results are held together, so their total has a limit as well as each one. */
-export const MAX_BATCH_CHARACTERS = 256 * MIB;
-
-/** Call it before making text whose length an argument decides. */
-export function checkLength(length: number, limit = MAX_RECORD_BYTES): void {
-  if (length <= limit) return;
-  const what = limit === MAX_RECORD_BYTES ? "one value" : "one batch of rows";
-  throw new InputError("VALUE_TOO_LARGE", `An expression makes more than the limit of ${limit / MIB}MB for ${what}`);
-}
 
 function writeFloats(values: readonly (number | null)[], arena: Arena): FloatVector {
   const vector: FloatVector = {
@@ -64,9 +54,9 @@ function writeResults(results: Result[], type: DataType, arena: Arena): Vector {
 export const firstRow = (batch: Batch): Batch => batch.take({ rows: EVERY_ROW, count: 1 });
 
 /** Gives an argument's value for each row, or a list of one if it is a constant. */
-function argumentReader(parameter: Parameter<unknown>, operand: Operand): (batch: Batch) => unknown[] {
+export function argumentReader<T>(parameter: Parameter<T>, operand: Operand): (batch: Batch) => (T | null)[] {
   if (operand.constant === undefined) return (batch) => parameter.read(operand, batch);
-  let value: unknown[] | undefined;
+  let value: (T | null)[] | undefined;
   return (batch) => {
     value ??= parameter.read(operand, firstRow(batch));
     return value;
@@ -80,13 +70,13 @@ interface Options<V extends readonly unknown[]> {
   check?(...values: V): void;
 }
 
-type ResultType = DataType | ((args: readonly Expression[]) => DataType);
+export type ResultType = DataType | ((args: readonly Expression[]) => DataType);
 
-const parameterAt = (parameters: readonly Parameter<unknown>[], place: number): Parameter<unknown> =>
+export const parameterAt = <S extends Slot>(parameters: readonly S[], place: number): S =>
   parameters[Math.min(place, parameters.length - 1)];
 
 /** What the planner needs of a function that has these parameters. */
-export function signature(parameters: readonly Parameter<unknown>[], result: ResultType): Omit<Definition, "compile"> {
+export function signature(parameters: readonly Slot[], result: ResultType): Omit<Definition, "compile"> {
   const least = parameters.filter((parameter) => !parameter.occurs).length;
   return {
     arity: [least, parameters.at(-1)?.occurs === "repeated" ? Infinity : parameters.length],
@@ -103,39 +93,40 @@ export function scalar<const P extends readonly Parameter<unknown>[]>(
   compute: (...values: Values<P>) => Result,
   { takesNulls, check }: Options<NoInfer<Values<P>>> = {},
 ): Definition {
+  const compileRows = (args: Operand[], type: DataType, context: ExpressionContext): Evaluator => {
+    const readers = args.map((arg, place) => argumentReader(parameterAt(parameters, place), arg));
+    const values: unknown[] = args.map(() => null);
+    return (batch) => {
+      const columns = batch.rows > 0 ? readers.map((read) => read(batch)) : [];
+      const results: Result[] = [];
+      let characters = 0;
+      for (let row = 0; row < batch.rows; row++) {
+        let hasNull = false;
+        for (let place = 0; place < columns.length; place++) {
+          values[place] = columns[place][columns[place].length > 1 ? row : 0];
+          hasNull ||= values[place] === null;
+        }
+        let value: Result;
+        try {
+          check?.(...(values as unknown as Values<P>));
+          value = hasNull && !takesNulls ? null : compute(...(values as unknown as Values<P>));
+        } catch (error) {
+          value = rejectArgument(error, context, batch, row);
+        }
+        if (Array.isArray(value)) value = formatNested(value, type);
+        if (typeof value === "string") {
+          characters += value.length;
+          checkLength(value.length);
+          checkLength(characters, MAX_BATCH_BYTES);
+        }
+        results.push(value ?? null);
+      }
+      return writeResults(results, type, batch.arena);
+    };
+  };
   return {
     ...signature(parameters, result),
-    compile(args, type, context) {
-      const readers = args.map((arg, place) => argumentReader(parameterAt(parameters, place), arg));
-      const values: unknown[] = args.map(() => null);
-      return (batch) => {
-        const columns = batch.rows > 0 ? readers.map((read) => read(batch)) : [];
-        const results: Result[] = [];
-        let characters = 0;
-        for (let row = 0; row < batch.rows; row++) {
-          let hasNull = false;
-          for (let place = 0; place < columns.length; place++) {
-            values[place] = columns[place][columns[place].length > 1 ? row : 0];
-            hasNull ||= values[place] === null;
-          }
-          let value: Result;
-          try {
-            check?.(...(values as unknown as Values<P>));
-            value = hasNull && !takesNulls ? null : compute(...(values as unknown as Values<P>));
-          } catch (error) {
-            value = rejectArgument(error, context, batch, row);
-          }
-          if (Array.isArray(value)) value = formatNested(value, type);
-          if (typeof value === "string") {
-            characters += value.length;
-            checkLength(value.length);
-            checkLength(characters, MAX_BATCH_CHARACTERS);
-          }
-          results.push(value ?? null);
-        }
-        return writeResults(results, type, batch.arena);
-      };
-    },
+    compile: (args, type, context) => oncePerValue((own, within) => compileRows(own, type, within), args, context),
   };
 }
 

@@ -1,8 +1,9 @@
 import type { Arena } from "../../kernels/arena.js";
-import { float64s, int32s, kernels } from "../../kernels/heap.js";
+import { float64s, int32s, kernels, type Pointer } from "../../kernels/heap.js";
+import { SPAN_BYTES } from "../../kernels/layout.js";
 import { toSpans } from "../batch/convert.js";
-import { readStrings, textVector, type Vector, writeStrings } from "../batch/vector.js";
-import { type OnMisfit, reportMisfits, writeIntegers } from "./exact.js";
+import { textVector, type Vector } from "../batch/vector.js";
+import { type OnMisfit, reportMisfits } from "./exact.js";
 
 /** An instant, counted from the start of 1970 in UTC. */
 export interface Time {
@@ -10,13 +11,15 @@ export interface Time {
   nanoseconds: number;
 }
 
+/** A column of them: a double of whole seconds for each row, which is NaN for NULL, and 32 bits of nanoseconds. */
+export interface Times {
+  seconds: Pointer;
+  nanoseconds: Pointer;
+}
+
 export const SECONDS_PER_DAY = 86_400;
 
-/** The years 0 to 9999, which are all that a cell can hold. */
-const FIRST_SECOND = -62_167_219_200;
-const LAST_SECOND = 253_402_300_799;
-
-export const isInCalendar = (seconds: number): boolean => seconds >= FIRST_SECOND && seconds <= LAST_SECOND;
+const MAX_TIMESTAMP_BYTES = 32;
 
 export const dayOf = ({ seconds }: Time): number => Math.floor(seconds / SECONDS_PER_DAY);
 
@@ -29,17 +32,22 @@ export function timeOfDate(year: number, month: number, day: number): Time {
   return { seconds: new Date(0).setUTCFullYear(year, month - 1, day) / 1000, nanoseconds: 0 };
 }
 
-export const dayOfYear = (time: Time): number => dayOf(time) - dayOf(timeOfDate(utcDate(time).getUTCFullYear(), 1, 0));
+/** As a cell would hold it. */
+export function spellTime(time: Time, hasClock: boolean): string {
+  const iso = utcDate(time).toISOString();
+  if (!hasClock) return iso.slice(0, 10);
+  const fraction = time.nanoseconds ? `.${String(time.nanoseconds).padStart(9, "0").replace(/0+$/, "")}` : "";
+  return `${iso.slice(0, 10)} ${iso.slice(11, 19)}${fraction}`;
+}
 
-export const daysSinceMonday = (time: Time): number => (utcDate(time).getUTCDay() + 6) % 7;
-
-/** A week belongs to the year of its Thursday. */
-export const isoWeek = (time: Time): number =>
-  Math.ceil(dayOfYear(plusSeconds(time, (3 - daysSinceMonday(time)) * SECONDS_PER_DAY)) / 7);
+export const takeTimes = (rows: number, arena: Arena): Times => ({
+  seconds: arena.take(8 * rows),
+  nanoseconds: arena.take(4 * rows),
+});
 
 /** A cell that is no date or time becomes NULL, and is passed to `onMisfit`. */
-export function readTimes(vector: Vector, rows: number, arena: Arena, onMisfit: OnMisfit): (Time | null)[] {
-  const [seconds, nanoseconds] = [arena.take(8 * rows), arena.take(4 * rows)];
+export function toTimes(vector: Vector, rows: number, arena: Arena, onMisfit: OnMisfit): Times {
+  const { seconds, nanoseconds } = takeTimes(rows, arena);
   if (vector.form === "exact") {
     kernels.splitTimes(vector.values, vector.scales, rows, seconds, nanoseconds);
   } else {
@@ -48,6 +56,26 @@ export function readTimes(vector: Vector, rows: number, arena: Arena, onMisfit: 
     const count = kernels.parseTimes(spans, rows, seconds, nanoseconds, misfits);
     reportMisfits(spans, { rows: misfits, count }, onMisfit);
   }
+  return { seconds, nanoseconds };
+}
+
+/** A date drops the time of day. A time outside the years 0 to 9999 becomes NULL. */
+export function fromTimes(
+  { seconds, nanoseconds }: Times,
+  type: "date" | "timestamp",
+  rows: number,
+  arena: Arena,
+): Vector {
+  const [values, scales] = [arena.take(8 * rows), arena.take(rows)];
+  if (!kernels.joinTimes(seconds, nanoseconds, rows, type === "date", values, scales))
+    return { form: "exact", values, scales };
+  // 64 bits of nanoseconds would reach from 1677 to 2262 only.
+  const spans = arena.take(rows * SPAN_BYTES);
+  kernels.spellTimestamps(seconds, nanoseconds, rows, arena.take(rows * MAX_TIMESTAMP_BYTES), spans);
+  return textVector(spans);
+}
+
+export function readTimes({ seconds, nanoseconds }: Times, rows: number): (Time | null)[] {
   const times: (Time | null)[] = [];
   for (let row = 0; row < rows; row++) {
     const whole = float64s[(seconds >> 3) + row];
@@ -56,18 +84,11 @@ export function readTimes(vector: Vector, rows: number, arena: Arena, onMisfit: 
   return times;
 }
 
-/** A date drops the time of day. A time outside the calendar becomes NULL. */
-export function writeTimes(times: readonly (Time | null)[], type: "date" | "timestamp", arena: Arena): Vector {
-  const seconds = times.map((time) => {
-    if (!time || !isInCalendar(time.seconds)) return null;
-    return type === "date" ? dayOf(time) * SECONDS_PER_DAY : time.seconds;
-  });
-  const whole = writeIntegers(seconds, arena);
-  if (type === "date" || times.every((time) => !time?.nanoseconds)) return whole;
-  // 64 bits of nanoseconds would reach from 1677 to 2262 only.
-  const texts = readStrings(toSpans(whole, type, times.length, arena), times.length, arena).map((text, row) => {
-    const fraction = String(times[row]?.nanoseconds).padStart(9, "0").replace(/0+$/, "");
-    return text && fraction ? `${text}.${fraction}` : text;
-  });
-  return textVector(writeStrings(texts, arena));
+export function writeTimes(values: readonly (Time | null)[], type: "date" | "timestamp", arena: Arena): Vector {
+  const times = takeTimes(values.length, arena);
+  for (let row = 0; row < values.length; row++) {
+    float64s[(times.seconds >> 3) + row] = values[row]?.seconds ?? Number.NaN;
+    int32s[(times.nanoseconds >> 2) + row] = values[row]?.nanoseconds ?? 0;
+  }
+  return fromTimes(times, type, values.length, arena);
 }

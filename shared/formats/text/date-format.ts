@@ -1,5 +1,6 @@
 /** `--date-format`: a pattern in Hive's letters (`dd/MM/yyyy HH:mm`) or in strftime's (`%d/%m/%Y %H:%M`). */
-import { dateFormatter, dateParser } from "../../engine/expression/date-pattern.js";
+import { dateParser } from "../../engine/expression/date-pattern.js";
+import { spellTime } from "../../engine/expression/times.js";
 import { badOption } from "../../model/quantities.js";
 
 const STRFTIME: Record<string, string> = {
@@ -54,10 +55,9 @@ export function compileDateFormat(given: string): DateFormat {
   }
   const hasClock = /h/i.test(unquoted);
   const parse = dateParser(pattern + END);
-  const format = dateFormatter(hasClock ? "yyyy-MM-dd HH:mm:ss.SSSSSSSSS" : "yyyy-MM-dd");
   const respell = (text: string): string | undefined => {
     const time = parse(text + END);
-    const iso = time && format(time).replace(/(\.\d*[1-9])0*$|\.0*$/, "$1");
+    const iso = time && spellTime(time, hasClock);
     // `1.2.13` is no date in the year 13.
     return iso && !iso.startsWith("0") ? iso : undefined;
   };

@@ -129,6 +129,11 @@ export const REWRITES: ReadonlyMap<string, Rewrite> = new Map(
       arity: [1, 2],
       build: (...args) => primitive(args[1]?.type === "string" ? "trunc" : "truncate", args),
     },
+    "[]": fixed((list, index) =>
+      isCall(list, "split") && list.args.length === 2
+        ? primitive("split_element", [...list.args, index])
+        : primitive("[]", [list, index]),
+    ),
     left: fixed((text, count) => call("substr", [text, integer(1), count])),
     field: {
       arity: [2, Infinity],

@@ -1,27 +1,47 @@
 /** Every time is in UTC, unless a function names a zone. */
+import { NULL_INTEGER, Operation, TimePart } from "../../../kernels/core/expression/operations.js";
+import { bytes, float64s, int32s, kernels } from "../../../kernels/heap.js";
 import { quoted } from "../../../model/errors.js";
+import type { Batch } from "../../batch/batch.js";
+import { type ExactVector, repeatText, type Spans, type Vector } from "../../batch/vector.js";
+import { batched, COUNTS, type Column, compiled, exactFrom, INSTANTS, omissible, SPANS, textFrom } from "../batched.js";
 import { timeOfSeconds } from "../cast.js";
-import { dateFormatter, dateParser, WEEKDAYS } from "../date-pattern.js";
-import type { Definition, Definitions } from "../definition.js";
-import { BadArgument, DECIMAL, INTEGER, optional, parsed, TEXT, TIME } from "../parameters.js";
+import { dateFormatCode, dateParser, WEEKDAYS } from "../date-pattern.js";
+import { type Definition, type Definitions, NUMBERS } from "../definition.js";
+import { calculateNumbers, fromNumbers } from "../exact.js";
+import { BadArgument, DECIMAL, INTEGER, parsed, TEXT, TIME } from "../parameters.js";
 import { scalar, specialized } from "../scalar.js";
 import {
   dayOf,
-  dayOfYear,
-  daysSinceMonday,
-  isInCalendar,
-  isoWeek,
+  fromTimes,
   plusSeconds,
   SECONDS_PER_DAY,
   type Time,
+  type Times,
+  takeTimes,
   timeOfDate,
   utcDate,
 } from "../times.js";
 
-const PARSER = parsed(dateParser);
-const FORMATTER = parsed(dateFormatter);
+const MAX_REMEMBERED_DAYS = 50_000;
 
-const part = (get: (time: Time) => number): Definition => scalar([TIME], "bigint", get);
+const PARSER = parsed(dateParser);
+const FORMAT = compiled(dateFormatCode);
+
+const partsOf = (batch: Batch, { seconds }: Times, part: TimePart): ExactVector =>
+  exactFrom(batch, (values, scales) => kernels.takeTimeParts(seconds, batch.rows, part, values, scales));
+
+const part = (wanted: TimePart): Definition =>
+  batched([INSTANTS], "bigint", (batch, times) => partsOf(batch, times, wanted));
+
+const addingDays = (sign: number): Definition =>
+  batched([INSTANTS, COUNTS], "date", ({ rows, arena }, times, counts) => {
+    for (let row = 0; row < rows; row++) {
+      const days = int32s[(counts >> 2) + row];
+      float64s[(times.seconds >> 3) + row] += days === NULL_INTEGER ? Number.NaN : sign * days * SECONDS_PER_DAY;
+    }
+    return fromTimes(times, "date", rows, arena);
+  });
 
 const secondOfDay = (time: Time): number => time.seconds - dayOf(time) * SECONDS_PER_DAY;
 
@@ -51,33 +71,42 @@ function monthsBetween(later: Time, earlier: Time): number {
   return Number((months + days / 31).toFixed(8));
 }
 
-const startOfMonths = (count: number) => (time: Time) => {
-  const { year, month } = calendarOf(time);
-  return timeOfDate(year, month - ((month - 1) % count), 1);
-};
-
-const startOfSeconds = (count: number) => (time: Time) => ({
-  seconds: Math.floor(time.seconds / count) * count,
-  nanoseconds: 0,
-});
-
-const TRUNCATIONS: [RegExp, (time: Time) => Time][] = [
-  [/^(year|yyyy|yy)$/i, startOfMonths(12)],
-  [/^(quarter|q)$/i, startOfMonths(3)],
-  [/^(month|mon|mm)$/i, startOfMonths(1)],
-  [/^week$/i, (time) => startOfSeconds(SECONDS_PER_DAY)(plusDays(time, -daysSinceMonday(time)))],
-  [/^(day|dd)$/i, startOfSeconds(SECONDS_PER_DAY)],
-  [/^hour$/i, startOfSeconds(3600)],
-  [/^minute$/i, startOfSeconds(60)],
-  [/^second$/i, startOfSeconds(1)],
+const UNITS: [RegExp, TimePart][] = [
+  [/^(year|yyyy|yy)$/i, TimePart.Year],
+  [/^(quarter|q)$/i, TimePart.Quarter],
+  [/^(month|mon|mm)$/i, TimePart.Month],
+  [/^week$/i, TimePart.Week],
+  [/^(day|dd)$/i, TimePart.Day],
+  [/^hour$/i, TimePart.Hour],
+  [/^minute$/i, TimePart.Minute],
+  [/^second$/i, TimePart.Second],
 ];
 
-const TRUNCATION = parsed((unit) => {
-  const found = TRUNCATIONS.find(([pattern]) => pattern.test(unit));
-  if (found) return found[1];
+const UNIT = compiled((unit) => {
+  const found = UNITS.find(([pattern]) => pattern.test(unit));
+  if (found) return Uint8Array.of(found[1]);
   const hint = "Use year, quarter, month, week, day, hour, minute or second.";
   throw new BadArgument("BAD_ARGUMENTS", `${quoted(unit)} is not a unit of time`, { hint });
 });
+
+function truncate({ rows, arena }: Batch, times: Times, units: Spans, type: "date" | "timestamp"): Vector {
+  kernels.truncateTimes(times.seconds, times.nanoseconds, units, rows);
+  return fromTimes(times, type, rows, arena);
+}
+
+/** Asking for a zone's offset is slow. No zone changes it and changes it back within a day, so a day's ends decide. */
+function byDay(offsetAt: (seconds: number) => number): (seconds: number) => number {
+  const offsets = new Map<number, number>();
+  const atStartOf = (day: number): number => {
+    if (offsets.size > MAX_REMEMBERED_DAYS) offsets.clear();
+    if (!offsets.has(day)) offsets.set(day, offsetAt(day * SECONDS_PER_DAY));
+    return offsets.get(day) as number;
+  };
+  return (seconds) => {
+    const day = Math.floor(seconds / SECONDS_PER_DAY);
+    return atStartOf(day) === atStartOf(day + 1) ? atStartOf(day) : offsetAt(seconds);
+  };
+}
 
 /** Gives the seconds that a zone is ahead of UTC at an instant. */
 const ZONE = parsed((name): ((seconds: number) => number) => {
@@ -88,7 +117,7 @@ const ZONE = parsed((name): ((seconds: number) => number) => {
   if (/^(GMT|UTC)?[+-]\d\d?(:?\d\d)?$/i.test(name)) return () => secondsIn(name);
   try {
     const format = new Intl.DateTimeFormat("en-US", { timeZone: name, timeZoneName: "longOffset" });
-    return (seconds) => secondsIn(format.format(1000 * seconds));
+    return byDay((seconds) => secondsIn(format.format(1000 * seconds)));
   } catch {
     throw new BadArgument("BAD_ARGUMENTS", `${quoted(name)} is not a time zone`, {
       hint: "Use a name such as Asia/Tokyo, or +09:00.",
@@ -103,23 +132,48 @@ function toUtc(local: Time, offsetAt: (seconds: number) => number): Time {
   return plusSeconds(local, before === after || holds(before) || !holds(after) ? -before : -after);
 }
 
-const formatPlainly = dateFormatter("yyyy-MM-dd HH:mm:ss");
+/** Seconds since 1970, of which any fraction is dropped. */
+const EPOCH_SECONDS: Column<Times> = {
+  ...NUMBERS,
+  reader: (operand) => (batch) => {
+    const { values, nulls } = operand.floats(batch);
+    const times = takeTimes(batch.rows, batch.arena);
+    for (let row = 0; row < batch.rows; row++) {
+      float64s[(times.seconds >> 3) + row] = bytes[nulls + row]
+        ? Number.NaN
+        : Math.trunc(float64s[(values >> 3) + row]);
+      int32s[(times.nanoseconds >> 2) + row] = 0;
+    }
+    return times;
+  },
+};
+
+function format(batch: Batch, { seconds, nanoseconds }: Times, given?: Spans): Vector {
+  const { rows, arena } = batch;
+  const patterns = given ?? repeatText(dateFormatCode("yyyy-MM-dd HH:mm:ss"), rows, arena);
+  const data = arena.take(kernels.totalLength(patterns, rows));
+  return textFrom(batch, (to) => kernels.formatTimes(seconds, nanoseconds, patterns, rows, data, to));
+}
 
 export const DATES: Definitions = {
-  year: part((time) => calendarOf(time).year),
-  quarter: part((time) => Math.ceil(calendarOf(time).month / 3)),
-  month: part((time) => calendarOf(time).month),
-  day: part((time) => calendarOf(time).day),
-  hour: part((time) => Math.floor(secondOfDay(time) / 3600)),
-  minute: part((time) => Math.floor(secondOfDay(time) / 60) % 60),
-  second: part((time) => secondOfDay(time) % 60),
-  dayofweek: part((time) => utcDate(time).getUTCDay() + 1),
-  dayofyear: part(dayOfYear),
-  weekofyear: part(isoWeek),
-  datediff: scalar([TIME, TIME], "bigint", (end, start) => dayOf(end) - dayOf(start)),
+  year: part(TimePart.Year),
+  quarter: part(TimePart.Quarter),
+  month: part(TimePart.Month),
+  day: part(TimePart.Day),
+  hour: part(TimePart.Hour),
+  minute: part(TimePart.Minute),
+  second: part(TimePart.Second),
+  dayofweek: part(TimePart.DayFromSunday),
+  dayofyear: part(TimePart.DayOfYear),
+  weekofyear: part(TimePart.Week),
+  datediff: batched([INSTANTS, INSTANTS], "bigint", (batch, ...ends) => {
+    const { rows, arena } = batch;
+    const [end, start] = ends.map((times) => partsOf(batch, times, TimePart.EpochDay));
+    return fromNumbers(calculateNumbers(Operation.Subtract, end, start, rows, arena), rows, arena);
+  }),
   months_between: scalar([TIME, TIME], "double", monthsBetween),
-  date_add: scalar([TIME, INTEGER], "date", plusDays),
-  date_sub: scalar([TIME, INTEGER], "date", (time, days) => plusDays(time, -days)),
+  date_add: addingDays(1),
+  date_sub: addingDays(-1),
   add_months: scalar([TIME, INTEGER], "date", (time, months) => plusMonths(time, months, true)),
   plus_months: scalar([TIME, INTEGER], "timestamp", (time, months) => plusMonths(time, months)),
   plus_seconds: scalar([TIME, DECIMAL], "timestamp", (time, amount) => {
@@ -127,21 +181,24 @@ export const DATES: Definitions = {
     const nanoseconds = time.nanoseconds + step.nanoseconds;
     return { seconds: time.seconds + step.seconds + Math.floor(nanoseconds / 1e9), nanoseconds: nanoseconds % 1e9 };
   }),
-  last_day: scalar([TIME], "date", (time) => plusDays(plusMonths(startOfMonths(1)(time), 1), -1)),
+  last_day: scalar([TIME], "date", (time) => {
+    const { year, month } = calendarOf(time);
+    return timeOfDate(year, month + 1, 0);
+  }),
   next_day: scalar([TIME, TEXT], "date", (time, name) => {
     const weekday = WEEKDAYS.findIndex((day) => name.length > 1 && day.toLowerCase().startsWith(name.toLowerCase()));
     return weekday < 0 ? null : plusDays(time, ((weekday - utcDate(time).getUTCDay() + 6) % 7) + 1);
   }),
-  trunc: scalar([TIME, TRUNCATION], "date", (time, truncate) => truncate(time)),
-  date_trunc: scalar([TRUNCATION, TIME], "timestamp", (truncate, time) => truncate(time)),
-  date_format: scalar([TIME, FORMATTER], "string", (time, format) => format(time)),
-  from_unixtime: scalar([INTEGER, optional(FORMATTER)], "string", (seconds, format = formatPlainly) =>
-    isInCalendar(seconds) ? format({ seconds, nanoseconds: 0 }) : null,
+  trunc: batched([INSTANTS, UNIT], "date", (batch, times, units) => truncate(batch, times, units, "date")),
+  date_trunc: batched([UNIT, INSTANTS], "timestamp", (batch, units, times) =>
+    truncate(batch, times, units, "timestamp"),
   ),
+  date_format: batched([INSTANTS, FORMAT], "string", format),
+  from_unixtime: batched([EPOCH_SECONDS, omissible(FORMAT)], "string", format),
   unix_timestamp: specialized([1, 2], ([value, pattern]) =>
     pattern && value.type !== "date" && value.type !== "timestamp"
       ? scalar([TEXT, PARSER], "bigint", (text, parse) => parse(text)?.seconds)
-      : scalar([TIME, optional(TEXT)], "bigint", (time) => time.seconds),
+      : batched([INSTANTS, omissible(SPANS)], "bigint", (batch, times) => partsOf(batch, times, TimePart.EpochSecond)),
   ),
   to_timestamp: scalar([TEXT, PARSER], "timestamp", (text, parse) => parse(text)),
   from_utc_timestamp: scalar([TIME, ZONE], "timestamp", (time, offsetAt) => plusSeconds(time, offsetAt(time.seconds))),

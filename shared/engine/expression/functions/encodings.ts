@@ -1,7 +1,9 @@
 /** Digests and encodings of a text's UTF-8 bytes. There is no binary type, so what is decoded is read as UTF-8. */
 
+import { kernels } from "../../../kernels/heap.js";
 import { lazily } from "../../../model/lazy.js";
 import { isNumeric } from "../../../model/types.js";
+import { batched, SPANS, textFrom } from "../batched.js";
 import type { Definition, Definitions } from "../definition.js";
 import { INT64, INTEGER, TEXT } from "../parameters.js";
 import { scalar, specialized } from "../scalar.js";
@@ -17,7 +19,13 @@ const recode = (from: BufferEncoding, to: BufferEncoding): Definition =>
 const unsigned = (value: bigint, radix: number): string => BigInt.asUintN(64, value).toString(radix).toUpperCase();
 
 export const ENCODINGS: Definitions = {
-  md5: scalar([TEXT], "string", (text) => digest("md5", text)),
+  md5: batched([SPANS], "string", (batch, texts) => {
+    const { rows, arena } = batch;
+    const sines = Uint32Array.from({ length: 64 }, (_, step) => 2 ** 32 * Math.abs(Math.sin(step + 1)));
+    return textFrom(batch, (to) =>
+      kernels.digestMd5(texts, rows, arena.copy(new Uint8Array(sines.buffer)), arena.take(32 * rows), to),
+    );
+  }),
   sha1: scalar([TEXT], "string", (text) => digest("sha1", text)),
   sha2: scalar([TEXT, INTEGER], "string", (text, bits) =>
     [0, 224, 256, 384, 512].includes(bits) ? digest(`sha${bits || 256}`, text) : null,

@@ -1,8 +1,7 @@
 /** Values that look random, and are the same on every machine and in every run. */
-import { bytes, kernels } from "../../../kernels/heap.js";
+import { bytes, int32s, kernels } from "../../../kernels/heap.js";
 import { isNumeric, isTemporal } from "../../../model/types.js";
 import type { Batch } from "../../batch/batch.js";
-import { spanLength, spanStart } from "../../batch/vector.js";
 import type { Decimal } from "../decimal.js";
 import { constantText, type Definition, type Definitions, expect, NUMBERS } from "../definition.js";
 import { writeIntegers } from "../exact.js";
@@ -36,17 +35,10 @@ function hashDouble(value: number): number {
 const hashTimestamp = ({ seconds, nanoseconds }: Time): number =>
   hashInteger((BigInt(seconds) << 30n) | BigInt(nanoseconds));
 
-function hashText(operand: Operand, batch: Batch): number[] {
-  const spans = operand.spans(batch);
-  const hashes: number[] = [];
-  for (let row = 0; row < batch.rows; row++) {
-    let hash = 0;
-    for (let at = spanStart(spans, row), end = at + spanLength(spans, row); at < end; at++) {
-      hash = combine(hash, (bytes[at] << 24) >> 24);
-    }
-    hashes.push(hash);
-  }
-  return hashes;
+function hashText(operand: Operand, batch: Batch): Int32Array {
+  const hashes = batch.arena.take(4 * batch.rows);
+  kernels.hashAsHive(operand.spans(batch), batch.rows, hashes);
+  return int32s.subarray(hashes >> 2, (hashes >> 2) + batch.rows);
 }
 
 /** NULL hashes as 0. Values that fall in one group hash alike, so an untyped cell goes by its bytes. */

@@ -1,7 +1,8 @@
-import { bytes, float64s } from "../../../kernels/heap.js";
-import { formatDecimal, tenTo } from "../decimal.js";
-import type { Definition, Definitions } from "../definition.js";
-import { DECIMAL, DOUBLE, INT64, INTEGER } from "../parameters.js";
+import { bytes, float64s, kernels } from "../../../kernels/heap.js";
+import { batched, COUNTS, type Column } from "../batched.js";
+import { type Definition, type Definitions, NUMBERS } from "../definition.js";
+import { fromNumbers, type Numbers } from "../exact.js";
+import { DOUBLE, INT64, INTEGER } from "../parameters.js";
 import { scalar, signature, specialized } from "../scalar.js";
 
 /** A function of one double. It is common in scores, so it has a loop of its own, from heap to heap. */
@@ -28,6 +29,8 @@ const logarithm = (compute: (value: number) => number): Definition =>
 
 const bitwise = (compute: (a: bigint, b: bigint) => bigint): Definition =>
   scalar([INT64, INT64], "bigint", (a, b) => BigInt.asIntN(64, compute(a, b)));
+
+const EXACT: Column<Numbers> = { ...NUMBERS, reader: (operand) => (batch) => operand.numbers(batch) };
 
 const PLAIN = ["exp", "cbrt", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "sign"] as const;
 
@@ -59,9 +62,10 @@ export const MATHS: Definitions = {
   isnan: scalar([DOUBLE], "boolean", (value) => Number.isNaN(value), { takesNulls: true }),
   factorial: scalar([INTEGER], "bigint", (count) => (count >= 0 && count <= MAX_FACTORIAL ? factorial(count) : null)),
   /** The last step of a cast to `decimal(p, s)`: NULL if the whole part has too many digits. */
-  within_digits: scalar([DECIMAL, INTEGER], "decimal", (value, digits) => {
-    const bound = tenTo(Math.max(0, Math.min(digits, 1000)) + value.scale);
-    return value.digits < bound && value.digits > -bound ? formatDecimal(value) : null;
+  within_digits: batched([EXACT, COUNTS], "decimal", ({ rows, arena }, numbers, digits) => {
+    const scales = arena.take(rows);
+    kernels.limitDigits(numbers.values, numbers.scales, numbers.wide ?? 0, digits, rows, scales);
+    return fromNumbers({ ...numbers, scales }, rows, arena);
   }),
   "&": bitwise((a, b) => a & b),
   "|": bitwise((a, b) => a | b),

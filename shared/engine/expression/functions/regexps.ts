@@ -1,11 +1,24 @@
-/** Patterns run on RE2, whose time is linear in the text, so that no pattern can hang a worker. */
+/**
+ * Matching takes time linear in the text, so that no pattern can hang a worker. re2js compiles every pattern. A kernel
+ * runs the constant ones, and re2js itself whatever is left.
+ */
 import type { Matcher, RE2JS } from "re2js";
+import { PatternUse } from "../../../kernels/core/expression/operations.js";
+import { kernels } from "../../../kernels/heap.js";
+import { NULL_LENGTH, SPAN_BYTES } from "../../../kernels/layout.js";
 import { quoted } from "../../../model/errors.js";
 import { lazily } from "../../../model/lazy.js";
 import type { DataType } from "../../../model/types.js";
+import { setSpan, textVector, writeStrings } from "../../batch/vector.js";
 import type { Definitions } from "../definition.js";
+import type { Operand } from "../operand.js";
 import { BadArgument, INTEGER, optional, parsed, TEXT } from "../parameters.js";
-import { checkLength, scalar } from "../scalar.js";
+import { type Program, plainProgram, programOf } from "../pattern-program.js";
+import { scalar } from "../scalar.js";
+import { type Shortcut, withShortcut } from "../shortcut.js";
+import { checkLength, MAX_BATCH_BYTES } from "../sizes.js";
+import { fromTruths } from "../truths.js";
+import { joinChecked } from "./strings.js";
 
 const re2 = lazily<typeof import("re2js")>("re2js");
 
@@ -13,6 +26,8 @@ const STRING_LIST: DataType = { kind: "list", element: "string" };
 
 /** Text with no special character but escaped ones, which needs no engine. */
 const PLAIN = /^(?:[^\\^$.*+?()[\]{}|]|\\[^\p{L}\d])+$/u;
+
+const withoutEscapes = (pattern: string): string => pattern.replace(/\\(.)/gs, "$1");
 
 function compile(pattern: string): RE2JS {
   try {
@@ -39,7 +54,7 @@ function finderFor(pattern: string): Finder {
       split: (text, limit = 0) => compiled.split(text, limit > 0 ? limit : -1),
     };
   }
-  const plain = pattern.replace(/\\(.)/gs, "$1");
+  const plain = withoutEscapes(pattern);
   return {
     test: (text) => text.includes(plain),
     split(text, limit = 0) {
@@ -61,14 +76,16 @@ function checkGroup(pattern: RE2JS, group: number): void {
   });
 }
 
-/** Java's replacement text: `$1` is a group, and a backslash makes the next character plain. */
-const REPLACEMENT = parsed((text): (string | number)[] =>
-  Array.from(text.matchAll(/\$(\d)|\\(.)|[^$\\]+|./gs), ([whole, group, escaped]) =>
-    group ? Number(group) : (escaped ?? whole),
-  ),
-);
+/** Texts, and the numbers of groups. */
+type Template = (string | number)[];
 
-function replace(text: string, pattern: RE2JS, parts: (string | number)[]): string {
+/** Java's replacement text: `$1` is a group, and a backslash makes the next character plain. */
+const templateOf = (text: string): Template =>
+  Array.from(text.matchAll(/\$(\d)|\\(.)|[^$\\]+|./gsu), ([whole, group, escaped]) =>
+    group ? Number(group) : (escaped ?? whole),
+  );
+
+function replace(text: string, pattern: RE2JS, parts: Template): string {
   const matcher = pattern.matcher(text);
   let result = "";
   let copied = 0;
@@ -100,22 +117,86 @@ const withGroup = {
   },
 };
 
+/** 12MB of the matcher's space. A text that needs more is left to re2js. */
+const MAX_ENTRIES = 2 ** 20;
+
+function matching(program: Program, use: PatternUse, number = 0, template: Template = []): Shortcut {
+  return (texts, { rows, arena }) => {
+    const entries = Math.min((kernels.longestSpan(texts, rows) + 1) * program.entriesPerByte, MAX_ENTRIES);
+    kernels.loadPattern(arena.copy(program.code), arena.take(4 * program.slots + 12 * entries), entries);
+    const parts = writeStrings(template.map(String), arena);
+    for (const [place, part] of template.entries())
+      if (typeof part === "number") setSpan(parts, place, part, NULL_LENGTH);
+    // Few results are three times as long as their texts.
+    const room =
+      use < PatternUse.Split ? 0 : Math.min(3 * kernels.totalLength(texts, rows) + 32 * rows, MAX_BATCH_BYTES);
+    const [data, to, hard] = [arena.take(room), arena.take(rows * SPAN_BYTES), arena.take(4 * rows)];
+    const count = kernels.applyPattern(use, number, parts, texts, rows, data, room, to, hard);
+    if (room > 0) checkLength(kernels.longestSpan(to, rows));
+    return {
+      vector: use === PatternUse.Test ? fromTruths(to, rows, arena) : textVector(to),
+      hard: { rows: hard, count },
+    };
+  };
+}
+
+/** There is none unless the pattern is a constant that has the groups, and `number` is known. */
+function shortcutFor(
+  { constant }: Operand,
+  use: PatternUse,
+  number = 0,
+  template: Template = [],
+): Shortcut | undefined {
+  if (typeof constant !== "string" || !(number >= 0 && number < 2 ** 31)) return undefined;
+  const program = PLAIN.test(constant) ? plainProgram(withoutEscapes(constant)) : programOf(compile(constant));
+  const groups = use === PatternUse.Extract ? [number] : template.filter((part) => typeof part === "number");
+  return program && groups.every((group) => 2 * group < program.slots)
+    ? matching(program, use, number, template)
+    : undefined;
+}
+
+const constantInteger = ({ constant, type }: Operand): number =>
+  constant && type === "bigint" ? Number(constant) : Number.NaN;
+
 export const REGEXPS: Definitions = {
-  rlike: scalar([TEXT, FINDER], "boolean", (text, finder) => finder.test(text)),
-  split: scalar([TEXT, FINDER, optional(INTEGER)], STRING_LIST, (text, finder, limit) => finder.split(text, limit)),
+  rlike: withShortcut(
+    scalar([TEXT, FINDER], "boolean", (text, finder) => finder.test(text)),
+    (pattern) => shortcutFor(pattern, PatternUse.Test),
+  ),
+  split: withShortcut(
+    scalar([TEXT, FINDER, optional(INTEGER)], STRING_LIST, (text, finder, limit) => finder.split(text, limit)),
+    (pattern, limit) => (limit ? undefined : shortcutFor(pattern, PatternUse.Split)),
+  ),
+  /** `split(text, pattern)[index]`, without the list. */
+  split_element: withShortcut(
+    scalar([TEXT, FINDER, INTEGER], "string", (text, finder, index) => finder.split(text)[index]),
+    (pattern, index) => shortcutFor(pattern, PatternUse.Element, constantInteger(index)),
+  ),
+  replace: withShortcut(
+    scalar([TEXT, TEXT, optional(TEXT)], "string", (text, old, fresh = "") =>
+      old ? joinChecked(text.split(old), fresh) : text,
+    ),
+    ({ constant: old }, given) => {
+      const fresh = given ? given.constant : "";
+      return old && typeof fresh === "string" ? matching(plainProgram(old), PatternUse.Replace, 1, [fresh]) : undefined;
+    },
+  ),
   str_to_map: scalar(
     [TEXT, optional(FINDER), optional(FINDER)],
     { kind: "map", key: "string", value: "string" },
     textToMap,
   ),
-  regexp_extract: scalar(
-    [TEXT, PATTERN, optional(INTEGER)],
-    "string",
-    (text, pattern, group = 1) => {
-      const matcher = pattern.matcher(text);
-      return matcher.find() ? matcher.group(group) : "";
-    },
-    withGroup,
+  regexp_extract: withShortcut(
+    scalar(
+      [TEXT, PATTERN, optional(INTEGER)],
+      "string",
+      (text, pattern, group = 1) => {
+        const matcher = pattern.matcher(text);
+        return matcher.find() ? matcher.group(group) : "";
+      },
+      withGroup,
+    ),
+    (pattern, group) => shortcutFor(pattern, PatternUse.Extract, group ? constantInteger(group) : 1),
   ),
   regexp_extract_all: scalar(
     [TEXT, PATTERN, optional(INTEGER)],
@@ -123,9 +204,15 @@ export const REGEXPS: Definitions = {
     (text, pattern, group = 1) => extractAll(pattern.matcher(text), group),
     withGroup,
   ),
-  regexp_replace: scalar([TEXT, PATTERN, REPLACEMENT], "string", replace, {
-    check(_text, pattern, parts) {
-      for (const part of (pattern && parts) ?? []) if (typeof part === "number") checkGroup(pattern, part);
+  regexp_replace: withShortcut(
+    scalar([TEXT, PATTERN, parsed(templateOf)], "string", replace, {
+      check(_text, pattern, parts) {
+        for (const part of (pattern && parts) ?? []) if (typeof part === "number") checkGroup(pattern, part);
+      },
+    }),
+    (pattern, { constant }) => {
+      const template = typeof constant === "string" ? templateOf(constant) : undefined;
+      return template && shortcutFor(pattern, PatternUse.Replace, template.length, template);
     },
-  }),
+  ),
 };

@@ -1,14 +1,27 @@
 /** Positions count characters (code points), from 1. */
+import { Side } from "../../../kernels/core/expression/operations.js";
 import { kernels } from "../../../kernels/heap.js";
-import { SPAN_BYTES } from "../../../kernels/layout.js";
 import { sum } from "../../../model/collections.js";
 import { lazily } from "../../../model/lazy.js";
-import { MAX_RECORD_BYTES } from "../../../model/limits.js";
+import { isNested } from "../../../model/types.js";
+import type { Batch } from "../../batch/batch.js";
 import type { Tree } from "../../batch/nested.js";
-import { concatenate, textVector, totalLength } from "../../batch/vector.js";
-import { type Definition, type Definitions, expect, NUMBERS, SCALARS } from "../definition.js";
+import {
+  concatenate,
+  pointerList,
+  repeatText,
+  type Spans,
+  textVector,
+  totalLength,
+  type Vector,
+} from "../../batch/vector.js";
+import { batched, COUNTS, exactFrom, omissible, SPANS, textFrom } from "../batched.js";
+import { type Definition, type Definitions, SCALARS } from "../definition.js";
 import { ANY, INTEGER, isList, optional, type Parameter, repeated, TEXT } from "../parameters.js";
-import { checkLength, MAX_BATCH_CHARACTERS, scalar } from "../scalar.js";
+import { scalar, specialized } from "../scalar.js";
+import { withShortcut } from "../shortcut.js";
+import { checkLength, MAX_BATCH_BYTES } from "../sizes.js";
+import { fromTruths } from "../truths.js";
 
 const levenshtein = lazily<typeof import("fastest-levenshtein")>("fastest-levenshtein");
 
@@ -22,11 +35,8 @@ function slice(text: string, start: number, end?: number): string {
   return typeof part === "string" ? part : part.join("");
 }
 
-function locate(wanted: string, text: string, from = 1): number {
-  if (from < 1 || from > characters(text).length + 1) return 0;
-  const found = text.indexOf(wanted, slice(text, 0, from - 1).length);
-  return found < 0 ? 0 : characters(text.slice(0, found)).length + 1;
-}
+const locate = (batch: Batch, parts: Spans, texts: Spans, froms = 0): Vector =>
+  exactFrom(batch, (values, scales) => kernels.locateParts(texts, parts, froms, batch.rows, values, scales));
 
 function repeat(text: string, times: number): string {
   if (text === "" || times <= 0) return "";
@@ -45,13 +55,39 @@ function pad(isLeft: boolean): Definition {
 }
 
 /** Removes spaces only, unless given other characters. */
-function trim(atStart: boolean, atEnd: boolean): Definition {
-  return scalar([TEXT, optional(TEXT)], "string", (text, unwanted = " ") => {
-    const all = characters(text);
-    let [start, end] = [0, all.length];
-    while (atStart && start < end && unwanted.includes(all[start])) start++;
-    while (atEnd && end > start && unwanted.includes(all[end - 1])) end--;
-    return slice(text, start, end);
+const trim = (sides: Side): Definition =>
+  batched([SPANS, omissible(SPANS)], "string", (batch, texts, unwanted = repeatText(" ", batch.rows, batch.arena)) =>
+    textFrom(batch, (to) => kernels.trimSpans(texts, unwanted, batch.rows, sides, to)),
+  );
+
+const holding = (side: Side): Definition =>
+  batched([SPANS, SPANS], "boolean", ({ rows, arena }, texts, parts) => {
+    const truths = arena.take(rows);
+    kernels.holdParts(texts, parts, rows, side, truths);
+    return fromTruths(truths, rows, arena);
+  });
+
+const cutting = (withOuter: boolean): Definition =>
+  batched([SPANS, SPANS, COUNTS], "string", (batch, texts, delimiters, places) =>
+    textFrom(batch, (to) => kernels.takeParts(texts, delimiters, places, batch.rows, withOuter, to)),
+  );
+
+const measuring = (inBytes: boolean): Definition =>
+  batched([SPANS], "bigint", (batch, texts) =>
+    exactFrom(batch, (values, scales) => kernels.measureSpans(texts, batch.rows, inBytes, values, scales)),
+  );
+
+/** Beyond ASCII, a letter's other case may be longer, or depend on its neighbours. */
+function casing(toUpper: boolean): Definition {
+  const general = scalar([TEXT], "string", (text) => (toUpper ? text.toUpperCase() : text.toLowerCase()));
+  return withShortcut(general, () => (texts, batch) => {
+    const { rows, arena } = batch;
+    const hard = { rows: arena.take(4 * rows), count: 0 };
+    const data = arena.take(kernels.totalLength(texts, rows));
+    const vector = textFrom(batch, (to) => {
+      hard.count = kernels.changeCase(texts, rows, toUpper, data, to, hard.rows);
+    });
+    return { vector, hard };
   });
 }
 
@@ -68,120 +104,72 @@ function translate(text: string, from: string, to: string): string {
   }).join("");
 }
 
-function substringIndex(text: string, delimiter: string, count: number): string {
-  if (delimiter === "" || count === 0) return "";
-  const parts = text.split(delimiter);
-  return (count > 0 ? parts.slice(0, count) : parts.slice(count)).join(delimiter);
-}
-
 const TEXT_OR_LIST: Parameter<Tree> = {
   ...ANY,
   noun: "text or an array of text",
   accepts: (type) => SCALARS.accepts(isList(type) ? type.element : type),
 };
 
-const stringOfScalars: Definition["type"] = (args) => {
-  expect(SCALARS, ...args);
-  return "string";
-};
+const CONCAT = batched([SPANS, repeated(SPANS)], "string", ({ rows, arena }, ...parts) => {
+  checkLength(totalLength(parts, rows), MAX_BATCH_BYTES);
+  const joined = concatenate(parts, rows, arena);
+  for (const part of parts) kernels.spreadNulls(part, rows, joined);
+  checkLength(kernels.longestSpan(joined, rows));
+  return textVector(joined);
+});
 
-const CONCAT: Definition = {
-  arity: [1, Infinity],
-  type: stringOfScalars,
-  compile: (args) => (batch) => {
-    const { rows, arena } = batch;
-    const parts = args.map((arg) => arg.spans(batch));
-    checkLength(totalLength(parts, rows), MAX_BATCH_CHARACTERS);
-    const joined = concatenate(parts, rows, arena);
-    for (const part of parts) kernels.spreadNulls(part, rows, joined);
-    checkLength(kernels.longestSpan(joined, rows), MAX_RECORD_BYTES);
-    return textVector(joined);
-  },
-};
+const JOIN_SCALARS = batched([SPANS, repeated(SPANS)], "string", (batch, separators, ...parts) => {
+  const { rows, arena } = batch;
+  const length = totalLength(parts, rows) + Math.max(parts.length - 1, 0) * kernels.totalLength(separators, rows);
+  checkLength(length, MAX_BATCH_BYTES);
+  const [columns, data] = [pointerList(parts, arena), arena.take(length)];
+  const joined = textFrom(batch, (to) => kernels.joinPresent(separators, columns, parts.length, rows, data, to));
+  checkLength(kernels.longestSpan(joined.spans, rows));
+  return joined;
+});
 
-const SUBSTR: Definition = {
-  arity: [2, 3],
-  type([text, ...places]) {
-    expect(NUMBERS, ...places);
-    return stringOfScalars([text]);
+const JOIN_LISTS = scalar(
+  [TEXT, repeated(TEXT_OR_LIST)],
+  "string",
+  (separator: string | null, ...parts: Tree[]) => {
+    const present = parts.flat().filter((part) => typeof part === "string");
+    return separator === null ? null : joinChecked(present, separator);
   },
-  compile:
-    ([text, ...places]) =>
-    (batch) => {
-      const [from, length] = places.map((place) => place.floats(batch));
-      const spans = batch.arena.take(batch.rows * SPAN_BYTES);
-      kernels.takeSubstrings(
-        text.spans(batch),
-        from.values,
-        from.nulls,
-        length?.values ?? 0,
-        length?.nulls ?? 0,
-        batch.rows,
-        spans,
-      );
-      return textVector(spans);
-    },
-};
-
-const LENGTH: Definition = {
-  arity: [1, 1],
-  type(args) {
-    expect(SCALARS, ...args);
-    return "bigint";
-  },
-  compile:
-    ([text]) =>
-    (batch) => {
-      const [values, scales] = [batch.arena.take(8 * batch.rows), batch.arena.take(batch.rows)];
-      kernels.measureSpans(text.spans(batch), batch.rows, values, scales);
-      return { form: "exact", values, scales };
-    },
-};
+  { takesNulls: true },
+);
 
 export const STRINGS: Definitions = {
   concat: CONCAT,
-  substr: SUBSTR,
-  length: LENGTH,
-  octet_length: scalar([TEXT], "bigint", (text) => Buffer.byteLength(text)),
-  lower: scalar([TEXT], "string", (text) => text.toLowerCase()),
-  upper: scalar([TEXT], "string", (text) => text.toUpperCase()),
+  substr: batched([SPANS, COUNTS, omissible(COUNTS)], "string", (batch, texts, places, lengths = 0) =>
+    textFrom(batch, (to) => kernels.takeSubstrings(texts, places, lengths, batch.rows, to)),
+  ),
+  length: measuring(false),
+  octet_length: measuring(true),
+  lower: casing(false),
+  upper: casing(true),
   initcap: scalar([TEXT], "string", (text) =>
     text.toLowerCase().replace(/(?<!\S)\S/gu, (first) => first.toUpperCase()),
   ),
-  concat_ws: scalar(
-    [TEXT, repeated(TEXT_OR_LIST)],
-    "string",
-    (separator: string | null, ...parts: Tree[]) =>
-      separator === null
-        ? null
-        : joinChecked(
-            parts.flat().filter((part) => typeof part === "string"),
-            separator,
-          ),
-    { takesNulls: true },
+  concat_ws: specialized([1, Infinity], (args) =>
+    args.some(({ type }) => isNested(type)) ? JOIN_LISTS : JOIN_SCALARS,
   ),
   right: scalar([TEXT, INTEGER], "string", (text, count) => (count > 0 ? slice(text, -count) : "")),
-  substring_index: scalar([TEXT, TEXT, INTEGER], "string", substringIndex),
-  split_part: scalar([TEXT, TEXT, INTEGER], "string", (text, delimiter, place) =>
-    place === 0 ? null : ((delimiter ? text.split(delimiter) : [text]).at(place > 0 ? place - 1 : place) ?? ""),
-  ),
-  instr: scalar([TEXT, TEXT], "bigint", (text, wanted) => locate(wanted, text)),
-  locate: scalar([TEXT, TEXT, optional(INTEGER)], "bigint", locate),
+  substring_index: cutting(true),
+  split_part: cutting(false),
+  instr: batched([SPANS, SPANS], "bigint", (batch, texts, parts) => locate(batch, parts, texts)),
+  locate: batched([SPANS, SPANS, omissible(COUNTS)], "bigint", locate),
   find_in_set: scalar([TEXT, TEXT], "bigint", (wanted, list) => list.split(",").indexOf(wanted) + 1),
-  contains: scalar([TEXT, TEXT], "boolean", (text, part) => text.includes(part)),
-  startswith: scalar([TEXT, TEXT], "boolean", (text, part) => text.startsWith(part)),
-  endswith: scalar([TEXT, TEXT], "boolean", (text, part) => text.endsWith(part)),
-  trim: trim(true, true),
-  ltrim: trim(true, false),
-  rtrim: trim(false, true),
+  contains: holding(Side.Both),
+  startswith: holding(Side.Start),
+  endswith: holding(Side.End),
+  trim: trim(Side.Both),
+  ltrim: trim(Side.Start),
+  rtrim: trim(Side.End),
   lpad: pad(true),
   rpad: pad(false),
   repeat: scalar([TEXT, INTEGER], "string", repeat),
   space: scalar([INTEGER], "string", (count) => repeat(" ", count)),
   reverse: scalar([TEXT], "string", (text) => [...text].reverse().join("")),
-  replace: scalar([TEXT, TEXT, optional(TEXT)], "string", (text, old, fresh = "") =>
-    old ? joinChecked(text.split(old), fresh) : text,
-  ),
   translate: scalar([TEXT, TEXT, TEXT], "string", translate),
   ascii: scalar([TEXT], "bigint", (text) => text.codePointAt(0) ?? 0),
   chr: scalar([INTEGER], "string", (code) => (code < 0 ? "" : String.fromCharCode(code % 256))),

@@ -1,11 +1,11 @@
-/** Numbers and times as operands. What does not fit 64 bits is left to long-numbers.kernel.ts. */
-import { NULL_SCALE } from "../../layout";
-import { byteAt, hashBytes, isDigit, mix, setInt, spanAt } from "../bytes";
-import { MINUS, POINT } from "../characters";
+/** Numbers as operands. What does not fit 64 bits is left to long-numbers.kernel.ts. */
+import { NULL_LENGTH, NULL_SCALE } from "../../layout";
+import { byteAt, hashBytes, intAt, isDigit, mix, setInt, spanAt } from "../bytes";
+import { DIGIT_ZERO, MINUS, POINT } from "../characters";
 import { HEAD_LENGTH, headPlaces, headValue, readDigits, readShortIntegers } from "../values/digits";
-import { isMissing, powerOfTen } from "../values/numbers";
-import { NOT_A_TIME, nanosecondsOf, parsedNanoseconds, parseTime, wholeSeconds } from "../values/times";
+import { powerOfTen } from "../values/numbers";
 import { MAX_SCALE, Operation, Order } from "./operations";
+import { findByte } from "./search";
 import { calculateSmall, smallScale } from "./small-numbers";
 
 const MAX_POWER = 18;
@@ -193,25 +193,26 @@ export function calculateFloats(
   }
 }
 
-/** Gives seconds as doubles, NaN for NULL, and nanoseconds. Lists the cells that are no time, and returns their count. */
-export function parseTimes(spans: usize, rows: i32, seconds: usize, nanoseconds: usize, misfits: usize): i32 {
-  let misfitCount = 0;
+/** Makes NULL each number whose whole part has more than so many digits. `wide` holds plain spellings, and may be 0. */
+export function limitDigits(
+  values: usize,
+  scales: usize,
+  wide: usize,
+  limits: usize,
+  rows: i32,
+  toScales: usize,
+): void {
   for (let row = 0; row < rows; row++) {
-    const cell = spanAt(spans, row);
-    const time = cell.length < 0 ? NOT_A_TIME : parseTime(cell.start, cell.length);
-    store<f64>(seconds + (row << 3), time == NOT_A_TIME ? NaN : f64(time));
-    setInt(nanoseconds, row, parsedNanoseconds);
-    if (time == NOT_A_TIME && !isMissing(cell.start, cell.length)) setInt(misfits, misfitCount++, row);
-  }
-  return misfitCount;
-}
-
-export function splitTimes(values: usize, scales: usize, rows: i32, seconds: usize, nanoseconds: usize): void {
-  for (let row = 0; row < rows; row++) {
-    const value = load<i64>(values + (row << 3));
     const scale = byteAt(scales + row);
-    store<f64>(seconds + (row << 3), scale == NULL_SCALE ? NaN : f64(wholeSeconds(value, scale)));
-    setInt(nanoseconds, row, scale == NULL_SCALE ? 0 : nanosecondsOf(value, scale));
+    const limit = intAt(limits, row);
+    const power = min(max(limit, 0), MAX_POWER + 2) + scale;
+    const fits = power > MAX_POWER + 1 || u64(abs(load<i64>(values + (row << 3)))) < u64(powerOfTen(power));
+    store<u8>(toScales + row, fits ? scale : NULL_SCALE);
+    if (!wide || spanAt(wide, row).length < 0) continue;
+    const text = spanAt(wide, row);
+    const first = text.start + usize(byteAt(text.start) == MINUS);
+    const digits = byteAt(first) == DIGIT_ZERO ? 0 : i32(findByte(first, text.start + text.length, POINT) - first);
+    if (digits > limit || !isDigit(byteAt(first))) text.length = NULL_LENGTH;
   }
 }
 

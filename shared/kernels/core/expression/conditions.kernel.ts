@@ -8,7 +8,7 @@ import { lookalikeShape } from "../values/lookalikes";
 import { isMissing } from "../values/numbers";
 import { shapeOf } from "../values/values.kernel";
 import { ANY_CHARACTER, ANY_TEXT, Order, Truth } from "./operations";
-import { nextCharacter } from "./substrings.kernel";
+import { findByte, nextCharacter } from "./search";
 
 /** Replaces each byte from 0 to 3 with that byte of `table`. */
 export function translateCodes(from: usize, rows: i32, table: u32, to: usize): void {
@@ -142,16 +142,6 @@ export function probeSet(spans: usize, rows: i32, set: usize, slots: i32, truths
     const cell = spanAt(spans, row);
     store<u8>(truths + row, spanAt(set, slotFor(set, slots, cell.start, cell.length)).length >= 0);
   }
-}
-
-/** The next place before `end` that holds the byte, or else `end` or beyond. @inline */
-function findByte(at: usize, end: usize, byte: i32): usize {
-  const wanted = i8x16.splat(i8(byte));
-  for (; at < end; at += 16) {
-    const found = i8x16.bitmask(i8x16.eq(v128.load(at), wanted));
-    if (found) return at + ctz(found);
-  }
-  return end;
 }
 
 /**

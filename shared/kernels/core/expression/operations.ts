@@ -42,3 +42,92 @@ export const MAX_SCALE = 38;
 
 /** The longest text of a number that the kernels calculate with. */
 export const MAX_LONG_BYTES = 80;
+
+/** Among counts and places, which are 32-bit integers. */
+export const NULL_INTEGER = -0x8000_0000;
+
+export enum Side {
+  Start = 1,
+  End = 2,
+  Both = 3,
+}
+
+/** Up to `Second`, these are also units, from the longest. */
+export enum TimePart {
+  Year,
+  Quarter,
+  Month,
+  Week,
+  Day,
+  Hour,
+  Minute,
+  Second,
+  YearOfCentury,
+  DayOfYear,
+  DayFromSunday,
+  DayFromMonday,
+  HalfOfDay,
+  HourOfHalf,
+  EpochDay,
+  EpochSecond,
+}
+
+/** How a piece of a date pattern is written. */
+export enum PieceKind {
+  Literal,
+  Number,
+  Name,
+  Fraction,
+}
+
+/** An entry in a piece's table of names: a byte of length, and the letters. */
+export const NAME_BYTES = 10;
+
+export enum UrlPart {
+  Protocol,
+  Authority,
+  UserInfo,
+  Host,
+  Path,
+  Query,
+  File,
+  Ref,
+}
+
+/** In a JSON path. */
+export enum StepKind {
+  Name,
+  Index,
+  Every,
+}
+
+/** In the program of a regular expression. */
+export enum Opcode {
+  Character,
+  Choice,
+  Save,
+  Assert,
+  Match,
+}
+
+/** What such a program sees in place of a byte, at either end of the text. */
+export const END_OF_TEXT = 256;
+
+/** What can hold between two characters, as RE2 numbers it. */
+export enum Boundary {
+  LineStart = 1,
+  LineEnd = 2,
+  TextStart = 4,
+  TextEnd = 8,
+  Word = 16,
+  NoWord = 32,
+}
+
+export enum PatternUse {
+  Test,
+  Extract,
+  /** One element of a split. */
+  Element,
+  Split,
+  Replace,
+}

@@ -1,7 +1,7 @@
 /** Turns Parquet's cells into the vectors of a batch. */
 import { NULL_LENGTH, NULL_SCALE } from "../../layout";
 import { byteAt, intAt, loadBigEndian, setInt, setSpan, spanAt, writeUnsigned } from "../bytes";
-import { SECONDS_PER_DAY } from "../values/times";
+import { SECONDS_PER_DAY } from "../values/calendar";
 
 const JULIAN_DAY_OF_EPOCH = 2_440_588;
 const NANOSECONDS_PER_DAY: i64 = 86_400_000_000_000;

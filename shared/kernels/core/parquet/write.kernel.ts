@@ -1,8 +1,9 @@
 /** Turns cells of text into Parquet's plain values. A survey of all cells comes first, so that every one is known to fit. */
 import { append, byteAt, compareBytes, intAt, isDigit, setInt, spanAt, storeBigEndian } from "../bytes";
 import { LETTER_E, LOWER_CASE, MINUS, PLUS, POINT } from "../characters";
+import { SECONDS_PER_DAY } from "../values/calendar";
 import { isMissing, spells } from "../values/numbers";
-import { NOT_A_TIME, parsedNanoseconds, parseTime, SECONDS_PER_DAY } from "../values/times";
+import { NOT_A_TIME, parsedNanoseconds, parseTime } from "../values/times";
 import { Finding, Plain } from "./cell";
 
 const NANOSECOND_SECONDS: i64 = 9_223_372_035;

@@ -1,9 +1,19 @@
 /** Dates and times as text, in the proleptic Gregorian calendar. Times without a zone are UTC. */
 import { byteAt, isDigit, isLetter, laneMask } from "../bytes";
 import { COLON, COMMA, DIGIT_ZERO, LOWER_CASE, MINUS, PLUS, POINT, SLASH, SPACE } from "../characters";
+import {
+  dateAt,
+  dayOf,
+  daysIn,
+  daysInMonth,
+  daysSinceEpoch,
+  monthOf,
+  SECONDS_PER_DAY,
+  secondOfDay,
+  yearOf,
+} from "./calendar";
 import { powerOfTen, spells } from "./numbers";
 
-export const SECONDS_PER_DAY = 86_400;
 export const NOT_A_TIME: i64 = i64.MIN_VALUE;
 
 /** The nanoseconds of the time that `parseTime` last read. */
@@ -11,18 +21,7 @@ export let parsedNanoseconds: u32 = 0;
 /** Whether that had a time of day. */
 export let parsedClock: bool = false;
 
-/** Counts years from March, so that a leap day is the last day of its year. @inline */
-function daysSinceEpoch(year: i32, month: i32, day: i32): i32 {
-  const years = u32(year + 400 - i32(month <= 2));
-  const months = u32(month <= 2 ? month + 9 : month - 3);
-  return i32(years * 365 + years / 4 - years / 100 + years / 400 + (153 * months + 2) / 5) + day - 865_566;
-}
-
-function daysInMonth(year: i32, month: i32): i32 {
-  if (month != 2) return 30 + ((month + (month >> 3)) & 1);
-  return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0) ? 29 : 28;
-}
-
+/** @inline */
 function twoDigits(at: usize): i32 {
   return (byteAt(at) & 15) * 10 + (byteAt(at + 1) & 15);
 }
@@ -85,9 +84,17 @@ function finishTime(year: i32, month: i32, day: i32, end: usize): i64 {
   if (!parsedClock) return midnight;
 
   if (!accept(SPACE, end) && !accept(0x54, end)) return NOT_A_TIME;
-  const hour = readField(end);
-  const minute = accept(COLON, end) ? readField(end) : 100;
-  const second = accept(COLON, end) ? readField(end) : 0;
+  const at = cursor;
+  let hour = twoDigits(at);
+  let minute = twoDigits(at + 3);
+  let second = twoDigits(at + 6);
+  if (at + 8 <= end && (digitBits(at) & 0xff) == 0b11011011 && byteAt(at + 2) == COLON && byteAt(at + 5) == COLON) {
+    cursor = at + 8;
+  } else {
+    hour = readField(end);
+    minute = accept(COLON, end) ? readField(end) : 100;
+    second = accept(COLON, end) ? readField(end) : 0;
+  }
   if (hour > 23 || minute > 59 || second > 59) return NOT_A_TIME;
   const local = midnight + hour * 3600 + minute * 60 + second;
   if (cursor == end) return local;
@@ -134,9 +141,14 @@ function skipGap(end: usize): void {
 /** A bit for each letter, by its low five bits, that starts a month or a weekday. */
 const NAME_INITIALS = 0x98e452;
 
+/** Whether text starts as the name of a month or a weekday might. @inline */
+export function mayStartDate(start: usize): bool {
+  return ((NAME_INITIALS >> byteAt(start)) & 1) != 0 && isLetter(byteAt(start + 1));
+}
+
 /** `9 Mar 2024`, `March 9, 2024` or `09-Mar-2024`, after any weekday. With a name, no order of the parts is in doubt. */
 function parseNamedDate(start: usize, end: usize): i64 {
-  if (!isDigit(byteAt(start)) && !((NAME_INITIALS >> byteAt(start)) & 1)) return NOT_A_TIME;
+  if (!isDigit(byteAt(start)) && !mayStartDate(start)) return NOT_A_TIME;
   cursor = start;
   if (readName(WEEKDAYS, end)) skipGap(end);
   let month = readName(MONTHS, end);
@@ -185,14 +197,10 @@ function writeTwo(to: usize, value: u32, after: u32): usize {
 
 /** Writes `2024-03-09`, or with `clock` `2024-03-09 14:05:00` and any fraction, and returns the end. */
 export function writeTime(to: usize, seconds: i64, nanoseconds: u32, clock: bool): usize {
-  const ofDay = u32(((seconds % SECONDS_PER_DAY) + SECONDS_PER_DAY) % SECONDS_PER_DAY);
-  const days = i32((seconds - ofDay) / SECONDS_PER_DAY);
-  let year = 1970 + i32(floor(f64(days) / 365.2425)) + 1;
-  while (daysSinceEpoch(year, 1, 1) > days && year > 0) year--;
-  let month = min((days - daysSinceEpoch(year, 1, 1)) / 29 + 1, 12);
-  while (month > 1 && daysSinceEpoch(year, month, 1) > days) month--;
-  to = writeTwo(writeTwo(to, year / 100, 0) - 1, year % 100, MINUS);
-  to = writeTwo(writeTwo(to, month, MINUS), days - daysSinceEpoch(year, month, 1) + 1, SPACE);
+  const ofDay = secondOfDay(f64(seconds));
+  const date = dateAt(daysIn(f64(seconds)));
+  to = writeTwo(writeTwo(to, yearOf(date) / 100, 0) - 1, yearOf(date) % 100, MINUS);
+  to = writeTwo(writeTwo(to, monthOf(date), MINUS), dayOf(date), SPACE);
   if (!clock) return to - 1;
   to = writeTwo(writeTwo(writeTwo(to, ofDay / 3600, COLON), (ofDay / 60) % 60, COLON), ofDay % 60, POINT);
   if (!nanoseconds) return to - 1;
@@ -210,6 +218,7 @@ export function timeWord(seconds: i64, nanoseconds: u32): u64 {
 
 /** Of the time `value / 10^scale`, rounding down. */
 export function wholeSeconds(value: i64, scale: i32): i64 {
+  if (scale == 0) return value;
   const unit = i64(powerOfTen(scale));
   return value / unit - i64(value % unit < 0);
 }

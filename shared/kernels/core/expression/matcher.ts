@@ -1,0 +1,177 @@
+/**
+ * Runs a regular expression's program by backtracking, and never makes the same choice at the same place twice: if it
+ * led to a match, the search would have ended. So all matches in a text are found in time linear in its length.
+ */
+import { byteAt, intAt, isDigit, isLetter, setInt } from "../bytes";
+import { LF } from "../characters";
+import { Boundary, END_OF_TEXT, Opcode } from "./operations";
+import { findText, nextCharacter } from "./search";
+
+/** Instructions and texts are given by their offsets from the program's start, so that it can be moved. */
+@unmanaged
+export class Program {
+  /** The first instruction, or 0 if the prefix is the whole pattern. */
+  entry: i32;
+  /** Text that every match starts with. */
+  prefix: i32;
+  prefixLength: i32;
+  choices: i32;
+  /** Two for each group. */
+  slots: i32;
+  /** Whether a match can only start where the text does. */
+  isAnchored: i32;
+}
+
+@unmanaged
+class Instruction {
+  opcode: Opcode;
+  next: i32;
+  /** The other instruction of a choice, a slot, some Boundary bits, or a character's ranges beyond ASCII. */
+  operand: i32;
+  /** The number of a choice, or the count of those ranges. */
+  count: i32;
+
+  /** Whether a match can go on from here with this byte. A table follows the fields. @inline */
+  admits(byte: i32): bool {
+    return load<u8>(changetype<usize>(this) + byte, offsetof<Instruction>()) != 0;
+  }
+}
+
+/** The state of a search through one text. */
+@unmanaged
+export class Matcher {
+  program: Program;
+  /** The start and the end of each group, or 0. */
+  slots: usize;
+  /** For each place and choice, the stamp of the last text in which it was tried. */
+  tried: usize;
+  triedCount: i32;
+  stack: usize;
+  stackEnd: usize;
+  stamp: i32;
+  text: usize;
+  end: usize;
+  /** Where the next match may start. */
+  from: usize;
+  /** Whether the text has proved too long for the space. */
+  hasGivenUp: bool;
+
+  /** @inline */
+  open(text: usize, length: i32): void {
+    this.text = this.from = text;
+    this.end = text + length;
+    this.stamp++;
+    this.hasGivenUp = i64(length + 1) * this.program.choices > this.triedCount;
+  }
+
+  /** Moves on to the next match, whose groups are then in the slots. */
+  find(): bool {
+    const program = this.program;
+    const base = changetype<usize>(program);
+    const entry = changetype<Instruction>(base + program.entry);
+    const end = this.end;
+    const last = program.isAnchored ? this.text : end;
+    for (let slot = 2; slot < program.slots; slot++) setInt(this.slots, slot, 0);
+    for (let at = this.from; at <= last && !this.hasGivenUp; at++) {
+      if (program.prefixLength) at = findText(at, end, base + program.prefix, program.prefixLength);
+      else while (at < last && !entry.admits(byteAt(at))) at++;
+      if (!at) return false;
+      const stop = program.entry ? this.matchAt(at) : at + program.prefixLength;
+      if (!stop) continue;
+      setInt(this.slots, 0, i32(at));
+      setInt(this.slots, 1, i32(stop));
+      this.from = stop > at ? stop : nextCharacter(stop, end);
+      // What was tried beyond the match has failed for good, but what was tried at its end may have succeeded.
+      for (let choice = 0; choice < program.choices; choice++) store<i32>(this.markAt(stop, choice), 0);
+      return true;
+    }
+    return false;
+  }
+
+  /** @inline */
+  private markAt(at: usize, choice: i32): usize {
+    return this.tried + (((at - this.text) * this.program.choices + choice) << 2);
+  }
+
+  /** The end of the preferred match from a place, or 0. The stack holds ways not yet taken, and slots to put back. */
+  private matchAt(at: usize): usize {
+    const base = changetype<usize>(this.program);
+    const end = this.end;
+    let top = this.stack;
+    let offset = this.program.entry;
+    while (true) {
+      const instruction = changetype<Instruction>(base + offset);
+      const opcode = instruction.opcode;
+      const byte = at < end ? byteAt(at) : END_OF_TEXT;
+      let holds = instruction.admits(byte);
+      offset = instruction.next;
+      if (!holds) {
+        // Nothing from here on can match.
+      } else if (opcode == Opcode.Character) {
+        const next = byte < 0x80 ? at + 1 : nextCharacter(at, end);
+        holds = byte < 0x80 || isInRanges(at, next, base + instruction.operand, instruction.count);
+        at = next;
+      } else if (opcode == Opcode.Choice) {
+        const mark = this.markAt(at, instruction.count);
+        holds = load<i32>(mark) != this.stamp;
+        store<i32>(mark, this.stamp);
+        if (!changetype<Instruction>(base + offset).admits(byte)) offset = instruction.operand;
+        else if (holds && changetype<Instruction>(base + instruction.operand).admits(byte))
+          top = push(top, instruction.operand, at);
+      } else if (opcode == Opcode.Save) {
+        top = push(top, -instruction.operand, intAt(this.slots, instruction.operand));
+        setInt(this.slots, instruction.operand, i32(at));
+      } else if (opcode == Opcode.Assert) {
+        holds = !(instruction.operand & ~boundariesBetween(at > this.text ? byteAt(at - 1) : END_OF_TEXT, byte));
+      } else {
+        return at;
+      }
+      if (top >= this.stackEnd) {
+        this.hasGivenUp = true;
+        return 0;
+      }
+      while (!holds) {
+        if (top == this.stack) return 0;
+        top -= 8;
+        offset = load<i32>(top);
+        at = load<usize>(top, 4);
+        holds = offset > 0;
+        if (!holds) setInt(this.slots, -offset, i32(at));
+      }
+    }
+  }
+}
+
+/** @inline */
+function push(top: usize, offsetOrSlot: i32, at: usize): usize {
+  store<i32>(top, offsetOrSlot);
+  store<usize>(top, at, 4);
+  return top + 8;
+}
+
+/** Whether a character of several bytes is in one of the sorted pairs of first and last code points. @inline */
+function isInRanges(at: usize, end: usize, ranges: usize, count: i32): bool {
+  let point = byteAt(at) & (0x7f >> i32(end - at));
+  while (++at < end) point = (point << 6) | (byteAt(at) & 0x3f);
+  let low = 0;
+  for (let high = count; low < high; ) {
+    const middle = (low + high) >> 1;
+    if (point > intAt(ranges, 2 * middle + 1)) low = middle + 1;
+    else high = middle;
+  }
+  return low < count && point >= intAt(ranges, 2 * low);
+}
+
+/** @inline */
+function isWordByte(byte: i32): bool {
+  return isLetter(byte) || isDigit(byte) || byte == 0x5f;
+}
+
+/** @inline */
+function boundariesBetween(before: i32, after: i32): i32 {
+  let boundaries = isWordByte(before) == isWordByte(after) ? Boundary.NoWord : Boundary.Word;
+  if (before == END_OF_TEXT) boundaries |= Boundary.TextStart | Boundary.LineStart;
+  if (after == END_OF_TEXT) boundaries |= Boundary.TextEnd | Boundary.LineEnd;
+  if (before == LF) boundaries |= Boundary.LineStart;
+  return after == LF ? boundaries | Boundary.LineEnd : boundaries;
+}
