@@ -1,4 +1,5 @@
-import { CHUNK_TYPE, ChunkEncoder } from "../../shared/cluster/chunk-codec.js";
+import { CHUNK_TYPE, encodeChunk } from "../../shared/cluster/chunk-codec.js";
+import { FrameWriter } from "../../shared/cluster/frames.js";
 import type { InputRequest } from "../../shared/cluster/protocol.js";
 import type { JobSummary } from "../../shared/cluster/views.js";
 import { recycleBlock } from "../../shared/engine/shuffle/block-buffers.js";
@@ -14,7 +15,7 @@ const CONTACT_MS = 3000;
 /** The client's half of streamed input. Every input is a file by now, so whatever the cluster loses can be sent again. */
 export class Feeder {
   private readonly reader: ChunkReader;
-  private readonly encoder = new ChunkEncoder();
+  private readonly frames = new FrameWriter();
 
   constructor(
     private readonly job: RemoteJob,
@@ -32,7 +33,8 @@ export class Feeder {
     try {
       for await (const chunk of this.reader.chunks(request)) {
         if (!(await sending)) return;
-        if (sequence >= next) sending = this.put(`${generation}/${task.id}/${sequence}`, this.encoder.encode(chunk));
+        if (sequence >= next)
+          sending = this.put(`${generation}/${task.id}/${sequence}`, encodeChunk(chunk, this.frames));
         for (const { block } of chunk.blocks) recycleBlock(block);
         sending.catch(() => {}); // It is awaited in its turn.
         sequence++;

@@ -1,8 +1,10 @@
+import { splitFrames } from "../../shared/cluster/frames.js";
 import type { JobNews } from "../../shared/cluster/protocol.js";
+import { blockGone, ReadAhead } from "../../shared/cluster/read-ahead.js";
 import type { JobSummary } from "../../shared/cluster/views.js";
 import { fromErrorData, InputError, ShardrankError } from "../../shared/model/errors.js";
 import type { RunOptions } from "../../shared/model/options.js";
-import type { Block } from "../../shared/model/run.js";
+import { type Block, blockName } from "../../shared/model/run.js";
 import type { Outcome } from "../../shared/model/runner.js";
 import type { Api } from "./http.js";
 
@@ -83,11 +85,15 @@ export class RemoteJob {
         hint: "They were written to its output, read by the client that ran it, or kept past --result-ttl.",
       });
     }
+    const ahead = new ReadAhead(async (run, first, count) => {
+      const { signal } = this.watching;
+      return splitFrames(
+        await this.api.bytes(`${this.path}/blocks/${blockName(run, first)}?count=${count}`, { signal }),
+      );
+    });
     const get = async (name: string): Promise<Block> => {
-      const [encoded, { decodeBlock }] = await Promise.all([
-        this.api.bytes(`${this.path}/blocks/${name}`, { signal: this.watching.signal }),
-        loadCodec(),
-      ]);
+      const [encoded, { decodeBlock }] = await Promise.all([ahead.take(name), loadCodec()]);
+      if (!encoded) throw blockGone(name, this.id);
       return decodeBlock(encoded, name);
     };
     let released: Promise<void> | undefined;

@@ -4,12 +4,11 @@ import { randomBytes } from "node:crypto";
 import { splitChunk } from "../../../shared/cluster/chunk-codec.js";
 import { handlingOf } from "../../../shared/cluster/job/streaming.js";
 import type { ChunkEntry, FedRun, InputRequest, JobSpec } from "../../../shared/cluster/protocol.js";
-import { recycleBlock } from "../../../shared/engine/shuffle/block-buffers.js";
 import { decodeBlock } from "../../../shared/formats/block-codec.js";
 import { range, sum } from "../../../shared/model/collections.js";
 import { InputError, ShardrankError } from "../../../shared/model/errors.js";
 import { KIB } from "../../../shared/model/limits.js";
-import { type Block, blockBytes, blockName, ownsBuffer } from "../../../shared/model/run.js";
+import { type Block, blockBytes, blockName } from "../../../shared/model/run.js";
 import { stageOf } from "../../../shared/tasks/broadcast.js";
 import { keyColumns } from "../../../shared/tasks/stream/columns.js";
 import { dealByKey } from "../../../shared/tasks/stream/deal.js";
@@ -122,8 +121,8 @@ export async function acceptChunk(
   const batches = dealt.map((batch) =>
     batch.map(({ blocks: own, ...piece }): FedRun => {
       const name = `${attempt}-r${stored.length}`;
-      stored.push(...own.map((block, index) => blocks.put(blockName(name, index), block)));
       const sizes = { blocks: own.length, rows: sum(own, (block) => block.rows), bytes: sum(own, blockBytes) };
+      stored.push(...own.map((block, index) => blocks.put(blockName(name, index), block)));
       return { ...piece, ...sizes, name, partition: 0 };
     }),
   );
@@ -138,8 +137,6 @@ export async function acceptChunk(
     if (["SHUFFLE_BUSY", "SHUFFLE_FULL", "SPILL_FAILED"].includes(code)) await driver.fail(error as Error);
     throw error;
   }
-  // Blocks that were not dealt are views of the body.
-  for (const { blocks: own } of dealt.flat()) own.filter(ownsBuffer).forEach(recycleBlock);
   const entry: ChunkEntry = { ...reading, ...handling, type: "chunk", task: task.id, sequence, batches };
   if ((await store.commit({ job, generation }, { entry: { ...entry, id, attempt } })) === "discarded")
     await blocks.discard();

@@ -2,12 +2,13 @@ import { Readable } from "node:stream";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
 import { CHUNK_TYPE } from "../../../shared/cluster/chunk-codec.js";
+import { framed } from "../../../shared/cluster/frames.js";
 import { MAX_CHUNK_BYTES } from "../../../shared/cluster/job/streaming.js";
 import { MAX_SUBMISSION_BYTES, type ResultManifest } from "../../../shared/cluster/protocol.js";
+import { sum } from "../../../shared/model/collections.js";
 import { InputError, ShardrankError } from "../../../shared/model/errors.js";
 import { MAX_RECORD_BYTES } from "../../../shared/model/limits.js";
 import type { OutputFormat } from "../../../shared/model/options.js";
-import { blockName } from "../../../shared/model/run.js";
 import { encodeResult } from "../../../shared/runtime/write-result.js";
 import type { Coordinator } from "../coordinator.js";
 import { acceptChunk } from "./accept-chunk.js";
@@ -168,14 +169,24 @@ function resultRoutes({ around: { store } }: Coordinator, views: JobViews): Rout
     {
       method: "GET",
       url: "/v1/jobs/:id/blocks/:run/:index",
-      id: "readBlock",
-      summary: "One stored block of a result, for a client that merges and formats the rows itself.",
+      id: "readBlocks",
+      summary:
+        "Stored blocks of a result, each after its length, for a client that merges and formats the rows itself.",
       params: params.block,
+      query: queries.blocks,
       response: BYTES,
       async handle(request, reply) {
         const { id, run, index } = parse(params.block, request.params);
-        const { buffer, byteOffset, length } = await store.blocksOf(id).getEncoded(blockName(run, index));
-        return reply.type(BYTES).send(Buffer.from(buffer, byteOffset, length));
+        const parts = framed(
+          await store.blocksOf(id).getEncoded(run, index, parse(queries.blocks, request.query).count),
+        );
+        return reply
+          .type(BYTES)
+          .header(
+            "content-length",
+            sum(parts, (part) => part.length),
+          )
+          .send(Readable.from(parts));
       },
     },
   ];

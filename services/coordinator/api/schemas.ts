@@ -1,6 +1,7 @@
 /** What the API takes and gives. Requests are checked against these, and the OpenAPI description is made from them. */
 import { z } from "zod";
 import { PROTOCOL } from "../../../shared/cluster/protocol.js";
+import { BLOCKS_PER_REQUEST } from "../../../shared/cluster/read-ahead.js";
 import { JOB_STATES, ROLES } from "../../../shared/cluster/views.js";
 import { InputError } from "../../../shared/model/errors.js";
 import { OUTPUT_FORMATS, type ReadOptions, TIES } from "../../../shared/model/options.js";
@@ -142,6 +143,7 @@ export const queries = {
     waitMs: numeral.max(MAX_WAIT_MS).default(0),
     feeding: z.enum(["attached", "detached"]).optional().describe("Set by the client that streams the job's input."),
   }),
+  blocks: z.strictObject({ count: numeral.min(1).max(BLOCKS_PER_REQUEST).default(1) }),
   result: z.strictObject({ format: format.default("csv") }),
 };
 

@@ -1,14 +1,22 @@
-import { decodeBlock, encodeBlock } from "../../formats/block-codec.js";
+import { copyBlock, recycleBlock } from "../../engine/shuffle/block-buffers.js";
+import { decodeBlock, encodeBlockBriefly } from "../../formats/block-codec.js";
 import { range } from "../../model/collections.js";
 import { ShardrankError } from "../../model/errors.js";
+import { MIB } from "../../model/limits.js";
 import { showBytes } from "../../model/quantities.js";
-import { type Block, type BlockReader, type BlockStore, blockName, type Run } from "../../model/run.js";
-import { answered, type Keyspace } from "./keyspace.js";
+import { type Block, type BlockReader, type BlockStore, blockBytes, blockName, type Run } from "../../model/run.js";
+import { FrameWriter } from "../frames.js";
+import { blockGone, ReadAhead } from "../read-ahead.js";
+import { type Admission, answered, type EncodedBlock, type Keyspace } from "./keyspace.js";
 import { SPILLED } from "./scripts.js";
 import type { Spill } from "./spill.js";
 
 export const blocksOf = (runs: readonly Run[]): string[] =>
   runs.flatMap((run) => range(run.blocks).map((index) => blockName(run.name, index)));
+
+/** Blocks go to Redis together up to this size, or this share of the budget, since Redis holds them before it counts them. */
+const MAX_GROUP_BYTES = 2 * MIB;
+const MAX_GROUP_SHARE = 1 / 64;
 
 const SPILL_HINT = "Give the coordinator and every worker the same --spill PATH, or raise --shuffle-budget.";
 
@@ -16,6 +24,7 @@ const SPILL_HINT = "Give the coordinator and every worker the same --spill PATH,
 export class StoredBlocks implements BlockReader {
   /** The first block that was missing or damaged. */
   lost: string | undefined;
+  private readonly ahead = new ReadAhead((...wanted) => this.getEncoded(...wanted));
 
   constructor(
     protected readonly keys: Keyspace,
@@ -23,26 +32,34 @@ export class StoredBlocks implements BlockReader {
     protected readonly job: string,
   ) {}
 
-  async getEncoded(name: string): Promise<Uint8Array> {
-    const stored = await answered(this.keys.redis.hgetBuffer(this.keys.jobKey(this.job, "blocks"), name));
-    const isSpilled = stored?.length === SPILLED.length;
-    if (isSpilled && !this.spill) {
-      throw new ShardrankError("NO_SPILL", "A run was spilled, but this service has no --spill", { hint: SPILL_HINT });
-    }
-    const encoded = isSpilled ? await this.spill?.read(this.job, name) : stored;
-    if (encoded) return encoded;
-    this.lost ??= name;
-    throw new ShardrankError("LOST_RUN", `Block ${name} of job ${this.job} is gone`, { hint: "Run the job again." });
+  /** Up to `count` blocks of a run as they are stored, as far as the first that is not there. */
+  async getEncoded(run: string, first: number, count: number): Promise<Buffer[]> {
+    const names = range(count).map((place) => blockName(run, first + place));
+    const stored = await answered(this.keys.redis.hmgetBuffer(this.keys.jobKey(this.job, "blocks"), ...names));
+    const found = await Promise.all(
+      stored.map((block, place) => (block?.length === SPILLED.length ? this.readSpilled(names[place]) : block)),
+    );
+    const missing = found.findIndex((block) => !block);
+    return found.slice(0, missing < 0 ? count : missing) as Buffer[];
   }
 
   async get(name: string): Promise<Block> {
-    const encoded = await this.getEncoded(name);
+    const encoded = await this.ahead.take(name);
     try {
-      return decodeBlock(encoded, name);
+      if (!encoded) throw blockGone(name, this.job);
+      return copyBlock(decodeBlock(encoded, name));
     } catch (error) {
       this.lost ??= name;
       throw error;
     }
+  }
+
+  private async readSpilled(name: string): Promise<Buffer | undefined> {
+    if (!this.spill) {
+      throw new ShardrankError("NO_SPILL", "A run was spilled, but this service has no --spill", { hint: SPILL_HINT });
+    }
+    const read = await this.spill.read(this.job, name);
+    return read && Buffer.from(read.buffer, read.byteOffset, read.length);
   }
 }
 
@@ -58,7 +75,10 @@ export interface Writer {
 export class AttemptBlocks extends StoredBlocks implements BlockStore {
   readonly written: string[] = [];
   readonly spilled = { rows: 0, bytes: 0 };
-  private readonly writing = new Set<Promise<void>>();
+  private readonly waiting: { name: string; block: Block }[] = [];
+  private readonly frames = new FrameWriter();
+  /** Settles once every block so far is stored, or one has failed. */
+  private stored = Promise.resolve();
 
   constructor(
     keys: Keyspace,
@@ -68,40 +88,57 @@ export class AttemptBlocks extends StoredBlocks implements BlockStore {
     super(keys, spill, writer.job);
   }
 
-  async put(name: string, block: Block): Promise<void> {
+  /** The blocks that come while one group is on its way make up the next. */
+  put(name: string, block: Block): Promise<void> {
     this.written.push(name);
-    const storing = this.store(name, block);
-    this.writing.add(storing);
-    await storing.finally(() => this.writing.delete(storing));
+    this.waiting.push({ name, block });
+    this.stored = this.stored.then(() => this.storeWaiting(name));
+    return this.stored;
   }
 
   /** Removes all that the attempt wrote. Only for one that is known not to have committed. */
   async discard(): Promise<void> {
-    await Promise.allSettled(this.writing);
+    await this.stored.catch(() => {});
     if (this.written.length === 0) return;
     await this.keys.run("discard", this.job, [JSON.stringify(this.written)]);
     if (this.spilled.bytes > 0) await this.spill?.remove(this.job, this.written);
   }
 
-  private async store(name: string, block: Block): Promise<void> {
+  /** Does nothing if the block went with an earlier one. */
+  private async storeWaiting(first: string): Promise<void> {
+    if (this.waiting[0]?.name !== first) return;
     const { job, generation, budgetBytes, isInput } = this.writer;
-    const encoded = encodeBlock(block);
-    let outcome = await this.keys.putBlock(job, name, encoded, [generation, budgetBytes, isInput ? 1 : 0]);
+    const group: (EncodedBlock & { rows: number })[] = [];
+    this.frames.clear();
+    for (let room = Math.min(MAX_GROUP_BYTES, MAX_GROUP_SHARE * budgetBytes); room > 0 && this.waiting.length > 0; ) {
+      const [{ name, block }] = this.waiting.splice(0, 1);
+      group.push({ name, rows: block.rows, encoded: this.frames.add(encodeBlockBriefly(block)) });
+      room -= blockBytes(block);
+      recycleBlock(block);
+    }
+    const outcomes = await this.keys.putBlocks(job, group, [generation, budgetBytes, isInput ? 1 : 0]);
+    // None may still be writing when the attempt is discarded.
+    const settled = await Promise.allSettled(group.map((block, place) => this.settle(block, outcomes[place])));
+    for (const each of settled) if (each.status === "rejected") throw each.reason;
+  }
+
+  /** Spills a block that Redis had no room for. */
+  private async settle({ name, rows, encoded }: EncodedBlock & { rows: number }, admission: Admission): Promise<void> {
+    const { job, generation, budgetBytes } = this.writer;
+    let outcome = admission;
     if (this.spill && (outcome === "full" || outcome === "busy")) {
       await this.spill.write(job, name, encoded);
-      this.spilled.rows += block.rows;
+      this.spilled.rows += rows;
       this.spilled.bytes += encoded.length;
       outcome = await this.keys.run("putSpilled", job, [generation, name, encoded.length]);
     }
     if (outcome === "stored") return;
     if (outcome === "stale") throw new ShardrankError("STALE_ATTEMPT", "The job has ended or started again");
     const budget = `the shuffle budget of ${showBytes(budgetBytes)}`;
-    throw outcome === "full"
-      ? new ShardrankError("SHUFFLE_FULL", `The job does not fit ${budget}, and there is no --spill`, {
-          hint: SPILL_HINT,
-        })
-      : new ShardrankError("SHUFFLE_BUSY", `Other jobs and unread results fill ${budget}, and there is no --spill`, {
-          hint: SPILL_HINT,
-        });
+    const [code, cause] =
+      outcome === "full"
+        ? ["SHUFFLE_FULL", `The job does not fit ${budget}`]
+        : ["SHUFFLE_BUSY", `Other jobs and unread results fill ${budget}`];
+    throw new ShardrankError(code, `${cause}, and there is no --spill`, { hint: SPILL_HINT });
   }
 }

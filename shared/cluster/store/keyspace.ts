@@ -5,6 +5,14 @@ import { CLUSTER_KEYS, JOB_KEYS, luaOf, SCRIPTS, type ScriptName } from "./scrip
 
 type Argument = string | number | Buffer;
 
+export interface EncodedBlock {
+  name: string;
+  encoded: Buffer;
+}
+
+/** What the `admit` script makes of a block. */
+export type Admission = "stored" | "stale" | "full" | "busy";
+
 const KEY_COUNT = JOB_KEYS.length + CLUSTER_KEYS.length;
 
 /** Gives a failed command one of two codes, which tell a caller whether waiting can help. */
@@ -16,12 +24,12 @@ export function answered<T>(command: Promise<T>): Promise<T> {
 }
 
 /** Throws the first error of the transaction's commands, whether Redis refused to queue it or it failed when run. */
-async function lastReply(transaction: ChainableCommander): Promise<string> {
+async function lastReply<T>(transaction: ChainableCommander): Promise<T> {
   const replies = await transaction.exec().catch((error: Error & { previousErrors?: Error[] }) => {
     throw error.previousErrors?.[0] ?? error;
   });
   for (const [error] of replies ?? []) if (error) throw error;
-  return replies?.at(-1)?.[1] as string;
+  return replies?.at(-1)?.[1] as T;
 }
 
 export const isRedisTrouble = (error: unknown): boolean =>
@@ -54,17 +62,18 @@ export class Keyspace {
   }
 
   /**
-   * Stores a block, and returns what `admit` makes of it. The bytes go around the script, because Lua would copy and hash
+   * Stores blocks, and returns what `admit` makes of each. The bytes go around the script, because Lua would copy and hash
    * them all. Discarding first makes the transaction safe to repeat. The scripts go as text, since one that Redis did not
-   * know by its digest would fail alone, and leave the block uncounted.
+   * know by its digest would fail alone, and leave them uncounted.
    */
-  putBlock(job: string, name: string, block: Buffer, terms: readonly Argument[]): Promise<string> {
+  putBlocks(job: string, blocks: readonly EncodedBlock[], terms: readonly Argument[]): Promise<Admission[]> {
+    const names = JSON.stringify(blocks.map(({ name }) => name));
     const scope = this.scopeOf(job);
     const transaction = this.redis
       .multi()
-      .eval(luaOf("discard"), KEY_COUNT, ...scope, JSON.stringify([name]))
-      .hset(this.jobKey(job, "blocks"), name, block)
-      .eval(luaOf("admit"), KEY_COUNT, ...scope, name, ...terms);
+      .eval(luaOf("discard"), KEY_COUNT, ...scope, names)
+      .hset(this.jobKey(job, "blocks"), ...blocks.flatMap(({ name, encoded }) => [name, encoded]))
+      .eval(luaOf("admit"), KEY_COUNT, ...scope, names, ...terms);
     return answered(lastReply(transaction));
   }
 

@@ -146,26 +146,29 @@ const BODIES = {
     return {isFirst and 1 or 2, free(cjson.decode(freed))}`,
 
   /**
-   * Keeps a block that its transaction has just set, if it is within the budget. Streamed input stops short of it, to leave room for the runs that it turns into.
-   * A job that holds next to nothing may go a little over, so that a large one cannot starve it. `full` says that the
-   * job itself is too large, and `busy` that others are in its way.
+   * Keeps each block that its transaction has just set, if it is within the budget. Streamed input stops short of that,
+   * to leave room for the runs that it turns into. A job that holds next to nothing may go a little over, so that a
+   * large one cannot starve it. `full` says that the job itself is too large, and `busy` that others are in its way.
    */
   admit: `
-    local name, generation, budget, isInput = ARGV[3], ARGV[4], tonumber(ARGV[5]), ARGV[6] == '1'
-    local function refuse(reason)
-      call('HDEL', blocks, name)
-      return reason
+    local isWanted, budget, isInput = isCurrent(ARGV[4]), tonumber(ARGV[5]), ARGV[6] == '1'
+    local function admit(size)
+      if not isWanted then return 'stale' end
+      local own = tonumber(call('HGET', held, job) or 0) + size
+      local limit = budget
+      if own < budget / 64 then limit = budget * 1.125 elseif isInput and own < budget / 2 then limit = budget * 0.75 end
+      if tonumber(call('HGET', totals, 'heldBytes') or 0) + size > limit then
+        return own > budget * 0.75 and 'full' or 'busy'
+      end
+      hold(size)
+      return 'stored'
     end
-    if not isCurrent(generation) then return refuse('stale') end
-    local size = call('HSTRLEN', blocks, name)
-    local own = tonumber(call('HGET', held, job) or 0) + size
-    local limit = budget
-    if own < budget / 64 then limit = budget * 1.125 elseif isInput and own < budget / 2 then limit = budget * 0.75 end
-    if tonumber(call('HGET', totals, 'heldBytes') or 0) + size > limit then
-      return refuse(own > budget * 0.75 and 'full' or 'busy')
+    local outcomes = {}
+    for place, name in ipairs(cjson.decode(ARGV[3])) do
+      outcomes[place] = admit(call('HSTRLEN', blocks, name))
+      if outcomes[place] ~= 'stored' then call('HDEL', blocks, name) end
     end
-    hold(size)
-    return 'stored'`,
+    return outcomes`,
 
   putSpilled: `
     if not isCurrent(ARGV[3]) then return 'stale' end

@@ -1,0 +1,48 @@
+/** Several byte strings in one, each after its length. Chunks of input and groups of blocks travel over HTTP that way. */
+
+const LENGTH_BYTES = 4;
+
+/** Writes over what it held before `clear`, since fresh memory costs more than filling it does. */
+export class FrameWriter {
+  private buffer = Buffer.alloc(0);
+  private length = 0;
+
+  get bytes(): Buffer {
+    return this.buffer.subarray(0, this.length);
+  }
+
+  /** Returns its copy of the part. */
+  add(part: Uint8Array): Buffer {
+    const start = this.length + LENGTH_BYTES;
+    const end = start + part.length;
+    if (end > this.buffer.length) this.buffer = Buffer.concat([this.bytes], 2 * end);
+    this.buffer.set(part, this.buffer.writeUInt32LE(part.length, this.length));
+    this.length = end;
+    return this.buffer.subarray(start, end);
+  }
+
+  clear(): void {
+    this.length = 0;
+  }
+}
+
+/** The same bytes in pieces, without a copy. */
+export function framed(parts: readonly Uint8Array[]): Uint8Array[] {
+  return parts.flatMap((part) => {
+    const length = Buffer.alloc(LENGTH_BYTES);
+    length.writeUInt32LE(part.length);
+    return [length, part];
+  });
+}
+
+/** The parts are views of `body`. */
+export function splitFrames(body: Buffer): Buffer[] {
+  const parts: Buffer[] = [];
+  for (let end = 0; end < body.length; ) {
+    const start = end + LENGTH_BYTES;
+    end = start > body.length ? start : start + body.readUInt32LE(end);
+    if (end > body.length) throw new RangeError("a part has the wrong length");
+    parts.push(body.subarray(start, end));
+  }
+  return parts;
+}
