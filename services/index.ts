@@ -1,10 +1,12 @@
-/** The library. docs/library.md describes it. */
+/** The library. docs/library.md describes every export. */
+export type { ClusterStatus, JobDetail, JobSummary } from "../shared/cluster/views.js";
 export { InputError, ShardrankError } from "../shared/model/errors.js";
 export type { Input, JobOptions, Row, TopOptions, Value } from "../shared/model/options.js";
-export type { JobReport, Progress, StageReport } from "../shared/model/report.js";
-export type { Column, DataType } from "../shared/model/types.js";
-export * from "./client/connect.js";
+export type { JobReport, Progress } from "../shared/model/report.js";
+export type { SimilarOptions } from "../shared/model/similar.js";
+export type { Column } from "../shared/model/types.js";
+export { type Cluster, connect } from "./client/connect.js";
 export type { Job, JobResult } from "./library/job.js";
-export * from "./library/similar.js";
-export * from "./library/sql.js";
+export { similar } from "./library/similar.js";
+export { type SqlOptions, sql } from "./library/sql.js";
 export { top } from "./library/top.js";

@@ -6,9 +6,7 @@ import { sql } from "../library/sql.js";
 import { top } from "../library/top.js";
 import type { Watching } from "./remote-job.js";
 
-export type { AttemptView, ClusterStatus, JobDetail, JobSummary, WorkerView } from "../../shared/cluster/views.js";
-
-export type ConnectOptions = Pick<RunOptions, "token" | "onNotice">;
+type ConnectOptions = Pick<RunOptions, "token" | "onNotice">;
 
 /** The jobs that a cluster knows, whoever started them. */
 export interface Jobs {
