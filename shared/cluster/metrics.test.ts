@@ -2,7 +2,7 @@ import { afterEach, expect, test, vi } from "vitest";
 import { parseMetrics } from "../../loadtest/load/usage.js";
 import { CoordinatorMetrics, WorkerMetrics } from "./metrics.js";
 
-const stage = (source, kind) => ({ inputs: [{ source }], partitioning: { kind } });
+const stage = (source, kind) => ({ inputs: [{ source }], operator: { kind: "rank" }, partitioning: { kind } });
 const plan = { stages: [stage({ table: 0 }, "hash"), stage({ stage: 0 }, "hash")] };
 const result = {
   counts: { rowsRead: 100, bytesRead: 900, rowsSkipped: 0, rowsPruned: 93, pairsScored: 0 },

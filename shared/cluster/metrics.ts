@@ -7,19 +7,14 @@ import type { Plan } from "../model/plan.js";
 import type { StageReport } from "../model/report.js";
 import { roleOf, type Task, type TaskResult } from "../model/task.js";
 import { type Work, workOf } from "./metrics-work.js";
+import { JOB_STATES, RETRY_CAUSES, type RetryCause, ROLES, type Role } from "./views.js";
 
-const ROLES = ["mapper", "reducer"] as const;
 const TASK_KINDS = { mapper: ["map", "sample"], reducer: ["reduce", "census"] } as const;
 const QUEUE_STATES = ["waiting", "active"] as const;
-const OUTCOMES = ["succeeded", "failed", "cancelled"] as const;
-const RETRY_CAUSES = ["error", "stalled", "deadline", "lost_run", "straggler"] as const;
-
-type Role = (typeof ROLES)[number];
-export type JobOutcome = (typeof OUTCOMES)[number];
-export type RetryCause = (typeof RETRY_CAUSES)[number];
+const OUTCOMES = JOB_STATES.filter((state) => state !== "running");
 
 /** What Redis says about the whole cluster. Every coordinator reports the same, so queries take `max`, not `sum`. */
-export interface ClusterSample {
+interface ClusterSample {
   queues: Record<Role, Record<(typeof QUEUE_STATES)[number], number>>;
   workers: Record<Role, number>;
   runningJobs: number;
@@ -33,7 +28,7 @@ const WORK_COUNTERS: Record<keyof Work, [name: string, help: string]> = {
   rowsRead: ["rows_read", "Rows read from input tables."],
   bytesRead: ["bytes_read", "Bytes read from input tables."],
   rowsSkipped: ["rows_skipped", "Bad rows that were skipped."],
-  rowsPruned: ["rows_pruned", "Rows that mappers dropped before the shuffle."],
+  rowsPruned: ["rows_pruned", "Rows that pruning dropped before the shuffle."],
   pairsScored: ["pairs_scored", "Query and item pairs scored exactly."],
   shuffleRows: ["shuffle_rows", "Rows sent from mappers to reducers."],
   shuffleBytes: ["shuffle_bytes", "Bytes sent from mappers to reducers."],
@@ -66,8 +61,8 @@ abstract class Metrics {
   }
 
   /** Called by the one process that notices the cause. */
-  taskRetried(cause: RetryCause, count = 1): void {
-    this.retries.inc({ cause }, count);
+  taskRetried(cause: RetryCause): void {
+    this.retries.inc({ cause });
   }
 
   /** The body of `/metrics`. */
@@ -181,7 +176,7 @@ export class CoordinatorMetrics extends Metrics {
   }
 
   /** Called by the coordinator whose write ended the job. */
-  jobEnded(outcome: JobOutcome, milliseconds: number): void {
+  jobEnded(outcome: (typeof OUTCOMES)[number], milliseconds: number): void {
     this.jobs.inc({ outcome });
     this.jobSeconds.observe(Math.max(0, milliseconds) / 1000);
   }

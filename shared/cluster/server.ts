@@ -1,9 +1,10 @@
 /** The HTTP server of every service: health, metrics, and the guards in front of whatever else it serves. */
-import { createHash, timingSafeEqual } from "node:crypto";
+import { timingSafeEqual } from "node:crypto";
 import type { AddressInfo } from "node:net";
 import { type FastifyError, type FastifyInstance, type FastifyRequest, fastify } from "fastify";
 import { InputError, ShardrankError, toErrorData } from "../model/errors.js";
 import { KIB } from "../model/limits.js";
+import { digestOf } from "./protocol.js";
 import { isLoopback, type Settings } from "./settings.js";
 
 /** Any other input error is a 400, and anything else a 500. A client may try again after a 429 or a 503. */
@@ -32,13 +33,11 @@ export interface Probes {
   openPaths?: readonly string[];
 }
 
-const digestOf = (text: string): Buffer => createHash("sha256").update(text).digest();
-
 const urlOf = (text: string): URL | undefined => (URL.canParse(text) ? new URL(text) : undefined);
 
 export function bears({ headers }: FastifyRequest, token: string): boolean {
   const [, given = ""] = /^Bearer +(.*)$/i.exec(headers.authorization ?? "") ?? [];
-  return timingSafeEqual(digestOf(given), digestOf(token));
+  return timingSafeEqual(Buffer.from(digestOf(given)), Buffer.from(digestOf(token)));
 }
 
 /**

@@ -1,10 +1,10 @@
-import type { Stage } from "../model/plan.js";
+import type { Stage, Step } from "../model/plan.js";
 
 /** Adds the index of every column reference in a part of a plan, whatever its shape, so that none can be missed. */
-function addReferences(node: unknown, found: Set<number>): Set<number> {
+export function referencesIn(node: unknown, found = new Set<number>()): Set<number> {
   if (typeof node !== "object" || node === null) return found;
   if ("kind" in node && node.kind === "column" && "index" in node) found.add(Number(node.index));
-  for (const child of Object.values(node)) addReferences(child, found);
+  for (const child of Object.values(node)) referencesIn(child, found);
   return found;
 }
 
@@ -14,14 +14,10 @@ function addReferences(node: unknown, found: Set<number>): Set<number> {
  */
 export function usedColumns(stage: Stage, input: number): Set<string> {
   const { columns, steps } = stage.inputs[input];
-  let used = addReferences(stage.operator, new Set());
-  for (const step of steps.toReversed()) {
-    if (step.kind !== "project") addReferences(step, used);
-    else
-      used = addReferences(
-        step.values.filter((value, index) => value.kind !== "column" || used.has(index)),
-        new Set(),
-      );
-  }
+  const before = (used: Set<number>, step: Step): Set<number> =>
+    step.kind === "project"
+      ? referencesIn(step.values.filter((value, index) => value.kind !== "column" || used.has(index)))
+      : referencesIn(step, used);
+  const used = steps.reduceRight(before, referencesIn(stage.operator));
   return new Set(columns.filter((_, index) => used.has(index)).map((column) => column.name));
 }

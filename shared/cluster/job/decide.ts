@@ -35,7 +35,7 @@ export type Decision =
   | { fault: RowFault }
   | { reset: { entries: Entry[]; runs: Run[] } };
 
-const stageOf = (id: string): number => Number.parseInt(id.slice(1), 10);
+const stageOfId = (id: string): number => Number.parseInt(id.slice(1), 10);
 
 const runsOf = (entry: Entry): Run[] =>
   entry.type === "result" ? entry.result.runs : entry.type === "chunk" ? entry.batches.flat() : [];
@@ -52,12 +52,12 @@ function survivors(history: History, lost: string, stages: Work["stages"]): Entr
   const entries = history.entries.filter(({ type }) => type === "result" || type === "chunk");
   const maker = entries.find((entry) => runsOf(entry).some((run) => lost.startsWith(`${run.name}/`)));
   if (!maker || history.generation >= MAX_NARROW_RESETS) return [];
-  const stage = stageOf(maker.id);
+  const stage = stageOfId(maker.id);
   if (stages[stage]) return [];
   const isFolded = entries.some((entry) => entry.type === "chunk" && entry.pool?.stage === stage);
   // A map task that runs again may choose another order for an untyped column, so the stage's reducers run again too.
   const isRedone = (entry: Entry): boolean => isFolded || taskOf(entry) === taskOf(maker) || /-reduce\d/.test(entry.id);
-  return entries.filter((entry) => stageOf(entry.id) !== stage || !isRedone(entry));
+  return entries.filter((entry) => stageOfId(entry.id) !== stage || !isRedone(entry));
 }
 
 function workOf(spec: JobSpec, history: History, state: JobState, tasks: Task[], stages: Work["stages"]): Work {
