@@ -41,6 +41,7 @@ export class JobsClient implements Jobs {
   /** Waits for a job, and writes the files that `options` name. The rows stay on the cluster until they expire. */
   async outcome(id: string, options: Watching & OutputOptions): Promise<Outcome> {
     const { output, report } = options;
+    for (const path of [output, report]) if (path) await storage.checkWritable(path);
     const job = this.job(id, options);
     const outcome = job.outcome(await job.wait());
     if (output) await writeResult(outcome, { ...options, output }, storage);

@@ -1,7 +1,7 @@
 import { PROTOCOL } from "../../shared/cluster/protocol.js";
 import { type Memory, memoryOf, redisFull } from "../../shared/cluster/redis.js";
 import { answered } from "../../shared/cluster/store/keyspace.js";
-import type { ClusterStatus } from "../../shared/cluster/views.js";
+import type { ClusterStatus, WorkerView } from "../../shared/cluster/views.js";
 import { GIB } from "../../shared/model/limits.js";
 import { JobDriver, type Surroundings } from "./driver.js";
 
@@ -50,7 +50,7 @@ export class Coordinator {
   /** One round of everything that has to happen even if every event is lost. */
   async tick(): Promise<void> {
     const { store } = this.around;
-    const [{ usedBytes, maxBytes }] = await Promise.all([this.measure(), this.countSlots()]);
+    const [{ usedBytes, maxBytes }] = await Promise.all([this.measure(), this.usableWorkers()]);
     if (maxBytes === 0 || usedBytes < maxBytes) this.roomAt = performance.now();
     const isFull = performance.now() - this.roomAt > FULL_MS;
     const ids = new Set([...this.drivers.keys(), ...(await store.running())]);
@@ -82,13 +82,12 @@ export class Coordinator {
     };
   }
 
-  /** Threads that could take a new job's tasks. */
-  async countSlots(): Promise<Surroundings["slots"]> {
+  /** The workers that could take a new job's tasks. It also counts their threads. */
+  async usableWorkers(): Promise<WorkerView[]> {
+    const workers = (await this.around.store.workers()).filter(({ protocol }) => protocol === PROTOCOL);
     const slots = { mapper: 0, reducer: 0 };
-    for (const { role, threads, protocol } of await this.around.store.workers()) {
-      if (protocol === PROTOCOL) slots[role] += threads;
-    }
+    for (const { role, threads } of workers) slots[role] += threads;
     this.around.slots = slots;
-    return slots;
+    return workers;
   }
 }

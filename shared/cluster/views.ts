@@ -9,7 +9,8 @@ export const JOB_STATES = ["running", "succeeded", "failed", "cancelled"] as con
 export type JobStateName = (typeof JOB_STATES)[number];
 
 /** Why a task is attempted again. */
-export type RetryCause = "error" | "stalled" | "deadline" | "straggler" | "lost_run";
+export const RETRY_CAUSES = ["error", "stalled", "deadline", "lost_run", "straggler"] as const;
+export type RetryCause = (typeof RETRY_CAUSES)[number];
 
 export interface JobSummary {
   id: string;
@@ -53,6 +54,8 @@ export interface WorkerView {
   id: string;
   role: Role;
   threads: number;
+  /** The memory of each task. */
+  taskBytes: number;
   /** Tasks that it is running. */
   running: number;
   protocol: string;

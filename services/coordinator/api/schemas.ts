@@ -183,7 +183,9 @@ export const responses = {
     result: z.looseObject({ columns }).optional(),
   }),
   status: z.looseObject({
-    workers: z.array(z.object({ id: z.string(), role, threads: count, running: count, protocol: z.string() })),
+    workers: z.array(
+      z.object({ id: z.string(), role, threads: count, taskBytes: count, running: count, protocol: z.string() }),
+    ),
     queues: z.record(role, z.object({ waiting: count, active: count })),
     runningJobs: count,
     shuffleBytes: count,

@@ -63,9 +63,10 @@ async function placeTables({ tables }: Plan, request: Request, roots: readonly s
   return { streamed, attached: Object.fromEntries(attached) };
 }
 
-function checkedOutput(path: string | undefined, roots: readonly string[]): string | undefined {
+/** A reducer writes it, but a mistake should show before the job runs. */
+async function checkedOutput(path: string | undefined, roots: readonly string[]): Promise<string | undefined> {
   if (path === undefined) return undefined;
-  outputWithinRoots(fromFirstRoot(path, roots), roots);
+  await storage.checkWritable(outputWithinRoots(fromFirstRoot(path, roots), roots));
   return fromFirstRoot(path, roots);
 }
 
@@ -87,20 +88,23 @@ async function specify(request: Request, coordinator: Coordinator): Promise<[Job
   const { roots } = coordinator.around;
   const { output, format, report, timeout } = request;
   const delivery = {
-    output: checkedOutput(output, roots),
-    report: checkedOutput(report, roots),
+    output: await checkedOutput(output, roots),
+    report: await checkedOutput(report, roots),
     format: outputFormatOf(output, format),
   };
   const timeoutMs = timeout === undefined ? undefined : parseMilliseconds("timeout", timeout);
   const plan = await planRequest(request, roots);
   checkPlan(plan, request);
-  const [{ streamed, attached }, slots] = await Promise.all([
+  const [{ streamed, attached }, workers] = await Promise.all([
     placeTables(plan, request, roots),
-    coordinator.countSlots(),
+    coordinator.usableWorkers(),
     // A job keeps its budget for life, so that must follow from maxmemory as it is now.
     coordinator.measure(),
   ]);
+  const { slots } = coordinator.around;
+  const mapperBytes = workers.flatMap(({ role, taskBytes }) => (role === "mapper" ? [taskBytes] : []));
   const shape = {
+    taskBytes: mapperBytes.length > 0 ? Math.min(...mapperBytes) : undefined,
     mapSlots: slots.mapper || DEFAULT_SLOTS,
     reduceSlots: slots.reducer || DEFAULT_SLOTS,
     maxSplitBytes: plan.stages.every(prunes) ? MAX_PRUNED_SPLIT_BYTES : MAX_SPLIT_BYTES,

@@ -59,9 +59,16 @@ class TaskWorker {
   }
 
   async announce(isLeaving = false): Promise<void> {
-    const { worker: id, role, store } = this.shop;
+    const { worker: id, role, store, memoryBytes } = this.shop;
     const previous = this.announced;
-    const view = { id, role, threads: this.threads, running: this.attempts.size, protocol: PROTOCOL };
+    const view = {
+      id,
+      role,
+      threads: this.threads,
+      taskBytes: Math.floor(memoryBytes),
+      running: this.attempts.size,
+      protocol: PROTOCOL,
+    };
     this.announced = isLeaving ? undefined : view;
     await store.announce(previous, this.announced, MISSED_HEARTBEATS * HEARTBEAT_MS);
   }
