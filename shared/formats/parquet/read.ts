@@ -7,8 +7,18 @@
 import { Batch, type RowSource } from "../../engine/batch/batch.js";
 import { vectorCodes } from "../../engine/batch/codes.js";
 import { toSpans } from "../../engine/batch/convert.js";
+import { LINE_DIALECT } from "../../engine/batch/grid.js";
+import { writeLines } from "../../engine/batch/lines.js";
 import { filePositions } from "../../engine/batch/positions.js";
-import { gather, type Selection, textVector, type Vector } from "../../engine/batch/vector.js";
+import {
+  concatenate,
+  gather,
+  repeatText,
+  type Selection,
+  type Spans,
+  textVector,
+  type Vector,
+} from "../../engine/batch/vector.js";
 import { Arena, Scope } from "../../kernels/arena.js";
 import { EVERY_ROW } from "../../kernels/heap.js";
 import { MAX_BATCH_ROWS } from "../../kernels/layout.js";
@@ -29,9 +39,10 @@ import { leafVector } from "./vectors.js";
 /** Stored bytes that are fetched at a time, for all columns together, and the least for each. */
 const WINDOW_BYTES = 16 * MIB;
 const MIN_WINDOW_BYTES = 64 * KIB;
-const BATCH_BYTES = 24 * MIB;
+const BATCH_BYTES = 32 * MIB;
 /** About what decoding takes for each entry, beyond its own bytes. */
-const ENTRY_BYTES = 48;
+const ENTRY_BYTES = 16;
+const STRIP_COLUMNS = 8;
 
 /** Fewer rows make a batch where they are large, such as embeddings or documents. */
 function batchRowsFor(rows: number, queues: readonly PageQueue[]): number {
@@ -64,18 +75,36 @@ function columnVector(
   return vector;
 }
 
+/** The lines of a wide table, a strip of columns at a time, so that a strip's cells stay in the cache. */
+function writeStrips(
+  indexes: readonly number[],
+  cellsOf: (index: number) => Spans,
+  rows: number,
+  scratch: Arena,
+  arena: Arena,
+): Spans {
+  const comma = repeatText(LINE_DIALECT.delimiter, rows, arena);
+  const parts: Spans[] = [];
+  for (let first = 0; first < indexes.length; first += STRIP_COLUMNS) {
+    scratch.reset();
+    parts.push(comma, writeLines(indexes.slice(first, first + STRIP_COLUMNS).map(cellsOf), rows, arena).spans);
+  }
+  return concatenate(parts.slice(1), rows, arena);
+}
+
 interface Scan {
   reader: FileReader;
   ordinal: number;
   fields: Field[];
   used: Field[];
   arena: Arena;
+  scratch: Arena;
   context: ReadContext;
 }
 
 async function* readGroup(
   group: RowGroup,
-  { reader, ordinal, fields, used, arena, context }: Scan,
+  { reader, ordinal, fields, used, arena, scratch, context }: Scan,
 ): AsyncIterable<Batch> {
   const scope = new Scope();
   const leaves = used.flatMap((field) => field.leaves);
@@ -95,8 +124,15 @@ async function* readGroup(
     return leafReader.entries;
   };
   let first = 0;
+  const column: RowSource["column"] = (index, pick, into) =>
+    columnVector(fields[index], context.columns[index].type, entriesOf, pick, into);
   const source: RowSource = {
-    column: (index, pick, into) => columnVector(fields[index], context.columns[index].type, entriesOf, pick, into),
+    column,
+    lines(indexes, pick, into) {
+      const cellsOf = (index: number): Spans =>
+        toSpans(column(index, pick, scratch), context.columns[index].type, pick.count, scratch);
+      return indexes.length > STRIP_COLUMNS ? writeStrips(indexes, cellsOf, pick.count, scratch, into) : undefined;
+    },
     positions: (pick, into) => filePositions(ordinal, group.firstRow + first, pick.rows, pick.count, into),
   };
   try {
@@ -121,7 +157,8 @@ export async function* readParquet(piece: FilePiece<ParquetLayout>, context: Rea
     const { fields } = schema;
     const names = usedColumns && new Set([...usedColumns].map(foldName));
     const used = fields.filter((_, index) => names?.has(foldName(columns[index]?.name ?? "")) ?? true);
-    const scan = { reader, ordinal, fields, used, arena: context.scope.own(new Arena()), context };
+    const [arena, scratch] = [new Arena(), new Arena()].map((owned) => context.scope.own(owned));
+    const scan = { reader, ordinal, fields, used, arena, scratch, context };
     const mayMatch = filter ? (await import("./prune.js")).groupFilter(filter, fields, columns) : () => true;
     for (const group of groups) {
       const offset = group.chunks[0].start;

@@ -26,10 +26,12 @@ import { spellBytes, spellInteger } from "./spell.js";
 const SECONDS_PER_DAY = 86_400n;
 const MAX_EXACT_SCALE = 38;
 const MAX_UINT64_DIGITS = 20;
+/** With a pick for every so many cells, much of a dictionary will be needed. */
+const DENSE_PICK_CELLS = 16;
 
 /** The cells of the picked entries, and a byte for each: `mark`, or `nullMark`. */
 function pickCells(
-  { cells, places }: Entries,
+  { cells, places, dictionary }: Entries,
   pick: Selection,
   mark: number,
   nullMark: number,
@@ -41,16 +43,9 @@ function pickCells(
     bytes.fill(mark, marks, marks + count);
     return [rows === EVERY_ROW ? cells : gather(cells, 8, pick, arena), marks];
   }
+  if (dictionary && count * DENSE_PICK_CELLS > dictionary.count) kernels.warmCache(cells, 8 * dictionary.count);
   const picked = arena.take(8 * count);
-  kernels.pickCells(
-    cells,
-    rows === EVERY_ROW ? places : gather(places, 4, pick, arena),
-    count,
-    mark,
-    nullMark,
-    picked,
-    marks,
-  );
+  kernels.pickCells(cells, places, rows, count, mark, nullMark, picked, marks);
   return [picked, marks];
 }
 

@@ -1,8 +1,9 @@
 /** Turns Parquet's cells into the vectors of a batch. */
 import { NULL_LENGTH, NULL_SCALE } from "../../layout";
-import { byteAt, intAt, loadBigEndian, setInt, setSpan, spanAt, writeUnsigned } from "../bytes";
+import { byteAt, intAt, keepLoads, loadBigEndian, setInt, setSpan, spanAt, writeUnsigned } from "../bytes";
 import { SECONDS_PER_DAY } from "../values/calendar";
 
+const CACHE_LINE_BYTES = 64;
 const JULIAN_DAY_OF_EPOCH = 2_440_588;
 const NANOSECONDS_PER_DAY: i64 = 86_400_000_000_000;
 /** As many days either side of 1970 as 64 bits of nanoseconds span. */
@@ -26,10 +27,18 @@ export function placeCells(levels: usize, count: i32, present: i32, ids: usize, 
   }
 }
 
-/** The cell at each place, and a byte for each: `mark`, or `nullMark` where the place is -1. A NULL's cell is a NULL span. */
+/** Brings memory into the cache in order, which is several times quicker than in the order of a column's ids. */
+export function warmCache(start: usize, length: i32): void {
+  let sum = 0;
+  for (let at = 0; at < length; at += CACHE_LINE_BYTES) sum += byteAt(start + at);
+  keepLoads(sum);
+}
+
+/** The cell at the place of each picked row, and a byte for each: `mark`, or `nullMark` where the place is -1. A NULL's cell is a NULL span. */
 export function pickCells(
   cells: usize,
   places: usize,
+  rows: usize,
   count: i32,
   mark: i32,
   nullMark: i32,
@@ -38,7 +47,7 @@ export function pickCells(
 ): void {
   const missing = u64(NULL_LENGTH) << 32;
   for (let row = 0; row < count; row++) {
-    const place = intAt(places, row);
+    const place = intAt(places, intAt(rows, row));
     const ifNull = i64(place >> 31);
     const cell = load<u64>(cells + (place << 3));
     store<u64>(to + (row << 3), cell ^ ((cell ^ missing) & ifNull));

@@ -59,6 +59,38 @@ function findRun(runs: Runs): bool {
   return true;
 }
 
+/** A value this wide lies within 4 bytes, at whichever bit of the first it starts. */
+const MAX_VECTOR_WIDTH: u32 = 25;
+
+/**
+ * For each width, how to unpack the first and the last 4 of 8 values: the bytes of each lane, then the factor that
+ * moves its value to the top, since a shift would be the same for all lanes.
+ */
+const UNPACKING = memory.data(64 * (25 + 1), 16);
+for (let width: u32 = 1; width <= MAX_VECTOR_WIDTH; width++) {
+  for (let value: u32 = 0; value < 8; value++) {
+    const bit = value * width - (value < 4 ? 0 : (width >> 1) << 3);
+    store<u32>(UNPACKING + 64 * width + 4 * value, 0x03020100 + 0x01010101 * (bit >> 3));
+    store<u32>(UNPACKING + 64 * width + 4 * value, 1 << (32 - width - (bit & 7)), 32);
+  }
+}
+
+/** Fills `to..end` with groups of 8 values that start at a whole byte. Returns whether all are below `bound`. @inline */
+function unpackGroups(from: usize, width: u32, bound: u32, to: usize, end: usize): bool {
+  const table = UNPACKING + 64 * width;
+  let greatest = i32x4.splat(0);
+  for (; to < end; to += 32, from += width) {
+    const first = i8x16.swizzle(v128.load(from), v128.load(table));
+    const last = i8x16.swizzle(v128.load(from + (width >> 1)), v128.load(table, 16));
+    const low = i32x4.shr_u(i32x4.mul(first, v128.load(table, 32)), 32 - width);
+    const high = i32x4.shr_u(i32x4.mul(last, v128.load(table, 48)), 32 - width);
+    v128.store(to, low);
+    v128.store(to, high, 16);
+    greatest = i32x4.max_u(greatest, i32x4.max_u(low, high));
+  }
+  return !v128.any_true(i32x4.ge_u(greatest, i32x4.splat(bound)));
+}
+
 /** Writes 32-bit integers. Returns false if there are too few, or one is out of bounds. */
 export function readRuns(runs: Runs, count: i32, to: usize): bool {
   const width = runs.width;
@@ -71,6 +103,12 @@ export function readRuns(runs: Runs, count: i32, to: usize): bool {
     const packed = runs.packed;
     let current = runs.current;
     if (packed) {
+      if (!(current & 7) && width - 1 < MAX_VECTOR_WIDTH) {
+        const grouped = taken & ~7;
+        if (!unpackGroups(packed + (current >> 3), width, bound, to, to + (grouped << 2))) return false;
+        to += grouped << 2;
+        current += grouped * width;
+      }
       for (; to < end; to += 4, current += width) {
         const value = u32(bitsAt(packed, current)) & mask;
         if (value >= bound) return false;
