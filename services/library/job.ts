@@ -4,6 +4,7 @@ import type { Outcome } from "../../shared/model/runner.js";
 import type { Column } from "../../shared/model/types.js";
 import { checkOptions, type OptionKinds } from "./check-options.js";
 import { type Delivery, execute, explain } from "./execute.js";
+import { flatten } from "./flatten.js";
 import type { Command } from "./session.js";
 
 export interface JobResult<R = Row> {
@@ -56,20 +57,24 @@ export class Job<R = Row> implements Promise<JobResult<R>>, AsyncIterable<R> {
   }
 
   /** A script gives the rows of each of its queries in turn. */
-  async *[Symbol.asyncIterator](): AsyncIterator<R> {
-    for await (const delivery of this.deliveries()) {
-      if ("id" in delivery || delivery.isWritten) continue;
-      for await (const rows of (await readOutcome(delivery.outcome)).batches) {
-        this.options.signal?.throwIfAborted();
-        for (const row of rows) yield row as R;
-      }
-    }
+  [Symbol.asyncIterator](): AsyncIterableIterator<R> {
+    return flatten(this.batches());
   }
 
   /** The stages, the pruning and the partitioning, without running the job. */
   async explain(): Promise<string> {
     if (this.kinds) checkOptions(this.options, this.kinds);
     return explain(this.command, this.options);
+  }
+
+  private async *batches(): AsyncGenerator<R[], void> {
+    for await (const delivery of this.deliveries()) {
+      if ("id" in delivery || delivery.isWritten) continue;
+      for await (const rows of (await readOutcome(delivery.outcome)).batches) {
+        this.options.signal?.throwIfAborted();
+        yield rows as R[];
+      }
+    }
   }
 
   private deliveries(): AsyncIterable<Delivery> {
