@@ -84,8 +84,9 @@ export class ChunkWriter {
     this.entries += entries;
     this.values += count;
     const cells = this.pendingCells(count, arena);
-    this.bounds?.add(cells, count, arena);
     const ids = this.findIds(cells, count, arena);
+    // A value that has an id is counted once, with the dictionary.
+    if (!ids) this.bounds?.add(cells, count, arena);
 
     const body = arena.take(2 * entries + pendingBytes + PAGE_SLACK_BYTES);
     let end = writeLevels(this.repetitions.start, entries, leaf.repetition, body);
@@ -154,6 +155,7 @@ export class ChunkWriter {
     if (!this.dictionary?.size) return undefined;
     const { table, size } = this.dictionary;
     const keys = table.keys(0, size, arena);
+    this.bounds?.add(keys, size, arena);
     const body = arena.take(kernels.totalLength(keys, size) + 4 * size);
     const end = kernels.writePlainValues(Plain.Text, 0, keys, size, 0, 0, body);
     return this.compress(

@@ -216,6 +216,18 @@ test("files whose columns differ in order and type are read as one, beside empty
   );
 });
 
+test("a wide table, with ids of every width, comes out as DuckDB has it", async () => {
+  const cells = Array.from({ length: 19 }, (_, bits) => `hash(i, ${bits}) % ${2 ** (bits % 16)} AS c${bits}`);
+  const path = await parquetOf(
+    `SELECT i, nullif(i % 3, 0) AS gaps, 'a,"' || i % 5 AS text, ${cells} FROM range(40000) t(i)`,
+    "DICTIONARY_SIZE_LIMIT 100000",
+  );
+  const { rows } = await top(path, { order: "i", where: "i % 97 = 0", all: true });
+  const texts = (values) => values.map(String).join();
+  const expected = await askDuckDb(`FROM '${path}' WHERE i % 97 = 0 ORDER BY i`);
+  expect(rows.map((row) => texts(Object.values(row).slice(1)))).toEqual(expected.map(texts));
+});
+
 test("a bad cell is reported with its row", async () => {
   const path = await parquetOf(
     "SELECT if(i = 4999, 'oops', i::VARCHAR) AS s FROM range(6000) t(i)",

@@ -39,7 +39,7 @@ import { leafVector } from "./vectors.js";
 /** Stored bytes that are fetched at a time, for all columns together, and the least for each. */
 const WINDOW_BYTES = 16 * MIB;
 const MIN_WINDOW_BYTES = 64 * KIB;
-const BATCH_BYTES = 32 * MIB;
+const BATCH_BYTES = 24 * MIB;
 /** About what decoding takes for each entry, beyond its own bytes. */
 const ENTRY_BYTES = 16;
 const STRIP_COLUMNS = 8;

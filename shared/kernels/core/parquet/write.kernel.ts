@@ -23,6 +23,15 @@ function appendDigit(digit: u64): void {
   digits += i32((low | high) != 0);
 }
 
+/** The value of 1 to 8 digits, as most integers are, or -1 for any other cell. @inline */
+function shortInteger(start: usize, length: i32): i64 {
+  let value = (load<u64>(start) ^ 0x3030303030303030) << u64(64 - 8 * length);
+  if (u32(length - 1) >= 8 || ((value + 0x7676767676767676) | value) & 0x8080808080808080) return -1;
+  value = (value * 10 + (value >> 8)) & 0x00ff00ff00ff00ff;
+  value = (value * 100 + (value >> 16)) & 0x0000ffff0000ffff;
+  return u32(value * 10_000 + (value >> 32));
+}
+
 /** Whether the text is a decimal number, with or without an exponent. @inline */
 function scanDecimal(at: usize, end: usize): bool {
   isNegative = byteAt(at) == MINUS;
@@ -58,6 +67,7 @@ export function surveyDecimals(spans: usize, count: i32, extent: usize): i32 {
   let after = intAt(extent, 1);
   for (let row = 0; row < count; row++) {
     const cell = spanAt(spans, row);
+    if (cell.length <= before && shortInteger(cell.start, cell.length) >= 0) continue;
     if (isMissing(cell.start, cell.length)) continue;
     if (!scanDecimal(cell.start, cell.start + cell.length)) return Finding.Misfit;
     if (digits - places > 18 && (digits > 19 || places < 0 || low > u64(i64.MAX_VALUE) + u64(isNegative)))
@@ -119,10 +129,15 @@ export function writePlainValues(
   present: i32,
   to: usize,
 ): usize {
+  const isInteger = plain == Plain.Decimal64 && scale == 0;
   for (let row = 0; row < count; row++) {
     const start = spanAt(spans, row).start;
     const length = spanAt(spans, row).length;
-    if (length < 0 || (plain != Plain.Text && isMissing(start, length))) {
+    const short = isInteger ? shortInteger(start, length) : -1;
+    if (short >= 0) {
+      store<i64>(to, short);
+      to += 8;
+    } else if (length < 0 || (plain != Plain.Text && isMissing(start, length))) {
       markMissing(definitions, row, present);
     } else if (plain == Plain.Text) {
       store<i32>(to, length);
