@@ -1,5 +1,5 @@
 /** A chunk of streamed input on its way from a client to a coordinator: a frame for its header, and one for each block. */
-import { encodeBlockBriefly } from "../formats/block-codec.js";
+import { encodeBlock } from "../formats/block-codec.js";
 import type { Chunk } from "../tasks/stream/read-chunks.js";
 import { type FrameWriter, splitFrames } from "./frames.js";
 import { PROTOCOL } from "./protocol.js";
@@ -11,7 +11,7 @@ export function encodeChunk({ blocks, ...reading }: Chunk, frames: FrameWriter):
   const pieces = blocks.map(({ piece, refusals }) => ({ piece, refusals }));
   frames.clear();
   frames.add(Buffer.from(JSON.stringify({ protocol: PROTOCOL, ...reading, pieces })));
-  for (const { block } of blocks) frames.add(encodeBlockBriefly(block));
+  for (const { block } of blocks) frames.add(encodeBlock(block));
   return frames.bytes;
 }
 

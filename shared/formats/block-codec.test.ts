@@ -11,7 +11,7 @@ test("a block of format 1 reads back", () => {
 });
 
 test("any changed byte, and any cut, is noticed", () => {
-  const stored = encodeBlock(block);
+  const stored = Buffer.from(encodeBlock(block));
   for (let at = 0; at < stored.length; at++) {
     const changed = Buffer.from(stored);
     changed[at] ^= 0x10;

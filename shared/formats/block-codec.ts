@@ -11,16 +11,11 @@ const packr = new Packr({ useRecords: false });
 const checksumOf = ({ rows, keys, lines }: Block): number =>
   [keys, lines].reduce((sum, column) => (column.length > 0 ? crc32(column, sum) : sum), rows);
 
-const envelopeOf = (block: Block): object => {
+/** The result lies in a buffer that the next call overwrites. */
+export function encodeBlock(block: Block): Buffer {
   const { rows, keys, lines } = block;
-  return { version: RUN_FORMAT_VERSION, checksum: checksumOf(block), rows, keys, lines };
-};
-
-/** The result shares a buffer with earlier ones, so it must not be transferred to another thread. */
-export const encodeBlock = (block: Block): Buffer => packr.pack(envelopeOf(block));
-
-/** The same bytes, in a buffer that the next call overwrites. */
-export const encodeBlockBriefly = (block: Block): Buffer => packr.pack(envelopeOf(block), RESET_BUFFER_MODE);
+  return packr.pack({ version: RUN_FORMAT_VERSION, checksum: checksumOf(block), rows, keys, lines }, RESET_BUFFER_MODE);
+}
 
 /** The block's columns are views of `stored`. */
 export function decodeBlock(stored: Uint8Array, name: string): Block {

@@ -30,8 +30,8 @@ export class LocalBlocks implements BlockStore {
       this.blocks.set(name, block);
       return;
     }
-    const { encodeBlockBriefly } = await loadCodec();
-    if (!this.isClosed) this.blocks.set(name, this.spill(encodeBlockBriefly(block)));
+    const { encodeBlock } = await loadCodec();
+    if (!this.isClosed) this.blocks.set(name, this.spill(encodeBlock(block)));
     recycleBlock(block);
   }
 

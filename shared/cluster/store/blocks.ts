@@ -1,5 +1,5 @@
 import { copyBlock, recycleBlock } from "../../engine/shuffle/block-buffers.js";
-import { decodeBlock, encodeBlockBriefly } from "../../formats/block-codec.js";
+import { decodeBlock, encodeBlock } from "../../formats/block-codec.js";
 import { range } from "../../model/collections.js";
 import { ShardrankError } from "../../model/errors.js";
 import { MIB } from "../../model/limits.js";
@@ -112,7 +112,7 @@ export class AttemptBlocks extends StoredBlocks implements BlockStore {
     this.frames.clear();
     for (let room = Math.min(MAX_GROUP_BYTES, MAX_GROUP_SHARE * budgetBytes); room > 0 && this.waiting.length > 0; ) {
       const [{ name, block }] = this.waiting.splice(0, 1);
-      group.push({ name, rows: block.rows, encoded: this.frames.add(encodeBlockBriefly(block)) });
+      group.push({ name, rows: block.rows, encoded: this.frames.add(encodeBlock(block)) });
       room -= blockBytes(block);
       recycleBlock(block);
     }
