@@ -1,11 +1,15 @@
 /** Takes a column apart into Parquet's leaves, each with its repetition and definition levels. nested.ts is the reverse. */
 
-import { parseNested, type Tree } from "../../engine/batch/nested.js";
-import { pointerList, readStrings, type Spans, writeStrings } from "../../engine/batch/vector.js";
+import { splitElements } from "../../engine/batch/elements.js";
+import { splitMembers } from "../../engine/batch/members.js";
+import { gather, type Spans, spanLength, spanStart } from "../../engine/batch/vector.js";
 import type { Arena } from "../../kernels/arena.js";
-import { int32s, type Pointer } from "../../kernels/heap.js";
+import { bytes, int32s, kernels, type Pointer } from "../../kernels/heap.js";
+import { SPAN_BYTES } from "../../kernels/layout.js";
+import { range } from "../../model/collections.js";
 import { uniqueNames } from "../../model/names.js";
 import { type Column, type DataType, isNested, type ScalarType } from "../../model/types.js";
+import { compileTidy } from "../jsonl/tidy.js";
 import type { Levels } from "./schema.js";
 import type { SchemaElement } from "./written-metadata.js";
 
@@ -16,7 +20,7 @@ export interface LeafShape extends Levels {
   element: SchemaElement;
 }
 
-/** One leaf's entries. The levels are 32-bit integers. */
+/** A field's entries. The levels are 32-bit integers. */
 export interface Shreds {
   count: number;
   cells: Spans;
@@ -24,103 +28,120 @@ export interface Shreds {
   repetitions: Pointer;
 }
 
-interface Gathered {
-  texts: (string | null)[];
-  definitions: number[];
-  repetitions: number[];
+/** Takes a field's entries, with the levels of its parent, and returns those of each leaf below it. */
+type Shred = (entries: Shreds, arena: Arena) => Shreds[];
+
+const LETTER_N = 0x6e;
+
+const integers = (start: Pointer, count: number): Int32Array => int32s.subarray(start >> 2, (start >> 2) + count);
+
+const misfit = (): SyntaxError => new SyntaxError("A value does not fit its type");
+
+/** Raises the definition level of each entry that has a value. A container may be JSON's `null`. */
+function defined(entries: Shreds, isContainer: boolean, arena: Arena): Shreds {
+  const { count, cells } = entries;
+  const definitions = arena.take(4 * count);
+  const [outer, own] = [integers(entries.definitions, count), integers(definitions, count)];
+  for (let entry = 0; entry < count; entry++) {
+    const isNull = spanLength(cells, entry) < 0 || (isContainer && bytes[spanStart(cells, entry)] === LETTER_N);
+    own[entry] = outer[entry] + (isNull ? 0 : 1);
+  }
+  return { ...entries, definitions };
 }
 
-/** Adds one value, whose first entries repeat at the given level. */
-type Add = (tree: Tree, repetition: number) => void;
+/** An entry for each element, or for each key and each value, and one for a collection that has none. */
+function repeated(entries: Shreds, width: 1 | 2, level: number, arena: Arena): Shreds[] {
+  const elements = splitElements(entries.cells, entries.count, arena, width === 2);
+  if (elements.malformed.count > 0) throw misfit();
+  const starts = integers(elements.starts, entries.count + 1);
+  const room = entries.count + starts[entries.count] / width;
+  const [firstCells, definitions, repetitions] = range(3).map(() => arena.take(4 * room));
+  let count = 0;
+  for (let entry = 0; entry < entries.count; entry++) {
+    const [start, end] = [starts[entry], starts[entry + 1]];
+    const definition = int32s[(entries.definitions >> 2) + entry] + (start < end ? 1 : 0);
+    for (let cell = start; cell === start || cell < end; cell += width, count++) {
+      int32s[(firstCells >> 2) + count] = start < end ? cell : 0;
+      int32s[(definitions >> 2) + count] = definition;
+      int32s[(repetitions >> 2) + count] = cell === start ? int32s[(entries.repetitions >> 2) + entry] : level;
+    }
+  }
+  return range(width).map((part) => {
+    const cells = gather(elements.cells + part * SPAN_BYTES, SPAN_BYTES, { rows: firstCells, count }, arena);
+    return { count, cells, definitions, repetitions };
+  });
+}
+
+/** A map's keys have no level of their own, so none can be missing. */
+function required(entries: Shreds, type: DataType, present: number): Shreds {
+  if (type !== "string") kernels.nullMissing(entries.cells, entries.count, false);
+  const isMissing = (level: number, entry: number): boolean =>
+    level === present && spanLength(entries.cells, entry) < 0;
+  if (integers(entries.definitions, entries.count).some(isMissing)) throw misfit();
+  return entries;
+}
 
 export class Shredder {
   readonly elements: SchemaElement[] = [];
   readonly leaves: LeafShape[] = [];
-  private gathered: Gathered[] = [];
-  private readonly addRow: Add;
+  private readonly shredRows: Shred;
 
-  constructor(private readonly column: Column) {
-    this.addRow = this.field([column.name], column.type, { definition: 0, repetition: 0 });
+  constructor({ name, type }: Column) {
+    this.shredRows = this.field([name], type, { definition: 0, repetition: 0 });
   }
 
   /** For each leaf. Throws a SyntaxError if a nested cell does not have the shape of its type. */
   shred(cells: Spans, rows: number, arena: Arena): Shreds[] {
-    const { type } = this.column;
-    if (!isNested(type)) {
-      const definitions = arena.take(4 * rows);
-      int32s.fill(1, definitions >> 2, (definitions >> 2) + rows);
-      return [{ count: rows, cells, definitions, repetitions: 0 }];
-    }
-    this.gathered = this.leaves.map(() => ({ texts: [], definitions: [], repetitions: [] }));
-    for (const text of readStrings(cells, rows, arena)) this.addRow(text === null ? null : parseNested(text, type), 0);
-    return this.gathered.map(({ texts, definitions, repetitions }) => ({
-      count: texts.length,
-      cells: writeStrings(texts, arena),
-      definitions: pointerList(definitions, arena),
-      repetitions: pointerList(repetitions, arena),
-    }));
-  }
-
-  /** Gives one entry to each leaf from `first` up to `end`. */
-  private emit(first: number, end: number, text: string | null, definition: number, repetition: number): void {
-    for (let leaf = first; leaf < end; leaf++) {
-      const { texts, definitions, repetitions } = this.gathered[leaf];
-      texts.push(text);
-      definitions.push(definition);
-      repetitions.push(repetition);
-    }
+    const isFlat = this.elements.length === 1;
+    const levels = arena.take(4 * rows);
+    // A flat column starts out with every value present. Writing them finds its NULLs.
+    integers(levels, rows).fill(isFlat ? 1 : 0);
+    const entries = { count: rows, cells, definitions: levels, repetitions: levels };
+    return isFlat ? [entries] : this.shredRows(entries, arena);
   }
 
   /** Every field is optional, except a map's key. */
-  private field(path: string[], type: DataType, outer: Levels, isKey = false): Add {
+  private field(path: string[], type: DataType, outer: Levels, isKey = false): Shred {
     const levels = { ...outer, definition: outer.definition + Number(!isKey) };
     const element: SchemaElement = { name: path[path.length - 1], repetition_type: isKey ? "REQUIRED" : "OPTIONAL" };
     this.elements.push(element);
-    const first = this.leaves.length;
-    const addValue = this.content(path, type, levels, element);
-    const end = this.leaves.length;
-    return (tree, repetition) => {
-      const isMissing = tree === null || (isKey && type !== "string" && /^(nan?|n\/a|null|)$/i.test(String(tree)));
-      if (isMissing ? isKey : Array.isArray(tree) !== isNested(type))
-        throw new SyntaxError("A value does not fit its type");
-      if (isMissing) this.emit(first, end, null, outer.definition, repetition);
-      else addValue(tree, repetition);
-    };
+    const shred = this.content(path, type, levels, element);
+    return (entries, arena) =>
+      shred(isKey ? required(entries, type, levels.definition) : defined(entries, isNested(type), arena), arena);
   }
 
-  private content(path: string[], type: DataType, levels: Levels, element: SchemaElement): Add {
-    const first = this.leaves.length;
+  private content(path: string[], type: DataType, levels: Levels, element: SchemaElement): Shred {
     if (!isNested(type)) {
       this.leaves.push({ ...levels, path, type, element });
-      return (tree, repetition) => this.emit(first, first + 1, tree as string, levels.definition, repetition);
+      return (entries) => [entries];
     }
     if (type.kind === "struct") {
       element.num_children = type.fields.length;
       const names = uniqueNames(type.fields.map((field) => field.name));
-      return record(type.fields.map((field, place) => this.field([...path, names[place]], field.type, levels)));
+      const fields = type.fields.map((field, place) => this.field([...path, names[place]], field.type, levels));
+      const tidy = compileTidy(type);
+      return (entries, arena) => {
+        const { count } = entries;
+        const { starts, members } = splitMembers({ spans: tidy(entries.cells, count, arena), count }, type, arena);
+        const isMisshapen = (level: number, entry: number): boolean =>
+          level === levels.definition && starts[entry + 1] - starts[entry] !== 2 * fields.length;
+        if (integers(entries.definitions, count).some(isMisshapen)) throw misfit();
+        return fields.flatMap((shred, place) => shred({ ...entries, cells: members[place].spans }, arena));
+      };
     }
     const [tag, name] = type.kind === "map" ? (["MAP", "key_value"] as const) : (["LIST", "list"] as const);
+    const width = type.kind === "map" ? 2 : 1;
     Object.assign(element, { num_children: 1, converted_type: tag, logical_type: { type: tag } });
-    this.elements.push({ name, repetition_type: "REPEATED", num_children: type.kind === "map" ? 2 : 1 });
+    this.elements.push({ name, repetition_type: "REPEATED", num_children: width });
     const inner = { definition: levels.definition + 1, repetition: levels.repetition + 1 };
-    const addItem =
+    const parts =
       type.kind === "list"
-        ? this.field([...path, name, "element"], type.element, inner)
-        : record([
+        ? [this.field([...path, name, "element"], type.element, inner)]
+        : [
             this.field([...path, name, "key"], type.key, inner, true),
             this.field([...path, name, "value"], type.value, inner),
-          ]);
-    const end = this.leaves.length;
-    return (items, repetition) => {
-      if (items?.length === 0) this.emit(first, end, null, levels.definition, repetition);
-      for (const [place, item] of (items as Tree[]).entries())
-        addItem(item, place === 0 ? repetition : inner.repetition);
-    };
+          ];
+    return (entries, arena) =>
+      repeated(entries, width, inner.repetition, arena).flatMap((part, place) => parts[place](part, arena));
   }
-}
-
-function record(fields: readonly Add[]): Add {
-  return (tree, repetition) => {
-    for (const [place, add] of fields.entries()) add((tree as Tree[])[place] ?? null, repetition);
-  };
 }

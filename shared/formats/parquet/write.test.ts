@@ -50,6 +50,19 @@ test.each([
   expect((await duckDbCells(output)).map((row) => row[2])).toEqual(cells.map((cell) => cell || null));
 });
 
+test("declared nested cells may be spelled freely, and a column with one that does not fit is stored as text", async () => {
+  const types = { v: "array<struct<a:int,b:map<string,int>>>" };
+  const cells = ['[{"b": {"k": 1, "l": null}, "a": 2}, null, {}]', "[]", "null"];
+  const inputOf = (all) =>
+    fileWith(`id,v\n${all.map((cell, id) => `${id},"${cell.replaceAll('"', '""')}"\n`).join("")}`);
+  const { rows } = await top(await write(inputOf(cells), { order: "id", types }), { order: "id" });
+  const first = { a: 2, b: Object.entries({ k: 1, l: null }) };
+  expect(rows.map(({ v }) => v)).toEqual([[first, null, { a: null, b: null }], [], null]);
+  for (const bad of ["[1", "[7]", '[{"b":[[null,1]]}]', "none"]) {
+    expect(await typesOf(await write(inputOf([...cells, bad]), { order: "id", types }))).toEqual(["BIGINT", "VARCHAR"]);
+  }
+});
+
 test("a declared number may have an exponent, or be missing", async () => {
   const output = await write(fileWith("id,v\n1,1.25e3\n2,NA\n3,-5E-3\n4,+.5\n"), { order: "id", types: "v=decimal" });
   expect((await duckDbCells(output)).map((row) => row[2])).toEqual(["1250.000", null, "-0.005", "0.500"]);
