@@ -35,6 +35,13 @@ test("NA with nothing beside it is text, and NaN among fractions is a double", a
   expect(rows[1].x).toBe(0.5);
 });
 
+test("Inf among numbers makes them doubles, unless that would round one", async () => {
+  const input = fileWith("s,x,id,word\n3,-Inf,inf,Inf\n2,7,9007199254740993,\n1,infinity,1,\n");
+  const { rows } = await top(input, { score: "s" });
+  expect(rows.map(({ x }) => x)).toEqual([-Infinity, 7, Infinity]);
+  expect([rows[0].word, rows[1].id]).toEqual(["Inf", "9007199254740993"]);
+});
+
 test.each(["out.csv", "out.tsv"])("rows of nothing but NULLs read back from %s", async (name) => {
   const rows = [null, "x\n,,\n\t\t\n", null, null, "y", null].map((a) => ({ a, b: null, c: null }));
   for (const columns of ["a", "a, b, c"]) {

@@ -4,15 +4,22 @@ import { JSON_NUMBER_SHAPES } from "../../engine/batch/json.js";
 import { memberTypes, splitMembers } from "../../engine/batch/members.js";
 import type { Spans } from "../../engine/batch/vector.js";
 import type { Arena } from "../../kernels/arena.js";
+import { Aside } from "../../kernels/core/output/aside.js";
 import { kernels } from "../../kernels/heap.js";
 import { Shape } from "../../kernels/layout.js";
 import { type Column, type DataType, isNested } from "../../model/types.js";
 import { hasUntypedElements, type Result, resultCells } from "./result.js";
 
-function typeOfShapes(shapes: number, hasNan: boolean): DataType {
-  if (shapes === Shape.Integer) return "bigint";
-  if (shapes !== 0 && (shapes & ~JSON_NUMBER_SHAPES) === 0)
-    return shapes & Shape.Float || hasNan ? "double" : "decimal";
+function numberType(shapes: number, asides: number): DataType {
+  // A double would round long integers, and beside them NaN can pass for NULL.
+  if (shapes === Shape.Integer && asides & Aside.Long) return asides & Aside.Infinite ? "string" : "bigint";
+  if (shapes & Shape.Float || asides & (Aside.Nan | Aside.Infinite)) return "double";
+  return shapes === Shape.Integer ? "bigint" : "decimal";
+}
+
+function typeOfShapes(shapes: number, asides: number): DataType {
+  if (shapes !== 0 && (shapes & ~JSON_NUMBER_SHAPES) === 0) return numberType(shapes, asides);
+  if (asides & Aside.Infinite) return "string";
   if (shapes === Shape.Date) return "date";
   if (shapes !== 0 && (shapes & ~(Shape.Date | Shape.Timestamp)) === 0) return "timestamp";
   return shapes === Shape.Boolean ? "boolean" : "string";
@@ -21,7 +28,7 @@ function typeOfShapes(shapes: number, hasNan: boolean): DataType {
 /** The shapes seen at each untyped place of one column's type. `NA` has none: it is text only where the others are. */
 class Evidence {
   private shapes = 0;
-  private hasNan = false;
+  private asides = 0;
   private readonly children: Evidence[];
 
   constructor(private readonly type: DataType) {
@@ -30,7 +37,7 @@ class Evidence {
 
   addCells(cells: Spans, rows: number, arena: Arena): void {
     if (this.type === "untyped" && !(this.shapes & Shape.Word)) {
-      if (kernels.nullMissing(cells, rows, false)) this.hasNan = true;
+      this.asides |= kernels.setWordsAside(cells, rows);
       this.shapes |= kernels.gatherShapes(cells, rows);
     }
     if (!isNested(this.type) || !hasUntypedElements(this.type)) return;
@@ -41,7 +48,7 @@ class Evidence {
   settle(): DataType {
     const { type } = this;
     const [first, second] = this.children;
-    if (!isNested(type)) return type === "untyped" ? typeOfShapes(this.shapes, this.hasNan) : type;
+    if (!isNested(type)) return type === "untyped" ? typeOfShapes(this.shapes, this.asides) : type;
     if (type.kind === "list") return { ...type, element: first.settle() };
     if (type.kind === "map") return { ...type, key: first.settle(), value: second.settle() };
     return { ...type, fields: type.fields.map(({ name }, place) => ({ name, type: this.children[place].settle() })) };

@@ -1,23 +1,51 @@
 /** NULLs in a finished result. */
 import { NULL_LENGTH } from "../../layout";
-import { byteAt, laneMask, spanAt } from "../bytes";
-import { LF, LOWER_CASE } from "../characters";
-import { isMissing } from "../values/numbers";
+import { byteAt, laneMask, Span, spanAt } from "../bytes";
+import { LF, LOWER_CASE, MINUS, PLUS } from "../characters";
+import { isMissing, spells } from "../values/numbers";
+import { Aside } from "./aside";
 
+const LETTER_I = 0x69;
 const LETTER_N = 0x6e;
+const INF: u64 = 0x666e69;
+const INFINITY: u64 = 0x7974696e69666e69;
+const LOWER_CASES: u64 = 0x2020202020202020;
+const MAX_SAFE_DIGITS = 15;
 
-/** Makes `NA` and its like NULL, and `NaN` too unless `keepsNan`. Returns whether there was a NaN. */
-export function nullMissing(spans: usize, rows: i32, keepsNan: bool): bool {
-  let hasNan = false;
+/** For a cell that `isMissing`. @inline */
+function isNan(cell: Span): bool {
+  return cell.length == 3 && (byteAt(cell.start + 2) | LOWER_CASE) == LETTER_N;
+}
+
+/** Makes `NA` and its like NULL, and `NaN` too unless `keepsNan`. */
+export function nullMissing(spans: usize, rows: i32, keepsNan: bool): void {
   for (let row = 0; row < rows; row++) {
     const cell = spanAt(spans, row);
     if (cell.length > 0 && (byteAt(cell.start) | LOWER_CASE) != LETTER_N) continue;
-    if (!isMissing(cell.start, cell.length)) continue;
-    const isNan = cell.length == 3 && (byteAt(cell.start + 2) | LOWER_CASE) == LETTER_N;
-    if (isNan) hasNan = true;
-    if (!isNan || !keepsNan) cell.length = NULL_LENGTH;
+    if (isMissing(cell.start, cell.length) && !(keepsNan && isNan(cell))) cell.length = NULL_LENGTH;
   }
-  return hasNan;
+}
+
+/** Makes NULL the words that a column of numbers may hold, so that the other cells can tell its type. Returns Asides. */
+export function setWordsAside(spans: usize, rows: i32): i32 {
+  let found = 0;
+  for (let row = 0; row < rows; row++) {
+    const cell = spanAt(spans, row);
+    if (cell.length > MAX_SAFE_DIGITS) found |= Aside.Long;
+    const sign = i32(byteAt(cell.start) == MINUS || byteAt(cell.start) == PLUS);
+    const first = cell.start + sign;
+    const lead = byteAt(first) | LOWER_CASE;
+    if (cell.length > 0 && lead != LETTER_N && lead != LETTER_I) continue;
+    if (
+      spells(first, cell.length - sign, INF) ||
+      (cell.length - sign == 8 && (load<u64>(first) | LOWER_CASES) == INFINITY)
+    )
+      found |= Aside.Infinite;
+    else if (!isMissing(cell.start, cell.length)) continue;
+    else if (isNan(cell)) found |= Aside.Nan;
+    cell.length = NULL_LENGTH;
+  }
+  return found;
 }
 
 /** A line as short as its separators holds nothing else. Line feeds inside quotes can raise a false alarm. */
