@@ -176,6 +176,20 @@ describe("explode", () => {
     ]);
   });
 
+  test("takes a wide row's many elements a few at a time", async () => {
+    const elements = JSON.stringify(Array(4000).fill(1));
+    const input = fileWith(
+      csvOf([
+        ["id", "c"],
+        ["x".repeat(600_000), elements],
+      ]),
+    );
+    const command = planned(async (builder, relation) =>
+      groupBy(builder, explode(relation, (await expressions("c", relation))[0]), "id, col", "count(*) as n"),
+    );
+    expect((await command(input, { types: "c=array<int>" })).rows).toEqual([{ n: 4000 }]);
+  });
+
   test("names the line of a cell that is no list, or skips it", async () => {
     const input = table("[1]", "[2", "3");
     await expect(run("array<int>", input)).rejects.toThrow(/input\.csv:3: column "c" holds "\[2", not array<bigint>/);

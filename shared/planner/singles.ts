@@ -39,9 +39,11 @@ export function markSingles({ tables, stages }: Pick<Plan, "tables" | "stages">,
       if (step.kind === "project") return singlesAmong(step.values, columns);
       if (step.kind === "lookup") return columns.concat(outputs[step.stage]);
       if (step.kind !== "explode") return columns;
-      const { collection, numbered } = step;
+      const { collection, numbered, width } = step;
       const isMap = typeof collection.type !== "string" && collection.type.kind === "map";
-      return columns.concat(Array(Number(numbered) + (isMap ? 2 : 1)).fill(isSingle(collection, columns)));
+      return columns
+        .slice(0, width)
+        .concat(Array(Number(numbered) + (isMap ? 2 : 1)).fill(isSingle(collection, columns)));
     }, read);
   }
 
@@ -56,10 +58,8 @@ export function markSingles({ tables, stages }: Pick<Plan, "tables" | "stages">,
     }
     const united = (sides[0] ?? []).map((_, index) => sides.every((columns) => columns[index]));
     if (operator.kind !== "aggregate") {
-      return [
-        ...(operator.kind === "rank" && operator.numbered ? [false] : []),
-        ...singlesAmong(operator.values, united),
-      ];
+      const values = singlesAmong(operator.values, united);
+      return operator.kind === "rank" && operator.numbered === true ? [false, ...values] : values;
     }
     if (operator.half === "second") return united;
     const picks = operator.calls.map((call) => {

@@ -33,7 +33,7 @@ import { lanesOf } from "./lanes.js";
 import { PartialAggregate, regroupStates } from "./partial.js";
 
 /** A row that is picked gets a key, a position and a line, each through several vectors. */
-const PICK_BREADTH = 12;
+const PICK_BREADTH = 20;
 
 const referencesTo = (columns: readonly { type: DataType }[]): Expression[] =>
   columns.map(({ type }, index) => ({ kind: "column", index, name: `_c${index}`, type }));

@@ -29,6 +29,8 @@ import { MAX_PICKS, pickResults, tooManyPicks } from "./pick-results.js";
 
 /** A line frames up to three spellings of what JSON will spell once. */
 const MAX_LINE_BYTES = 4 * MAX_RECORD_BYTES;
+/** In a state. Where picks are smaller, a merge takes more rounds. */
+const USUAL_PICK_BYTES = 16;
 
 /**
  * The aggregates that keep some of a group's rows, from `min` to `to_ordered_map`. Each is a top-k within the group: a
@@ -97,8 +99,7 @@ export class Pick implements Accumulator {
 
   merge(ids: Pointer, states: Spans, rows: number, arena: Arena): void {
     const unread = gather(states, SPAN_BYTES, everyRow(rows), arena);
-    // A pick takes at least a byte for each of its three frames.
-    const most = Math.min(Math.floor(kernels.totalLength(states, rows) / 3) + 1, MAX_BATCH_ROWS);
+    const most = Math.min(Math.floor(kernels.totalLength(states, rows) / USUAL_PICK_BYTES) + 1, MAX_BATCH_ROWS);
     const [orders, positions, lines] = takeColumns(3, most, arena);
     const columns = pointerList([orders, positions, lines], arena);
     const owners = arena.take(4 * most);
