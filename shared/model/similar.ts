@@ -95,6 +95,15 @@ export interface SearchSpec {
   cells: [side: "query" | "item", part: "ids" | "values"][];
 }
 
+const MAX_POINT_DIMENSION = 8;
+
+/** Whether the vectors are so short that a k-d tree leads each query to a small share of the items. */
+export function arePoints({ form, measure, highestFirst }: SearchSpec, dimension: number): boolean {
+  if (form !== "dense" || dimension > MAX_POINT_DIMENSION) return false;
+  if (measure.metric === "manhattan") return highestFirst !== isDistance(measure);
+  return measure.metric !== "jaccard" && measure.metric !== "hamming";
+}
+
 export type SimilarSpec = PrepareSpec | SearchSpec;
 
 /** The partitions that tell a preparing task's runs apart. */

@@ -1,11 +1,12 @@
 import { Arena, Scope } from "../../kernels/arena.js";
 import type { Pointer } from "../../kernels/heap.js";
 import { MetricCode, Part } from "../../kernels/similar/layout.js";
-import { isDistance, isText, METRICS, type SearchSpec } from "../../model/similar.js";
+import { arePoints, isDistance, isText, METRICS, type SearchSpec } from "../../model/similar.js";
 import type { MapTask } from "../../model/task.js";
 import type { Selection } from "../batch/vector.js";
 import { GroupTable } from "../keys/group-table.js";
 import type { TaskContext } from "../operator.js";
+import { CoarseSearcher } from "./dense/coarse.js";
 import { DenseSearcher } from "./dense/searcher.js";
 import { type Groups, groupBy, membersOf } from "./group-by.js";
 import { InvertedIndex } from "./inverted-index.js";
@@ -124,7 +125,10 @@ export class ItemTile {
     const { items } = pool;
     const { vocabulary, metric } = this;
     if (queries < MIN_SCREENED_QUERIES || items.count < MIN_SCREENED_ITEMS) return undefined;
-    if (!vocabulary) return metric <= MetricCode.Euclid ? new DenseSearcher(pool, queries) : undefined;
+    if (!vocabulary) {
+      const isSketched = metric <= MetricCode.Euclid || arePoints(this.spec, this.length);
+      return isSketched ? new DenseSearcher(pool, queries) : new CoarseSearcher(pool);
+    }
     // An index has an entry for every feature of the tile, which a small block cannot pay for.
     if (16 * queries * items.count < vocabulary.itemFeatures) return undefined;
     return new InvertedIndex(pool, vocabulary.itemFeatures, metric <= MetricCode.Dot ? 0 : this.direction);

@@ -1,5 +1,5 @@
 import { Arena, Region, Scope } from "../../kernels/arena.js";
-import type { SearchSpec, Tile } from "../../model/similar.js";
+import { arePoints, type SearchSpec, type Tile } from "../../model/similar.js";
 import type { MapTask } from "../../model/task.js";
 import type { TaskContext } from "../operator.js";
 import { SortBuffer } from "../shuffle/sort-buffer.js";
@@ -19,6 +19,8 @@ const NEIGHBOURS_SHARE = 0.05;
 
 /** Enough to share the cost of fetching each item, and few enough that their own sketches stay in the cache. */
 const MAX_QUERIES_AT_ONCE = 8192;
+/** A point meets few leaves, so it takes more of them to share that cost. */
+const MAX_POINTS_AT_ONCE = 1 << 17;
 
 /**
  * One map task of a search: the best k of a tile's items for each of its queries. Where either side is too large for
@@ -90,8 +92,9 @@ export class TileSearch {
       await items.vocabulary?.readQueries(queries, context);
       const exclude = await readExclusions(spec, queries, items, arena, context);
       const groups = items.groupQueries(queries, arena);
-      const most = Math.min(MAX_QUERIES_AT_ONCE, (NEIGHBOURS_SHARE * context.memoryBytes) / simd.queryBytes(limit));
-      const list = arena.take(4 * MAX_QUERIES_AT_ONCE);
+      const atOnce = arePoints(spec, tile.dimension) ? MAX_POINTS_AT_ONCE : MAX_QUERIES_AT_ONCE;
+      const most = Math.min(atOnce, (NEIGHBOURS_SHARE * context.memoryBytes) / simd.queryBytes(limit));
+      const list = arena.take(4 * Math.min(atOnce, queries.count));
 
       for (let group = 0; group + 1 < groups.starts.length; group++) {
         const own = membersOf(groups, group);

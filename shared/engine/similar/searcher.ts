@@ -1,6 +1,7 @@
 import type { Disposable } from "../../kernels/arena.js";
 import type { Pointer } from "../../kernels/heap.js";
 import type { MetricCode } from "../../kernels/similar/layout.js";
+import { KIB } from "../../model/limits.js";
 import type { Selection } from "../batch/vector.js";
 import { simd } from "./kernels.js";
 
@@ -29,18 +30,29 @@ export const slice = ({ rows, count }: Selection, first: number, most = count): 
   count: Math.min(most, count - first),
 });
 
-const SCAN_QUERIES = 64;
-const SCAN_COMPONENTS = 1 << 15;
+const PATCH_QUERIES = 64;
+const PATCH_ITEM_BYTES = 32 * KIB;
 
-/** Scores every pair, a cacheful of items at a time. */
-export async function scan({ search, items, length }: Pool, queries: Selection, breathe: Breathe): Promise<void> {
-  const step = Math.ceil(SCAN_COMPONENTS / (length || 16));
+/** Pairs all queries with all items, in patches whose items stay in the first-level cache. */
+export async function eachPatch(
+  queries: Selection,
+  items: Selection,
+  itemBytes: number,
+  breathe: Breathe,
+  visit: (queries: Selection, items: Selection) => void,
+): Promise<void> {
+  const step = Math.max(16, Math.floor(PATCH_ITEM_BYTES / itemBytes));
   for (let item = 0; item < items.count; item += step) {
-    const some = slice(items, item, step);
-    for (let query = 0; query < queries.count; query += SCAN_QUERIES) {
-      const { rows, count } = slice(queries, query, SCAN_QUERIES);
-      simd.scan(search, rows, count, some.rows, some.count);
+    for (let query = 0; query < queries.count; query += PATCH_QUERIES) {
+      visit(slice(queries, query, PATCH_QUERIES), slice(items, item, step));
       await breathe();
     }
   }
+}
+
+/** Scores every pair. */
+export function scan({ search, items, length }: Pool, queries: Selection, breathe: Breathe): Promise<void> {
+  return eachPatch(queries, items, 4 * (length || 16), breathe, (asking, some) =>
+    simd.scan(search, asking.rows, asking.count, some.rows, some.count),
+  );
 }

@@ -4,12 +4,14 @@
  * A whole leaf is passed over by its box. In the terms of sketch.kernel.ts,
  *   gain = −‖v_q − v_x‖²/2 + lift_q + lift_x, where lift = offset + ‖v‖²/2,
  * and ‖v_q − v_x‖ ≥ ‖h_q − h_x‖, which is at least the query's distance from the box, less both errors.
- * Within a leaf that passes, each pair is tested by the bound of step 4 there.
+ * The same holds for a box around several leaves. Within a leaf that passes, each pair is tested by the bound of step 4.
+ *
+ * The nearest items by manhattan are screened as if by euclid, which is never the greater distance.
  */
-import { intAt, setInt } from "../core/bytes";
-import { BOX_AXES, LEAF_ITEMS, NARROW_RUN } from "./layout";
+import { byteAt, intAt, setInt } from "../core/bytes";
+import { BOX_AXES, LEAF_ITEMS, MetricCode, NARROW_RUN } from "./layout";
 import { packPanel } from "./product.kernel";
-import { listed } from "./row";
+import { listed, Row, rowAt } from "./row";
 import { offerDense } from "./score.kernel";
 import { Query, Search } from "./search.kernel";
 import { losesInSingles } from "./singles";
@@ -17,9 +19,9 @@ import { codeAt, leadOf, Sketch, setSingle, singleAt } from "./sketch";
 import { SINGLE_ERROR, TINY } from "./sketch.kernel";
 import { sumSingles } from "./sums";
 
-/** Followed by the box's corners, by four arrays with an element for each item, and by the panel of their codes. */
+/** Followed by its corners. A leaf is its box, four arrays with an element for each item, and the panel of their codes. */
 @unmanaged
-export class Leaf {
+export class Box {
   /** The most of any item. */
   lift: f64;
   error: f64;
@@ -35,8 +37,15 @@ const OFFSETS = SLACKS + 4 * LEAF_ITEMS;
 const ITEMS = OFFSETS + 4 * LEAF_ITEMS;
 const PANEL = ITEMS + 4 * LEAF_ITEMS;
 
+const ROW_BYTES = 4 * LEAF_ITEMS;
+const CACHE_LINE_BYTES = 64;
+
 /** What makes a query's narrow code unsigned. */
 const NARROW_SHIFT = 64;
+
+export function boxBytes(): i32 {
+  return SCALES;
+}
 
 export function panelOffset(): i32 {
   return PANEL;
@@ -77,12 +86,30 @@ export function shiftCodes(list: usize, count: i32, length: i32): void {
   }
 }
 
-export function packLeaf(list: usize, count: i32, length: i32, isNarrow: bool, leaf: Leaf): void {
+/** Makes a box hold another with these corners, and if `isFirst` only that. @inline */
+function widen(box: Box, isFirst: bool, low: usize, high: usize, lift: f64, error: f64): void {
+  box.lift = isFirst ? lift : max(box.lift, lift);
+  box.error = isFirst ? error : max(box.error, error);
+  for (let at = 0; at < 4 * BOX_AXES; at += 16) {
+    const to = changetype<usize>(box) + at;
+    v128.store(to, isFirst ? v128.load(low + at) : f32x4.pmin(v128.load(low + at), v128.load(to, LOW)), LOW);
+    v128.store(to, isFirst ? v128.load(high + at) : f32x4.pmax(v128.load(high + at), v128.load(to, HIGH)), HIGH);
+  }
+}
+
+/** Writes a box around each `fanOut` of the given ones. */
+export function encloseBoxes(from: usize, stride: i32, count: i32, fanOut: i32, to: usize): void {
+  for (let index = 0; index < count; index++, from += stride) {
+    const inner = changetype<Box>(from);
+    const outer = changetype<Box>(to + (index / fanOut) * boxBytes());
+    widen(outer, index % fanOut == 0, from + LOW, from + HIGH, inner.lift, inner.error);
+  }
+}
+
+export function packLeaf(list: usize, count: i32, length: i32, isNarrow: bool, leaf: Box): void {
   const start = changetype<usize>(leaf);
   if (isNarrow) packNarrowPanel(list, count, length, start + PANEL);
   else packPanel(list, count, LEAF_ITEMS, length, start + PANEL, start + SCALES);
-  leaf.lift = -Infinity;
-  leaf.error = 0;
   for (let place = 0; place < LEAF_ITEMS; place++) {
     const sketch = listed<Sketch>(list, min(place, count - 1));
     setSingle(start + SCALES, place, sketch.scale);
@@ -90,26 +117,27 @@ export function packLeaf(list: usize, count: i32, length: i32, isNarrow: bool, l
     // NaN reaches no floor, which keeps a short leaf's spare places out.
     setSingle(start + OFFSETS, place, place < count ? f32(sketch.offset) : NaN);
     setInt(start + ITEMS, place, sketch.owner);
-    leaf.lift = max(leaf.lift, sketch.offset + (0.5 + SINGLE_ERROR) * sketch.squaredNorm);
-    leaf.error = max(leaf.error, sketch.error);
-    for (let at = 0; at < 4 * BOX_AXES; at += 16) {
-      const lead = v128.load(leadOf(sketch) + at);
-      v128.store(start + at, place ? f32x4.pmin(lead, v128.load(start + at, LOW)) : lead, LOW);
-      v128.store(start + at, place ? f32x4.pmax(lead, v128.load(start + at, HIGH)) : lead, HIGH);
-    }
+    const lift = sketch.offset + (0.5 + SINGLE_ERROR) * sketch.squaredNorm;
+    widen(leaf, place == 0, leadOf(sketch), leadOf(sketch), lift, sketch.error);
   }
 }
 
+/** In terms of the gain that sketches bound. @inline */
+function floorFor(search: Search, sketch: Sketch): f64 {
+  const floor = changetype<Query>(sketch.owner).floor;
+  return search.metric == MetricCode.Manhattan ? -0.5 * floor * floor : floor;
+}
+
 /** The squared distance from the box, along four axes. @inline */
-function squaredGaps(leaf: usize, lead: usize, at: i32): v128 {
+function squaredGaps(box: Box, lead: usize, at: i32): v128 {
+  const corners = changetype<usize>(box) + at;
   const point = v128.load(lead + at);
-  const gaps = f32x4.sub(point, f32x4.pmin(f32x4.pmax(point, v128.load(leaf + at, LOW)), v128.load(leaf + at, HIGH)));
+  const gaps = f32x4.sub(point, f32x4.pmin(f32x4.pmax(point, v128.load(corners, LOW)), v128.load(corners, HIGH)));
   return f32x4.mul(gaps, gaps);
 }
 
-/** Lists the queries that a leaf's box does not rule out, and returns their count. */
-export function nearQueries(leaf: Leaf, list: usize, count: i32, to: usize): i32 {
-  const box = changetype<usize>(leaf);
+/** Lists the queries that a box does not rule out, and returns their count. */
+export function nearQueries(search: Search, box: Box, list: usize, count: i32, to: usize): i32 {
   let kept = 0;
   for (let place = 0; place < count; place++) {
     const sketch = listed<Sketch>(list, place);
@@ -117,9 +145,9 @@ export function nearQueries(leaf: Leaf, list: usize, count: i32, to: usize): i32
     const front = f32x4.add(squaredGaps(box, lead, 0), squaredGaps(box, lead, 16));
     const back = f32x4.add(squaredGaps(box, lead, 32), squaredGaps(box, lead, 48));
     const squaredDistance = f64(sumSingles(f32x4.add(front, back)));
-    const room = 2 * (leaf.lift + sketch.offset - changetype<Query>(sketch.owner).floor) + sketch.squaredNorm;
+    const room = 2 * (box.lift + sketch.offset - floorFor(search, sketch)) + sketch.squaredNorm;
     // With no room the root is NaN, and the comparison fails as it should.
-    const reach = sqrt(room) + leaf.error + f64(sketch.error);
+    const reach = sqrt(room) + box.error + f64(sketch.error);
     setInt(to, kept, changetype<i32>(sketch));
     kept += i32(squaredDistance * (1 - 2 * SINGLE_ERROR) <= reach * reach);
   }
@@ -127,46 +155,76 @@ export function nearQueries(leaf: Leaf, list: usize, count: i32, to: usize): i32
 }
 
 /** What the bounds, which leave out the query's offset, must reach. @inline */
-function leastBound(sketch: Sketch): f32 {
-  const least = changetype<Query>(sketch.owner).floor - sketch.offset;
+function leastBound(search: Search, sketch: Sketch): f32 {
+  const least = floorFor(search, sketch) - sketch.offset;
   return f32(least - SINGLE_ERROR * abs(least) - TINY);
 }
 
 /** Replaces four products by their bounds, and compares those with `least`. @inline */
-function reaches(products: usize, items: usize, at: usize, scale: v128, slack: v128, least: v128): v128 {
-  const product = f32x4.mul(f32x4.convert_i32x4_s(v128.load(products + at)), v128.load(items + at, SCALES));
-  const margin = f32x4.add(f32x4.mul(v128.load(items + at, SLACKS), slack), v128.load(items + at, OFFSETS));
+function reaches(products: usize, leaf: usize, at: usize, scale: v128, slack: v128, least: v128): v128 {
+  const product = f32x4.mul(f32x4.convert_i32x4_s(v128.load(products + at)), v128.load(leaf + at, SCALES));
+  const margin = f32x4.add(f32x4.mul(v128.load(leaf + at, SLACKS), slack), v128.load(leaf + at, OFFSETS));
   const bound = f32x4.add(f32x4.mul(product, scale), margin);
   v128.store(products + at, bound);
   return f32x4.ge(bound, least);
 }
 
-/** Scores the pairs whose bounds reach their query's floor. `products` has a row of LEAF_ITEMS for each listed query. */
-export function sift(search: Search, leaf: Leaf, list: usize, count: i32, products: usize): void {
-  const items = changetype<usize>(leaf);
-  for (let place = 0; place < count; place++, products += 4 * LEAF_ITEMS) {
+/** A bit for each item whose bound reaches the query's floor. @inline */
+function survivorsOf(search: Search, leaf: usize, sketch: Sketch, products: usize): u64 {
+  const scale = f32x4.splat(sketch.scale);
+  const slack = f32x4.splat(sketch.slack);
+  const least = f32x4.splat(leastBound(search, sketch));
+  let survivors: u64 = 0;
+  for (let at: usize = 0; at < usize(ROW_BYTES); at += 64) {
+    const low = i16x8.narrow_i32x4_s(
+      reaches(products, leaf, at, scale, slack, least),
+      reaches(products, leaf, at + 16, scale, slack, least),
+    );
+    const high = i16x8.narrow_i32x4_s(
+      reaches(products, leaf, at + 32, scale, slack, least),
+      reaches(products, leaf, at + 48, scale, slack, least),
+    );
+    survivors |= u64(i8x16.bitmask(i8x16.narrow_i16x8_s(low, high))) << u64(at >> 2);
+  }
+  return survivors;
+}
+
+/** Reads a byte of each of a vector's cache lines. @inline */
+function touch(search: Search, row: Row): i32 {
+  const end = row.vector + search.length * row.shape;
+  let sum = byteAt(end - 1);
+  for (let at = row.vector; at < end; at += CACHE_LINE_BYTES) sum += byteAt(at);
+  return sum;
+}
+
+/**
+ * Scores the pairs whose bounds reach their query's floor. `products` has a row of LEAF_ITEMS for each listed query, and
+ * `masks` has room for 8 bytes each. All the survivors' vectors are fetched first, so that their cache misses overlap.
+ */
+export function sift(search: Search, leaf: usize, list: usize, count: i32, products: usize, masks: usize): void {
+  let wanted: u64 = 0;
+  for (let place = 0; place < count; place++) {
+    const survivors = survivorsOf(search, leaf, listed<Sketch>(list, place), products + place * ROW_BYTES);
+    store<u64>(masks + (place << 3), survivors);
+    wanted |= survivors;
+  }
+  if (!wanted) return;
+  let touched = 0;
+  for (; wanted; wanted &= wanted - 1)
+    touched += touch(search, rowAt(search.items, intAt(leaf + ITEMS, i32(ctz(wanted)))));
+  for (let place = 0; place < count; place++) {
+    if (load<u64>(masks + (place << 3)))
+      touched += touch(search, changetype<Query>(listed<Sketch>(list, place).owner).row);
+  }
+  search.touched = touched;
+  for (let place = 0; place < count; place++, products += ROW_BYTES) {
     const sketch = listed<Sketch>(list, place);
-    const scale = f32x4.splat(sketch.scale);
-    const slack = f32x4.splat(sketch.slack);
-    const least = f32x4.splat(leastBound(sketch));
-    let survivors: u64 = 0;
-    for (let at: usize = 0; at < 4 * LEAF_ITEMS; at += 64) {
-      const low = i16x8.narrow_i32x4_s(
-        reaches(products, items, at, scale, slack, least),
-        reaches(products, items, at + 16, scale, slack, least),
-      );
-      const high = i16x8.narrow_i32x4_s(
-        reaches(products, items, at + 32, scale, slack, least),
-        reaches(products, items, at + 48, scale, slack, least),
-      );
-      survivors |= u64(i8x16.bitmask(i8x16.narrow_i16x8_s(low, high))) << u64(at >> 2);
-    }
-    for (; survivors; survivors &= survivors - 1) {
+    for (let survivors = load<u64>(masks + (place << 3)); survivors; survivors &= survivors - 1) {
       const column = i32(ctz(survivors));
-      if (singleAt(products, column) < leastBound(sketch)) continue;
+      if (singleAt(products, column) < leastBound(search, sketch)) continue;
       search.pairsSifted++;
       const query = changetype<Query>(sketch.owner);
-      const item = intAt(items + ITEMS, column);
+      const item = intAt(leaf + ITEMS, column);
       if (!losesInSingles(search, query, item)) offerDense(search, query, item);
     }
   }

@@ -51,8 +51,6 @@ class Walk {
   met: usize;
   bounds: usize;
   candidates: usize;
-  /** Only keeps the reads that warm the cache from being optimised away. */
-  touched: i32;
   metCount: i32;
   terms: i32;
   size: f64;
@@ -166,7 +164,7 @@ function judge(walk: Walk, count: i32): void {
     const length = row.shape * ENTRY_BYTES;
     touched += byteAt(row.vector) + byteAt(row.vector + (length >> 1)) + byteAt(row.vector + length) + row.twin;
   }
-  walk.touched = touched;
+  walk.search.touched = touched;
   for (let index = 0; index < count; index++) {
     const place = intAt(walk.candidates, index);
     if (!(doubleAt(walk.bounds, place) + walk.error >= walk.query.floor)) continue;

@@ -35,6 +35,8 @@ export class Search {
   /** For each sparse feature, the current query's weight and a flag. Both are clear between queries. */
   weights: usize;
   flags: usize;
+  /** Only keeps the reads that warm the cache from being optimised away. */
+  touched: i32;
   isInverted: bool;
   isSelfJoin: bool;
 

@@ -20,8 +20,9 @@
  */
 import { setInt } from "../core/bytes";
 import { BOX_AXES, Element, MetricCode, NARROW_RUN } from "./layout";
-import { listed, Row, rowAt } from "./row";
-import { Query, Search, SUM_ERROR } from "./search.kernel";
+import { rowOf } from "./owner";
+import { listed, rowAt } from "./row";
+import { Search, SUM_ERROR } from "./search.kernel";
 import { leadOf, SKETCH_BYTES, Sketch } from "./sketch";
 import { floatSum, loadPair, singleSum, sumDoubles, sumSingles } from "./sums";
 
@@ -83,7 +84,7 @@ export function centreAll(
   for (let index = 0; index < count; index++, to += length << 2) {
     const sketch = listed<Sketch>(list, index);
     sketch.owner = load<i32>(owners + (index << 2));
-    const row: Row = areQueries ? changetype<Query>(sketch.owner).row : rowAt(search.items, sketch.owner);
+    const row = rowOf(search, sketch.owner, areQueries);
     const norm = sqrt(row.squaredNorm);
     const factor = !isCosine ? 1 : norm > 0 ? 1 / norm : 0;
     if (row.shape == Element.Byte) centre<u8>(row.vector, factor, mean, sign, length, sketch, to);
@@ -91,7 +92,7 @@ export function centreAll(
     else centre<f64>(row.vector, factor, mean, sign, length, sketch, to);
 
     // An offset errs high: an item's by its rounding to float32, and a query's by that of all the float64 sums.
-    const isEuclid = search.metric == MetricCode.Euclid;
+    const isEuclid = search.metric >= MetricCode.Euclid;
     const offset = isEuclid ? -0.5 * sketch.squaredNorm : sketch.offset + (areQueries ? squaredMean : 0);
     const terms = isEuclid
       ? sketch.squaredNorm

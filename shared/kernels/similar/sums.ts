@@ -71,7 +71,7 @@ function byteTerms(a: v128, b: v128, metric: MetricCode, ones: v128, low: v128):
 }
 
 /** Sums of bytes are integers that a double holds exactly, so their order is free. MAX_DIMENSION keeps them in 32 bits. @inline */
-function byteLoop(a: usize, b: usize, length: i32, metric: MetricCode): f64 {
+export function byteLoop(a: usize, b: usize, length: i32, metric: MetricCode): f64 {
   // Made from a variable, since V8 would rebuild a literal on every turn.
   const one = i32(length > 0);
   const ones = i8x16.splat(i8(one));

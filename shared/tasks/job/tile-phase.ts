@@ -4,6 +4,7 @@ import { MIB } from "../../model/limits.js";
 import type { Stage } from "../../model/plan.js";
 import type { Run } from "../../model/run.js";
 import {
+  arePoints,
   FREQUENCIES,
   type Prepared,
   type PrepareSpec,
@@ -25,6 +26,8 @@ const MAX_TILE_ROWS = 500_000;
 const WORK_PER_BYTE = 256;
 /** Several seconds of work at worst, which is what a lost task costs. */
 const MAX_TASK_WORK = 2 ** 39;
+/** Among points, a query costs about as much as searching this many bytes of items, however many there are. */
+const POINT_BYTES_MET = MIB;
 /** Neither work nor a small split size cuts a side into more parts than this. */
 const MAX_PARTS = 256;
 const MAX_PARTS_BY_SPLIT_SIZE = 8;
@@ -111,12 +114,14 @@ function searchPhase(index: number, stage: Stage, ledger: Ledger): MapPhase | un
   const [queries, items] = [queryStage, itemStage].map(sideOf);
   if (queries.rows === 0 || items.rows === 0) return { maps: [], partitions: 1, notes: [] };
 
-  const [queryParts, itemParts] = shapeOf(queries, items, queries.rows * items.bytes, ledger);
+  // Dense items show no dimension if all are NULL, and then any will do.
+  const dimension = dimensionOf(itemStage.maps) ?? Number(spec.form === "dense");
+  const bytesMet = arePoints(spec, dimension) ? Math.min(items.bytes, POINT_BYTES_MET) : items.bytes;
+  const [queryParts, itemParts] = shapeOf(queries, items, queries.rows * bytesMet, ledger);
   const querySplits = cutSplits(queries.extents, queries.bytes / queryParts);
   const itemSplits = cutSplits(items.extents, items.bytes / itemParts);
   const common = {
-    // Dense items show no dimension if all are NULL, and then any will do.
-    dimension: dimensionOf(itemStage.maps) ?? Number(spec.form === "dense"),
+    dimension,
     documents: items.rows,
     frequencies: wholeRuns(itemStage.output.runs.filter((run) => run.partition === FREQUENCIES)),
     exclusions: wholeRuns(pairStage?.output.runs ?? []),

@@ -1,0 +1,7 @@
+import { Row, rowAt } from "./row";
+import { Query, Search } from "./search.kernel";
+
+/** What a code is made for: the address of a query, or the number of an item. @inline */
+export function rowOf(search: Search, owner: i32, isQuery: bool): Row {
+  return isQuery ? changetype<Query>(owner).row : rowAt(search.items, owner);
+}
