@@ -27,6 +27,14 @@ const DENSE = {
   gaussian: (random, size) => () => times(size, () => gaussian(random)),
   singles: (random, size) => () => times(size, () => Math.fround(gaussian(random))),
   bytes: (random, size) => () => times(size, () => Math.floor(random() ** 3 * 256)),
+  "two values": (random, size) => {
+    const values = pick(random, [
+      [0, 1],
+      [-1, 1],
+    ]);
+    const share = pick(random, [0.02, 0.3]);
+    return () => times(size, () => values[Number(random() < share)]);
+  },
   "ties and zeros": (random, size) => () => times(size, (index) => (index < 3 ? pick(random, [-1, 0, 0, 1]) : 0)),
   "far from the origin": (random, size) => () => times(size, () => 1e9 + gaussian(random)),
   "uneven norms": (random, size) => () => {
@@ -166,6 +174,47 @@ describe("inputs large enough for principal axes", () => {
       bruteForce(260, 2100, score, { metric, k, allows: checked }),
     );
     expect(report.pairsScored).toBeLessThan(mostScored * 260 * 2100);
+  });
+});
+
+test.each([
+  ["euclid", 3, 0.01],
+  ["manhattan", 3, 0.01],
+  ["cosine", 3, 0.02],
+  ["euclid", -3, 0.1],
+])("points under several levels of boxes: %s, k=%i", async (metric, k, mostScored) => {
+  const make = DENSE.singles(seeded(metric.length), 3);
+  const [queries, items] = [times(40, make), times(9000, make)];
+  const { rows, report } = await search({ "q.npy": npyOf(queries), "i.npy": npyOf(items) }, { metric, k });
+  const score = (query, item) => denseScore({ metric }, queries[query], items[item]);
+  expect(rows).toEqual(bruteForce(40, 9000, score, { metric, k }));
+  expect(report.pairsScored).toBeLessThan(mostScored * 40 * 9000);
+});
+
+describe("a few queries, which shortlist the items as those are prepared", () => {
+  const files = (queries, items) => ({ "q.npy": npyOf(queries), "i.npy": npyOf(items) });
+
+  test.each(METRICS)("%s", async (metric) => {
+    const random = seeded(metric.length);
+    for (const [kind, layout] of [
+      ["singles", { k: 4 }],
+      ["ties and zeros", { k: pick(random, [5, -5]), splitSize: 300_000 }],
+    ]) {
+      const make = DENSE[kind](random, 261);
+      const [queries, items] = [times(3, make), times(600, make)];
+      const { rows, report } = await search(files(queries, items), { metric, ...layout });
+      const score = (query, item) => denseScore({ metric }, queries[query], items[item]);
+      expect(rows).toEqual(bruteForce(3, 600, score, { metric, k: layout.k }));
+      expect(report.stages[0].rowsWritten).toBeLessThan(350);
+    }
+  });
+
+  test("a vector of another dimension is still found", async () => {
+    const line = (size) => `"[${times(size, () => 0.123456789)}]"\n`;
+    const items = `v\n${line(50).repeat(2000)}${line(3)}${line(50)}`;
+    const run = (query) => search({ "q.csv": `v\n${query}`, "i.csv": items }, { vector: "v", splitSize: 500_000 });
+    await expect(run(line(50))).rejects.toThrow(/i\.csv:2002.*3 components, but the first item has 50/);
+    await expect(run(line(3))).rejects.toThrow("3 components, but the first item has 50");
   });
 });
 

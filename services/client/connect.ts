@@ -1,7 +1,8 @@
 import type { ClusterStatus, JobDetail, JobStateName, JobSummary } from "../../shared/cluster/views.js";
 import type { Input, OutputOptions, Row, RunOptions } from "../../shared/model/options.js";
+import type { SimilarOptions } from "../../shared/model/similar.js";
 import type { JobResult } from "../library/job.js";
-import { type SimilarOptions, similar } from "../library/similar.js";
+import { itemsAndOptions, similar } from "../library/similar.js";
 import { sql } from "../library/sql.js";
 import { top } from "../library/top.js";
 import type { Watching } from "./remote-job.js";
@@ -36,10 +37,8 @@ export function connect(url: string, options: ConnectOptions = {}): Cluster {
   return {
     top: (input, own) => top(input, { ...defaults, ...own }),
     similar(queries: Input, second?: Input | SimilarOptions, third?: SimilarOptions) {
-      const hasItems =
-        second === undefined || Symbol.iterator in Object(second) || Symbol.asyncIterator in Object(second);
-      if (hasItems) return similar(queries, second as Input | undefined, { ...defaults, ...third });
-      return similar(queries, { ...defaults, ...(second as SimilarOptions) });
+      const [items, own] = itemsAndOptions(second, third);
+      return similar(queries, items, { ...defaults, ...own });
     },
     sql: (script, own) => sql(script, { ...defaults, ...own }),
     jobs: {

@@ -110,6 +110,20 @@ export type SimilarSpec = PrepareSpec | SearchSpec;
 export const RECORDS = 0;
 export const FREQUENCIES = 1;
 
+/** Dense queries that are so few that the tasks which prepare the items can score them too. */
+export interface FewQueries {
+  spec: SearchSpec;
+  pieces: RecordPiece[];
+  dimension: number;
+}
+
+/** What a preparing task is given. */
+export interface Preparing {
+  /** That of the first item, for a task that runs again to find the rows with another. */
+  dimension?: number;
+  queries?: FewQueries;
+}
+
 /** What a preparing task reports. */
 export interface Prepared {
   /** The row numbers that it used, which bad vectors take too. */

@@ -1,7 +1,7 @@
 import { Arena, Scope } from "../../kernels/arena.js";
 import type { Pointer } from "../../kernels/heap.js";
 import { MetricCode, Part } from "../../kernels/similar/layout.js";
-import { arePoints, isDistance, isText, METRICS, type SearchSpec } from "../../model/similar.js";
+import { arePoints, isText, METRICS, type SearchSpec } from "../../model/similar.js";
 import type { MapTask } from "../../model/task.js";
 import type { Selection } from "../batch/vector.js";
 import { GroupTable } from "../keys/group-table.js";
@@ -12,7 +12,7 @@ import { type Groups, groupBy, membersOf } from "./group-by.js";
 import { InvertedIndex } from "./inverted-index.js";
 import { intsAt, simd, takeCleared } from "./kernels.js";
 import type { RowSet } from "./row-set.js";
-import { type Breathe, type Pool, type Searcher, scan } from "./searcher.js";
+import { type Breathe, directionOf, type Pool, type Searcher, scan, startSearch } from "./searcher.js";
 import { Vocabulary } from "./vocabulary.js";
 
 /** With fewer of either, scoring every pair is quicker than preparing not to. */
@@ -29,7 +29,6 @@ export class ItemTile {
   readonly vocabulary: Vocabulary | undefined;
   private readonly scope = new Scope();
   private readonly metric: MetricCode;
-  private readonly direction: number;
   private readonly blockKeys = this.scope.own(new GroupTable());
   private readonly searchers = new Map<number, Searcher>();
   private blocks: Groups = { members: 0, starts: new Int32Array(3) };
@@ -41,25 +40,11 @@ export class ItemTile {
     private readonly spec: SearchSpec,
     private readonly length: number,
   ) {
-    const { measure, highestFirst, threshold, isSelfJoin, form } = spec;
-    const sense = isDistance(measure) ? -1 : 1;
+    const { measure, form } = spec;
     this.scope.own(rows);
     this.metric = METRICS.indexOf(measure.metric);
-    this.direction = highestFirst ? sense : -sense;
     this.limit = Math.min(spec.limit, rows.count);
-    this.search = rows.arena.take(simd.searchBytes());
-    simd.startSearch(
-      this.search,
-      this.metric,
-      measure.isInverted ?? false,
-      sense,
-      this.direction,
-      threshold === undefined ? Number.NEGATIVE_INFINITY : sense * threshold,
-      isSelfJoin,
-      this.limit,
-      length,
-      rows.start,
-    );
+    this.search = startSearch(spec, this.limit, length, rows.start, rows.arena);
     if (form !== "dense") this.vocabulary = this.scope.own(new Vocabulary(this.search, isText(form)));
   }
 
@@ -131,6 +116,6 @@ export class ItemTile {
     }
     // An index has an entry for every feature of the tile, which a small block cannot pay for.
     if (16 * queries * items.count < vocabulary.itemFeatures) return undefined;
-    return new InvertedIndex(pool, vocabulary.itemFeatures, metric <= MetricCode.Dot ? 0 : this.direction);
+    return new InvertedIndex(pool, vocabulary.itemFeatures, metric <= MetricCode.Dot ? 0 : directionOf(this.spec));
   }
 }

@@ -2,12 +2,12 @@ import { Arena } from "../../kernels/arena.js";
 import { EVERY_ROW, type Pointer } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
 import type { Expression } from "../../model/expression.js";
-import { isText, type Prepared, type PrepareSpec, RECORDS } from "../../model/similar.js";
+import { isText, type Prepared, type PrepareSpec, type Preparing, RECORDS } from "../../model/similar.js";
 import type { MapTask } from "../../model/task.js";
 import type { Batch } from "../batch/batch.js";
 import { toSpans } from "../batch/convert.js";
 import { writeLines } from "../batch/lines.js";
-import { gather, type Spans, selectionOf, totalLength } from "../batch/vector.js";
+import { everyRow, gather, type Spans, selectionOf, totalLength } from "../batch/vector.js";
 import { compileExpression } from "../expression/compile.js";
 import type { PartialOperator, TaskContext } from "../operator.js";
 import { compilePayload } from "../payload.js";
@@ -15,6 +15,7 @@ import { DensePacker } from "./dense-packer.js";
 import { FrequencyCounter } from "./frequencies.js";
 import { simd } from "./kernels.js";
 import type { Packed, Packer } from "./packer.js";
+import { Shortlist } from "./shortlist.js";
 import { SparsePacker } from "./sparse-packer.js";
 
 /** Keeps the work on a batch of many columns, or of many short vectors, within the cache. */
@@ -36,7 +37,7 @@ function compileKey(cells: readonly Expression[], context: TaskContext): (batch:
 }
 
 /** Turns rows into binary records (see kernels/similar/row.ts), keyed by their positions. */
-export class Preparation implements PartialOperator {
+class Preparation implements PartialOperator {
   private readonly packer: Packer;
   private readonly block: (batch: Batch) => Spans;
   private readonly id: (batch: Batch) => Spans;
@@ -48,10 +49,12 @@ export class Preparation implements PartialOperator {
   constructor(
     private readonly spec: PrepareSpec,
     private readonly context: TaskContext<MapTask>,
+    private readonly given: Preparing,
+    private readonly shortlist: Shortlist | undefined,
   ) {
     const { form, vector, id, values, block, itemStage } = spec;
     if (form === "dense") {
-      const packer = new DensePacker(spec, context.task.detail as number | undefined, context);
+      const packer = new DensePacker(spec, given.dimension, context);
       this.prepared.dimensions = packer.dimensions;
       this.packer = packer;
     } else this.packer = new SparsePacker(vector[0], form, context);
@@ -84,7 +87,7 @@ export class Preparation implements PartialOperator {
     const { vectors, shapes } = this.packer.pack(all);
     const keys = [this.block(all), this.id(all)];
     const good = this.context.rejects.goodRows(all);
-    const pick = good ? selectionOf(good, arena) : { rows: EVERY_ROW, count: all.rows };
+    const pick = good ? selectionOf(good, arena) : everyRow(all.rows);
     const picked = (from: Pointer, width: 4 | 8): Pointer => from && gather(from, width, pick, arena);
     const batch = all.take(pick);
     const { rows } = batch;
@@ -108,6 +111,14 @@ export class Preparation implements PartialOperator {
     );
     this.prepared.rows += all.rows;
     this.frequencies?.add(packed, rows);
-    await this.context.output.addRows(batch.positions(), lines, rows);
+    // Vectors of another dimension cannot be scored. They will be found bad, or else the queries will.
+    const fits = this.prepared.dimensions.every((own) => own === this.given.queries?.dimension);
+    const kept = (fits && this.shortlist?.select(lines, rows, arena)) || everyRow(rows);
+    await this.context.output.addRows(batch.take(kept).positions(), gather(lines, SPAN_BYTES, kept, arena), kept.count);
   }
+}
+
+export async function startPreparing(spec: PrepareSpec, context: TaskContext<MapTask>): Promise<PartialOperator> {
+  const given = (context.task.detail ?? {}) as Preparing;
+  return new Preparation(spec, context, given, given.queries && (await Shortlist.open(given.queries, context)));
 }

@@ -1,7 +1,8 @@
-import type { Disposable } from "../../kernels/arena.js";
+import type { Arena, Disposable } from "../../kernels/arena.js";
 import type { Pointer } from "../../kernels/heap.js";
 import type { MetricCode } from "../../kernels/similar/layout.js";
 import { KIB } from "../../model/limits.js";
+import { isDistance, METRICS, type SearchSpec } from "../../model/similar.js";
 import type { Selection } from "../batch/vector.js";
 import { simd } from "./kernels.js";
 
@@ -15,6 +16,30 @@ export interface Pool {
   length: number;
   metric: MetricCode;
   limit: number;
+}
+
+/** 1 for the nearest items, and −1 for the farthest. */
+export const directionOf = ({ measure, highestFirst }: SearchSpec): number =>
+  highestFirst === isDistance(measure) ? -1 : 1;
+
+/** Makes the kernels' Search, over an array of Rows. */
+export function startSearch(spec: SearchSpec, limit: number, length: number, items: Pointer, arena: Arena): Pointer {
+  const { measure, threshold, isSelfJoin } = spec;
+  const sense = isDistance(measure) ? -1 : 1;
+  const search = arena.take(simd.searchBytes());
+  simd.startSearch(
+    search,
+    METRICS.indexOf(measure.metric),
+    measure.isInverted ?? false,
+    sense,
+    directionOf(spec),
+    threshold === undefined ? Number.NEGATIVE_INFINITY : sense * threshold,
+    isSelfJoin,
+    limit,
+    length,
+    items,
+  );
+  return search;
 }
 
 export type Breathe = () => Promise<void> | undefined;

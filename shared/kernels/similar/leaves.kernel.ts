@@ -1,25 +1,22 @@
 /**
- * Items in leaves of a k-d tree over their leading coordinates, and the two tests that spare a pair its exact score.
+ * Items in leaves of a k-d tree over their leading coordinates.
  *
  * A whole leaf is passed over by its box. In the terms of sketch.kernel.ts,
  *   gain = −‖v_q − v_x‖²/2 + lift_q + lift_x, where lift = offset + ‖v‖²/2,
  * and ‖v_q − v_x‖ ≥ ‖h_q − h_x‖, which is at least the query's distance from the box, less both errors.
- * The same holds for a box around several leaves. Within a leaf that passes, each pair is tested by the bound of step 4.
- *
- * The nearest items by manhattan are screened as if by euclid, which is never the greater distance.
+ * The same holds for a box around several leaves. A leaf that passes goes on to sift.kernel.ts.
  */
-import { byteAt, intAt, setInt } from "../core/bytes";
-import { BOX_AXES, LEAF_ITEMS, MetricCode, NARROW_RUN } from "./layout";
+import { append, setInt } from "../core/bytes";
+import { BOX_AXES, LEAF_ITEMS, NARROW_RUN } from "./layout";
+import { backOf, FRONT_SLACKS, floorFor, HIGH, ITEMS, LOW, OFFSETS, PANEL, SCALES, SLACKS } from "./leaf";
 import { packPanel } from "./product.kernel";
-import { listed, Row, rowAt } from "./row";
-import { offerDense } from "./score.kernel";
-import { Query, Search } from "./search.kernel";
-import { losesInSingles } from "./singles";
-import { codeAt, leadOf, Sketch, setSingle, singleAt } from "./sketch";
-import { SINGLE_ERROR, TINY } from "./sketch.kernel";
+import { listed } from "./row";
+import { Search } from "./search.kernel";
+import { codeAt, leadOf, Sketch, setSingle } from "./sketch";
+import { SINGLE_ERROR } from "./sketch.kernel";
 import { sumSingles } from "./sums";
 
-/** Followed by its corners. A leaf is its box, four arrays with an element for each item, and the panel of their codes. */
+/** Followed by its corners, as leaf.ts lays them out. */
 @unmanaged
 export class Box {
   /** The most of any item. */
@@ -28,17 +25,6 @@ export class Box {
 
   private constructor() {}
 }
-
-const LOW = 64;
-const HIGH = LOW + 4 * BOX_AXES;
-const SCALES = HIGH + 4 * BOX_AXES;
-const SLACKS = SCALES + 4 * LEAF_ITEMS;
-const OFFSETS = SLACKS + 4 * LEAF_ITEMS;
-const ITEMS = OFFSETS + 4 * LEAF_ITEMS;
-const PANEL = ITEMS + 4 * LEAF_ITEMS;
-
-const ROW_BYTES = 4 * LEAF_ITEMS;
-const CACHE_LINE_BYTES = 64;
 
 /** What makes a query's narrow code unsigned. */
 const NARROW_SHIFT = 64;
@@ -106,26 +92,24 @@ export function encloseBoxes(from: usize, stride: i32, count: i32, fanOut: i32, 
   }
 }
 
-export function packLeaf(list: usize, count: i32, length: i32, isNarrow: bool, leaf: Box): void {
+export function packLeaf(list: usize, count: i32, length: i32, front: i32, isNarrow: bool, leaf: Box): void {
   const start = changetype<usize>(leaf);
+  const backBytes = 2 * (length - front);
+  for (let place = 0; backBytes && place < count; place++)
+    append(backOf(start, place, length, front), listed<Sketch>(list, place).code + 2 * front, backBytes);
   if (isNarrow) packNarrowPanel(list, count, length, start + PANEL);
-  else packPanel(list, count, LEAF_ITEMS, length, start + PANEL, start + SCALES);
+  else packPanel(list, count, LEAF_ITEMS, front, start + PANEL, start + SCALES);
   for (let place = 0; place < LEAF_ITEMS; place++) {
     const sketch = listed<Sketch>(list, min(place, count - 1));
     setSingle(start + SCALES, place, sketch.scale);
     setSingle(start + SLACKS, place, sketch.slack);
+    setSingle(start + FRONT_SLACKS, place, sketch.frontSlack);
     // NaN reaches no floor, which keeps a short leaf's spare places out.
     setSingle(start + OFFSETS, place, place < count ? f32(sketch.offset) : NaN);
     setInt(start + ITEMS, place, sketch.owner);
     const lift = sketch.offset + (0.5 + SINGLE_ERROR) * sketch.squaredNorm;
     widen(leaf, place == 0, leadOf(sketch), leadOf(sketch), lift, sketch.error);
   }
-}
-
-/** In terms of the gain that sketches bound. @inline */
-function floorFor(search: Search, sketch: Sketch): f64 {
-  const floor = changetype<Query>(sketch.owner).floor;
-  return search.metric == MetricCode.Manhattan ? -0.5 * floor * floor : floor;
 }
 
 /** The squared distance from the box, along four axes. @inline */
@@ -152,80 +136,4 @@ export function nearQueries(search: Search, box: Box, list: usize, count: i32, t
     kept += i32(squaredDistance * (1 - 2 * SINGLE_ERROR) <= reach * reach);
   }
   return kept;
-}
-
-/** What the bounds, which leave out the query's offset, must reach. @inline */
-function leastBound(search: Search, sketch: Sketch): f32 {
-  const least = floorFor(search, sketch) - sketch.offset;
-  return f32(least - SINGLE_ERROR * abs(least) - TINY);
-}
-
-/** Replaces four products by their bounds, and compares those with `least`. @inline */
-function reaches(products: usize, leaf: usize, at: usize, scale: v128, slack: v128, least: v128): v128 {
-  const product = f32x4.mul(f32x4.convert_i32x4_s(v128.load(products + at)), v128.load(leaf + at, SCALES));
-  const margin = f32x4.add(f32x4.mul(v128.load(leaf + at, SLACKS), slack), v128.load(leaf + at, OFFSETS));
-  const bound = f32x4.add(f32x4.mul(product, scale), margin);
-  v128.store(products + at, bound);
-  return f32x4.ge(bound, least);
-}
-
-/** A bit for each item whose bound reaches the query's floor. @inline */
-function survivorsOf(search: Search, leaf: usize, sketch: Sketch, products: usize): u64 {
-  const scale = f32x4.splat(sketch.scale);
-  const slack = f32x4.splat(sketch.slack);
-  const least = f32x4.splat(leastBound(search, sketch));
-  let survivors: u64 = 0;
-  for (let at: usize = 0; at < usize(ROW_BYTES); at += 64) {
-    const low = i16x8.narrow_i32x4_s(
-      reaches(products, leaf, at, scale, slack, least),
-      reaches(products, leaf, at + 16, scale, slack, least),
-    );
-    const high = i16x8.narrow_i32x4_s(
-      reaches(products, leaf, at + 32, scale, slack, least),
-      reaches(products, leaf, at + 48, scale, slack, least),
-    );
-    survivors |= u64(i8x16.bitmask(i8x16.narrow_i16x8_s(low, high))) << u64(at >> 2);
-  }
-  return survivors;
-}
-
-/** Reads a byte of each of a vector's cache lines. @inline */
-function touch(search: Search, row: Row): i32 {
-  const end = row.vector + search.length * row.shape;
-  let sum = byteAt(end - 1);
-  for (let at = row.vector; at < end; at += CACHE_LINE_BYTES) sum += byteAt(at);
-  return sum;
-}
-
-/**
- * Scores the pairs whose bounds reach their query's floor. `products` has a row of LEAF_ITEMS for each listed query, and
- * `masks` has room for 8 bytes each. All the survivors' vectors are fetched first, so that their cache misses overlap.
- */
-export function sift(search: Search, leaf: usize, list: usize, count: i32, products: usize, masks: usize): void {
-  let wanted: u64 = 0;
-  for (let place = 0; place < count; place++) {
-    const survivors = survivorsOf(search, leaf, listed<Sketch>(list, place), products + place * ROW_BYTES);
-    store<u64>(masks + (place << 3), survivors);
-    wanted |= survivors;
-  }
-  if (!wanted) return;
-  let touched = 0;
-  for (; wanted; wanted &= wanted - 1)
-    touched += touch(search, rowAt(search.items, intAt(leaf + ITEMS, i32(ctz(wanted)))));
-  for (let place = 0; place < count; place++) {
-    if (load<u64>(masks + (place << 3)))
-      touched += touch(search, changetype<Query>(listed<Sketch>(list, place).owner).row);
-  }
-  search.touched = touched;
-  for (let place = 0; place < count; place++, products += ROW_BYTES) {
-    const sketch = listed<Sketch>(list, place);
-    for (let survivors = load<u64>(masks + (place << 3)); survivors; survivors &= survivors - 1) {
-      const column = i32(ctz(survivors));
-      if (singleAt(products, column) < leastBound(search, sketch)) continue;
-      search.pairsSifted++;
-      const query = changetype<Query>(sketch.owner);
-      const item = intAt(leaf + ITEMS, column);
-      if (!losesInSingles(search, query, item)) offerDense(search, query, item);
-    }
-  }
 }

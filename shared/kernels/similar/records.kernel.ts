@@ -1,9 +1,9 @@
 /** Prepared rows, on their way into blocks and out of them. */
 import { append, commonLength, compareBytes, intAt, mix, setInt, setSpan, spanAt } from "../core/bytes";
-import { Element, ENTRY_BYTES, MetricCode, Part } from "./layout";
+import { ENTRY_BYTES, Part } from "./layout";
 import { unpackSparse } from "./pack.kernel";
+import { bodyOf, openRecord } from "./record";
 import { doubleAt, entryAt, RecordHeader, Row, rowAt } from "./row";
-import { denseSum } from "./sums";
 
 export function headerBytes(): i32 {
   return offsetof<RecordHeader>();
@@ -42,11 +42,6 @@ export function writeRecords(
   }
 }
 
-/** @inline */
-function bodyOf(record: RecordHeader): usize {
-  return changetype<usize>(record) + offsetof<RecordHeader>();
-}
-
 /** Two chains, since one would wait on its multiplications. */
 function hashOf(start: usize, length: i32): u32 {
   const end = start + length;
@@ -66,15 +61,11 @@ export function readRecords(line: usize, positions: usize, count: i32, firstRow:
   for (let index = 0; index < count; index++) {
     const record = changetype<RecordHeader>(line);
     const row = rowAt(rows, index);
-    row.record = record;
-    row.vector = bodyOf(record);
-    row.shape = record.shape;
+    openRecord(record, length, row);
     row.number = firstRow + f64(record.number);
     row.position = spanAt(positions, index).start;
     row.positionBytes = spanAt(positions, index).length;
     row.hash = hashOf(row.vector, record.vectorBytes + record.blockBytes);
-    const isDense = length > 0 && row.shape != Element.None;
-    row.squaredNorm = isDense ? denseSum(row.vector, row.shape, row.vector, row.shape, length, MetricCode.Dot) : NaN;
     shapes += row.shape;
     line = row.vector + record.vectorBytes + record.blockBytes + max(record.idBytes, 0) + record.valueBytes + 1;
   }

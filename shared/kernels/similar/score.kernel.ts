@@ -26,17 +26,18 @@ function sumOf(search: Search, a: Row, b: Row): f64 {
   return denseSum(a.vector, a.shape, b.vector, b.shape, search.length, search.metric);
 }
 
-export function offerDense(search: Search, query: Query, item: i32): void {
+/** Returns what `offer` does. */
+export function offerDense(search: Search, query: Query, item: i32): bool {
   const a = query.row;
   const b = rowAt(search.items, item);
   const sum = sumOf(search, a, b);
   // Most pairs that get this far still lose, and need no root.
   if (search.metric == MetricCode.Euclid && -0.5 * search.direction * sum < query.floor) {
     search.pairsScored++;
-    return;
+    return false;
   }
   const members = search.metric == MetricCode.Jaccard ? sumOf(search, a, a) + sumOf(search, b, b) : 0;
-  offer(search, query, item, finish(search, sum, a, b, members));
+  return offer(search, query, item, finish(search, sum, a, b, members));
 }
 
 /** Spreads a sparse query's weights out by feature, or with a factor of 0 clears them again. */
@@ -81,13 +82,16 @@ export function offerSparse(search: Search, query: Query, item: i32): bool {
   return offer(search, query, item, finish(search, shared + (onlyA + onlyB), a, b, a.shape + b.shape));
 }
 
+/** As `offerDense`, where either vector may be NULL. @inline */
+export function offerAny(search: Search, query: Query, item: i32): bool {
+  const isNull = query.row.shape == Element.None || rowAt(search.items, item).shape == Element.None;
+  return isNull ? offerNull(search, query, item) : offerDense(search, query, item);
+}
+
 function scanDense(search: Search, query: Query, items: usize, count: i32): void {
   for (let index = 0; index < count; index++) {
-    const item = intAt(items, index);
-    if (query.row.shape == Element.None) {
-      if (!offerNull(search, query, item)) return;
-    } else if (rowAt(search.items, item).shape == Element.None) offerNull(search, query, item);
-    else offerDense(search, query, item);
+    // All of a NULL query's pairs tie.
+    if (!offerAny(search, query, intAt(items, index)) && query.row.shape == Element.None) return;
   }
 }
 

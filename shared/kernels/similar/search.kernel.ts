@@ -173,9 +173,9 @@ function isExcluded(search: Search, query: Query, item: Row): bool {
   return search.isSelfJoin && item.number == query.row.number;
 }
 
-/** Items are numbered in the order of their positions. @inline */
+/** Items are numbered in the order of their positions. It has no branch, which a heap would mispredict. @inline */
 function isWorse(neighbour: Neighbour, merit: f64, item: i32): bool {
-  return neighbour.merit < merit || (neighbour.merit == merit && neighbour.item > item);
+  return bool(i32(neighbour.merit < merit) | (i32(neighbour.merit == merit) & i32(neighbour.item > item)));
 }
 
 /** @inline */
@@ -195,7 +195,7 @@ function keep(search: Search, query: Query, merit: f64, item: i32): void {
   } else {
     for (let child = 1; child < query.size; child = 2 * place + 1) {
       const left = neighbourAt(query, child);
-      if (child + 1 < query.size && isWorse(neighbourAt(query, child + 1), left.merit, left.item)) child++;
+      if (child + 1 < query.size) child += i32(isWorse(neighbourAt(query, child + 1), left.merit, left.item));
       const worse = neighbourAt(query, child);
       if (!isWorse(worse, merit, item)) break;
       setNeighbour(query, place, worse.merit, worse.item);

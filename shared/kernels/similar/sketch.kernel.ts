@@ -17,6 +17,9 @@
  *
  * So gain ≤ c_q·c_x + slack_q slack_x + offset_q + offset_x. Errors are measured, not assumed. Float32 arithmetic adds
  * a few times 2⁻²⁴ of each term, which SINGLE_ERROR covers, and TINY covers its underflow.
+ *
+ * The first rows of P are such a matrix too, with no greater error. So the *front* of a code gives a bound of its own,
+ * which is cheaper and looser.
  */
 import { setInt } from "../core/bytes";
 import { BOX_AXES, Element, MetricCode, NARROW_RUN } from "./layout";
@@ -153,24 +156,35 @@ export function encodeAll(values: usize, count: i32, length: i32, isNarrow: bool
   }
 }
 
+/** t², for the first `length` coordinates of a projection. @inline */
+function squaredTail(sketch: Sketch, head: usize, length: i32, headError: f64): f64 {
+  const least = max(0, sqrt(floatSum<f32, f32>(head, head, length, MetricCode.Dot)) - headError);
+  return max(0, sketch.squaredNorm - least * least);
+}
+
 /**
  * Step 4. `heads` are the rows that were encoded. If they are projections, `unprojected` lists the sketches that they
- * were computed from, whose errors carry over because ‖P‖ ≤ 1.
+ * were computed from, whose errors carry over because ‖P‖ ≤ 1. Otherwise the front is the whole.
  */
-export function finishAll(heads: usize, count: i32, length: i32, unprojected: usize, lambda: f64, list: usize): void {
+export function finishAll(
+  heads: usize,
+  count: i32,
+  length: i32,
+  front: i32,
+  unprojected: usize,
+  lambda: f64,
+  list: usize,
+): void {
   for (let index = 0; index < count; index++, heads += length << 2) {
     const sketch = listed<Sketch>(list, index);
     const norm = sqrt(sketch.squaredNorm);
-    let error = f64(sketch.error);
-    let squaredTail: f64 = 0;
-    if (unprojected) {
-      const headError = f64(listed<Sketch>(unprojected, index).error) + SINGLE_ERROR * norm;
-      const head = max(0, sqrt(floatSum<f32, f32>(heads, heads, length, MetricCode.Dot)) - headError);
-      squaredTail = max(0, sketch.squaredNorm - head * head);
-      error += headError;
-    }
+    const headError = unprojected ? f64(listed<Sketch>(unprojected, index).error) + SINGLE_ERROR * norm : 0;
+    const error = f64(sketch.error) + headError;
     const rounding = (lambda + SINGLE_ERROR) * (norm + error) * (norm + error) + (error * error) / lambda;
-    sketch.slack = f32(sqrt(squaredTail + rounding) * (1 + SINGLE_ERROR));
+    const tail = unprojected ? squaredTail(sketch, heads, length, headError) : 0;
+    const frontTail = unprojected ? squaredTail(sketch, heads, front, headError) : 0;
+    sketch.slack = f32(sqrt(tail + rounding) * (1 + SINGLE_ERROR));
+    sketch.frontSlack = f32(sqrt(frontTail + rounding) * (1 + SINGLE_ERROR));
     sketch.error = f32(error * (1 + SINGLE_ERROR));
     for (let axis = 0; axis < BOX_AXES; axis += 4) {
       v128.store(leadOf(sketch) + (axis << 2), axis < length ? v128.load(heads + (axis << 2)) : f32x4.splat(0));

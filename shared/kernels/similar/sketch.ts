@@ -14,7 +14,8 @@ export class Sketch {
   squaredNorm: f64;
   /** The item's number, or the address of the Query. */
   owner: i32;
-  unused: i32;
+  /** The slack of the code's front alone. */
+  frontSlack: f32;
   // BOX_AXES leading coordinates follow, as float32.
 
   private constructor() {}

@@ -20,6 +20,12 @@ export function sumSingles(four: v128): f32 {
   return f32x4.extract_lane(two, 0) + f32x4.extract_lane(two, 1);
 }
 
+/** @inline */
+export function sumInts(four: v128): i32 {
+  const two = i32x4.add(four, v128.shuffle<i32>(four, four, 2, 3, 0, 1));
+  return i32x4.extract_lane(two, 0) + i32x4.extract_lane(two, 1);
+}
+
 /** For Jaccard, the sum counts the shared components. @inline */
 function term(a: v128, b: v128, metric: MetricCode): v128 {
   if (metric == MetricCode.Dot) return f64x2.mul(a, b);
@@ -80,8 +86,7 @@ export function byteLoop(a: usize, b: usize, length: i32, metric: MetricCode): f
   for (let at = 0; at < length; at += 16) {
     sums = i32x4.add(sums, byteTerms(v128.load(a + at), v128.load(b + at), metric, ones, low));
   }
-  sums = i32x4.add(sums, v128.shuffle<i32>(sums, sums, 2, 3, 0, 1));
-  return f64(u32(i32x4.extract_lane(sums, 0) + i32x4.extract_lane(sums, 1)));
+  return f64(u32(sumInts(sums)));
 }
 
 function byteSum(a: usize, b: usize, length: i32, metric: MetricCode): f64 {

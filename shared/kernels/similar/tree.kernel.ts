@@ -9,13 +9,14 @@ function coordinate(list: usize, place: i32, axis: i32): f32 {
   return singleAt(leadOf(listed<Sketch>(list, place)), axis);
 }
 
-function widestAxis(list: usize, count: i32): i32 {
+function widestAxis(list: usize, count: i32, length: i32): i32 {
+  const half = count >> 1;
   const step = max(1, count >> 6);
   let widest = 0;
   let widestSpread: f32 = -1;
-  for (let axis = 0; axis < BOX_AXES; axis++) {
+  for (let axis = 0; axis < min(length, BOX_AXES); axis++) {
     let spread: f32 = 0;
-    for (let place = 0, half = count >> 1; place < half; place += step) {
+    for (let place = 0; place < half; place += step) {
       const difference = coordinate(list, place, axis) - coordinate(list, place + half, axis);
       spread += difference * difference;
     }
@@ -27,22 +28,34 @@ function widestAxis(list: usize, count: i32): i32 {
   return widest;
 }
 
-/** Hoare's selection: afterwards no sketch before `rank` is beyond the one there on this axis, and none after is short of it. */
-function selectRank(list: usize, count: i32, rank: i32, axis: i32): void {
+/** @inline */
+function keyAt(keys: usize, place: i32): i64 {
+  return load<i64>(keys + (place << 3));
+}
+
+/** @inline */
+function setKey(keys: usize, place: i32, key: i64): void {
+  store<i64>(keys + (place << 3), key);
+}
+
+/** Puts the key of this rank in its place, with the lesser ones before it. The keys are distinct. */
+function selectRank(keys: usize, count: i32, rank: i32): void {
   for (let first = 0, last = count - 1; first < last; ) {
-    const pivot = coordinate(list, first + i32(u32(mix(u64(first + last)) >> 32) % u32(last - first + 1)), axis);
-    let low = first;
-    let high = last;
-    while (low <= high) {
-      while (coordinate(list, low, axis) < pivot) low++;
-      while (coordinate(list, high, axis) > pivot) high--;
-      if (low > high) break;
-      const moved = intAt(list, low);
-      setInt(list, low++, intAt(list, high));
-      setInt(list, high--, moved);
+    const chosen = first + i32(u32(mix(u64(first + last)) >> 32) % u32(last - first + 1));
+    const pivot = keyAt(keys, chosen);
+    setKey(keys, chosen, keyAt(keys, last));
+    let middle = first;
+    // Lomuto's partition, which swaps every key and so needs no branch.
+    for (let place = first; place < last; place++) {
+      const key = keyAt(keys, place);
+      setKey(keys, place, keyAt(keys, middle));
+      setKey(keys, middle, key);
+      middle += i32(key < pivot);
     }
-    if (high < rank) first = low;
-    if (rank < low) last = high;
+    setKey(keys, last, keyAt(keys, middle));
+    setKey(keys, middle, pivot);
+    if (middle <= rank) first = middle + 1;
+    if (middle >= rank) last = middle - 1;
   }
 }
 
@@ -58,16 +71,23 @@ function cutAt(cuts: usize, node: i32): Cut {
   return changetype<Cut>(cuts + (node << 3));
 }
 
-/** Divides a node's sketches between its sides. Its ancestors must be divided already. */
-export function divide(list: usize, count: i32, node: i32, cuts: usize): void {
+/** Divides a node's sketches between its sides. Its ancestors must be divided already. `keys` has 8 bytes for each. */
+export function divide(list: usize, count: i32, length: i32, node: i32, cuts: usize, keys: usize): void {
   const left = (node & -node) * LEAF_ITEMS;
   const first = node * LEAF_ITEMS - left;
   const own = list + (first << 2);
   const size = min(2 * left, count - first);
   const cut = cutAt(cuts, node);
-  cut.axis = widestAxis(own, size);
-  selectRank(own, size, left, cut.axis);
-  cut.value = coordinate(own, left, cut.axis);
+  const axis = widestAxis(own, size, length);
+  for (let place = 0; place < size; place++) {
+    // The coordinate as an integer of the same order, and then the sketch's address.
+    const bits = reinterpret<i32>(coordinate(own, place, axis));
+    setKey(keys, place, (i64(bits ^ ((bits >> 31) >>> 1)) << 32) | i64(intAt(own, place)));
+  }
+  selectRank(keys, size, left);
+  for (let place = 0; place < size; place++) setInt(own, place, i32(keyAt(keys, place)));
+  cut.axis = axis;
+  cut.value = coordinate(own, left, axis);
 }
 
 /** The leaf that a query falls in. */

@@ -50,7 +50,12 @@ function probesOf(inputs: readonly Extent[][], partitions: number): SampleTask["
 }
 
 /** One pass of all the map tasks, after a sample if the stage is partitioned by range. */
-function mapRound(index: number, ledger: Ledger, settled?: Record<string, OrderKind>): MapPhase | undefined {
+function mapRound(
+  index: number,
+  ledger: Ledger,
+  detail: unknown,
+  settled?: Record<string, OrderKind>,
+): MapPhase | undefined {
   const stage = ledger.state.plan.stages[index];
   const inputs = stage.inputs.map((input) => extentsOf(input, ledger));
   const bytes = sum(inputs, totalBytes);
@@ -77,7 +82,15 @@ function mapRound(index: number, ledger: Ledger, settled?: Record<string, OrderK
     cutSplits(extents, splitBytes).map((split) => ({ ...split, input })),
   );
   const tasks = splits.map(
-    (own, split): MapTask => ({ ...common, ...own, kind: "map", id: `${prefix}-map${split}`, split, boundaries }),
+    (own, split): MapTask => ({
+      ...common,
+      ...own,
+      kind: "map",
+      id: `${prefix}-map${split}`,
+      split,
+      boundaries,
+      detail,
+    }),
   );
   const maps = verifiedMaps(tasks, ledger);
   const redone = maps?.filter(({ task }) => task.isolated).length;
@@ -86,11 +99,11 @@ function mapRound(index: number, ledger: Ledger, settled?: Record<string, OrderK
 }
 
 /** A stage's map tasks, run again if the order that some chose for an untyped column is not the one that all cells call for. */
-export function mapPhase(index: number, ledger: Ledger): MapPhase | undefined {
-  let phase = mapRound(index, ledger);
+export function mapPhase(index: number, ledger: Ledger, detail?: unknown): MapPhase | undefined {
+  let phase = mapRound(index, ledger, detail);
   const kinds = phase && correctedKinds(phase.maps);
   if (kinds) {
-    phase = mapRound(index, ledger, kinds);
+    phase = mapRound(index, ledger, detail, kinds);
     phase?.notes.push("The stage ran again, because an order column's first rows were not typical of it");
   }
   const stray = phase && firstStray(phase.maps);

@@ -1,4 +1,4 @@
-/** Schedules the stages of a similarity search: those that prepare each side, and the tiles of queries × items. */
+/** Schedules a similarity search, as tiles of queries × items. */
 import { range, sum } from "../../model/collections.js";
 import { MIB } from "../../model/limits.js";
 import type { Stage } from "../../model/plan.js";
@@ -6,85 +6,42 @@ import type { Run } from "../../model/run.js";
 import {
   arePoints,
   FREQUENCIES,
-  type Prepared,
-  type PrepareSpec,
-  RECORDS,
   type RecordPiece,
   type SearchSpec,
   type SimilarSpec,
   type Tile,
 } from "../../model/similar.js";
 import type { MapTask, RunPiece } from "../../model/task.js";
-import type { Done, FinishedStage, Ledger } from "./ledger.js";
-import { type MapPhase, mapPhase } from "./map-phase.js";
-import { cutSplits, type Extent, MIN_SPLIT_BYTES } from "./splits.js";
+import type { FinishedStage, Ledger } from "./ledger.js";
+import type { MapPhase } from "./map-phase.js";
+import { dimensionOf, preparePhase, readersOf, type Side, sideOf } from "./prepare-phase.js";
+import { cutSplits, MIN_SPLIT_BYTES } from "./splits.js";
 
 /** What a task can usually hold with its default memory. */
 const MAX_TILE_BYTES = 192 * MIB;
 const MAX_TILE_ROWS = 500_000;
 /** Searching this many pairs × stored bytes of an item takes about as long as reading one byte of CSV. */
 const WORK_PER_BYTE = 256;
-/** Several seconds of work at worst, which is what a lost task costs. */
-const MAX_TASK_WORK = 2 ** 39;
+/** Several seconds of work, which is what a lost task costs. */
+const MAX_TASK_WORK = 2 ** 41;
 /** Among points, a query costs about as much as searching this many bytes of items, however many there are. */
 const POINT_BYTES_MET = MIB;
 /** Neither work nor a small split size cuts a side into more parts than this. */
 const MAX_PARTS = 256;
 const MAX_PARTS_BY_SPLIT_SIZE = 8;
 
-const preparedBy = ({ result }: Done): Prepared => result.detail as Prepared;
-
-const dimensionOf = (maps: readonly Done[]): number | undefined =>
-  maps.flatMap((done) => preparedBy(done).dimensions)[0];
-
-/**
- * Dense vectors must have the dimension of the first item, which no task knows when it starts. So each reports those it
- * saw, and any that saw another runs again, knowing which rows to blame.
- */
-function preparePhase(index: number, { itemStage }: PrepareSpec, ledger: Ledger): MapPhase | undefined {
-  const phase = mapPhase(index, ledger);
-  const items = itemStage === undefined ? phase : ledger.stages[itemStage];
-  if (!phase || !items) return undefined;
-  const dimension = dimensionOf(items.maps);
-  if (dimension === undefined) return phase;
-  const fits = (done: Done): boolean => preparedBy(done).dimensions.every((own) => own === dimension);
-  const again = ledger.findAll(
-    phase.maps
-      .filter((done) => !fits(done))
-      .map(({ task }) => ({ ...task, id: `${task.id}-sized`, detail: dimension })),
-  );
-  return again && { ...phase, maps: phase.maps.map((done) => (fits(done) ? done : (again.shift() as Done<MapTask>))) };
-}
-
-/** The prepared records of one side. */
-interface Side {
-  extents: Extent[];
-  rows: number;
-  bytes: number;
-}
-
-function sideOf({ maps }: FinishedStage): Side {
-  const side: Side = { extents: [], rows: 0, bytes: 0 };
-  let numbered = 0;
-  for (const done of maps) {
-    const firstRow = numbered;
-    numbered += preparedBy(done).rows;
-    for (const { name, partition, blocks, rows, bytes } of done.result.runs) {
-      if (partition !== RECORDS) continue;
-      const piece = (start: number, end: number): RecordPiece => ({ run: name, start, end, firstRow });
-      side.extents.push({ units: blocks, bytes, piece });
-      side.rows += rows;
-      side.bytes += bytes;
-    }
-  }
-  return side;
-}
-
 /**
  * How many parts to cut each side into. Cutting the queries makes several tasks prepare the same items, and cutting
- * the items makes several tasks find k neighbours for the same query, which costs about as much as preparing 16 items.
+ * the items makes several tasks find k neighbours for the same query, which costs about as much as preparing 16 items,
+ * or k/8 if that is more.
  */
-function shapeOf(queries: Side, items: Side, work: number, { state: { plan, shape } }: Ledger): [number, number] {
+function shapeOf(
+  queries: Side,
+  items: Side,
+  work: number,
+  limit: number,
+  { state: { plan, shape } }: Ledger,
+): [number, number] {
   const partsFor = ({ bytes }: Side): number =>
     Math.min(MAX_PARTS_BY_SPLIT_SIZE, Math.ceil(bytes / (plan.splitBytes ?? bytes)));
   const slots = Math.min(shape.mapSlots, Math.ceil(work / WORK_PER_BYTE / MIN_SPLIT_BYTES));
@@ -94,12 +51,14 @@ function shapeOf(queries: Side, items: Side, work: number, { state: { plan, shap
     Math.ceil(items.bytes / MAX_TILE_BYTES),
     Math.ceil(items.rows / MAX_TILE_ROWS),
   );
-  const isSettled = (tasks: number): boolean =>
-    work / tasks <= MAX_TASK_WORK && (tasks % slots === 0 || tasks > 4 * slots);
-  while (!isSettled(queryParts * itemParts) && Math.max(queryParts, itemParts) < MAX_PARTS) {
-    if (items.rows / itemParts > (16 * queries.rows) / queryParts) itemParts++;
+  const fillsSlots = (tasks: number): boolean => tasks % slots === 0 || tasks > 4 * slots;
+  while (!fillsSlots(queryParts * itemParts) && Math.max(queryParts, itemParts) < MAX_PARTS) {
+    if (items.rows / itemParts > (Math.max(16, limit / 8) * queries.rows) / queryParts) itemParts++;
     else queryParts++;
   }
+  // More tasks for the same items cost little, since a thread keeps those prepared.
+  const rounds = Math.ceil(work / (queryParts * itemParts) / MAX_TASK_WORK);
+  queryParts = Math.min(rounds * queryParts, Math.max(queryParts, MAX_PARTS));
   return [queryParts, itemParts];
 }
 
@@ -111,13 +70,13 @@ function searchPhase(index: number, stage: Stage, ledger: Ledger): MapPhase | un
   const spec = stage.operator as SearchSpec;
   const parents = stage.inputs.map(({ source }) => (source as { stage: number }).stage);
   const [queryStage, itemStage, pairStage] = parents.map((parent) => ledger.stages[parent] as FinishedStage);
-  const [queries, items] = [queryStage, itemStage].map(sideOf);
+  const [queries, items] = [queryStage, itemStage].map(({ maps }) => sideOf(maps));
   if (queries.rows === 0 || items.rows === 0) return { maps: [], partitions: 1, notes: [] };
 
   // Dense items show no dimension if all are NULL, and then any will do.
   const dimension = dimensionOf(itemStage.maps) ?? Number(spec.form === "dense");
   const bytesMet = arePoints(spec, dimension) ? Math.min(items.bytes, POINT_BYTES_MET) : items.bytes;
-  const [queryParts, itemParts] = shapeOf(queries, items, queries.rows * bytesMet, ledger);
+  const [queryParts, itemParts] = shapeOf(queries, items, queries.rows * bytesMet, spec.limit, ledger);
   const querySplits = cutSplits(queries.extents, queries.bytes / queryParts);
   const itemSplits = cutSplits(items.extents, items.bytes / itemParts);
   const common = {
@@ -129,11 +88,7 @@ function searchPhase(index: number, stage: Stage, ledger: Ledger): MapPhase | un
   const resultBytes = 64 * queries.rows * Math.min(items.rows, spec.limit);
   const partitions = plan.reducers ?? Math.min(shape.reduceSlots, Math.ceil(resultBytes / MIN_SPLIT_BYTES));
 
-  // A self join reads the items twice, and a plan shares them between searches that would prepare them alike.
-  const readers = plan.stages
-    .flatMap(({ inputs }) => inputs)
-    .filter(({ source }) => "stage" in source && source.stage === parents[1]);
-  const isLastUse = querySplits.length === 1 && readers.length === 1;
+  const isLastUse = querySplits.length === 1 && readersOf(parents[1], ledger).length === 1;
 
   // Tasks with the same items follow each other, so that a thread often finds them prepared.
   const tasks = range(itemSplits.length * querySplits.length).map((split): MapTask => {
@@ -146,12 +101,6 @@ function searchPhase(index: number, stage: Stage, ledger: Ledger): MapPhase | un
       itemTile,
       rows: [(queries.rows * ownQueries.bytes) / queries.bytes, (items.rows * ownItems.bytes) / items.bytes],
     };
-    const read = new Set(
-      [detail.queries, detail.items, detail.frequencies, detail.exclusions].flat().map(({ run }) => run),
-    );
-    const sides = Object.fromEntries(
-      parents.map((parent) => [parent, ledger.outputOf(parent).runs.filter((run) => read.has(run.name))]),
-    );
     const bytes =
       sum([ownQueries, ownItems], (own) => own.bytes) + Math.ceil((detail.rows[0] * ownItems.bytes) / WORK_PER_BYTE);
     return {
@@ -163,7 +112,6 @@ function searchPhase(index: number, stage: Stage, ledger: Ledger): MapPhase | un
       pieces: [],
       bytes,
       partitions,
-      sides,
       detail,
     };
   });

@@ -53,15 +53,24 @@ export class Screen {
     const sketches = cuts
       ? await this.sketchAll(items, false, breathe)
       : takeSketches(LEAF_ITEMS, sketcher.length, this.scratch);
+    const keys = cuts && this.scratch.take(8 * items.count);
     for (let size = 2 ** Math.floor(Math.log2(leafCount)); cuts && size >= 1; size /= 2) {
-      for (let node = size; node < leafCount; node += 2 * size) simd.divide(sketches.rows, items.count, node, cuts);
+      for (let node = size; node < leafCount; node += 2 * size)
+        simd.divide(sketches.rows, items.count, sketcher.length, node, cuts, keys);
       await breathe();
     }
     await this.eachLeaf((leaf) => {
       const own = slice(items, leaf * LEAF_ITEMS, LEAF_ITEMS);
       if (!cuts) sketcher.sketch(own, false, sketches);
       const list = sketches.rows + (cuts ? 4 * leaf * LEAF_ITEMS : 0);
-      simd.packLeaf(list, own.count, sketcher.length, this.isNarrow, this.leaves + leaf * this.leafBytes);
+      simd.packLeaf(
+        list,
+        own.count,
+        sketcher.length,
+        sketcher.front,
+        this.isNarrow,
+        this.leaves + leaf * this.leafBytes,
+      );
     }, breathe);
     const leaves = { start: this.leaves, stride: this.leafBytes, count: leafCount };
     if (cuts) this.tree = new BoxTree(this.pool.search, leaves, this.arena);
@@ -100,15 +109,15 @@ export class Screen {
 
   private searchLeaf(leaf: Pointer, { rows, count }: Selection): void {
     const { products } = this;
-    const { length } = this.sketcher;
+    const { length, front } = this.sketcher;
     const panel = leaf + PANEL_OFFSET;
     const relaxed = this.isNarrow ? relaxedSimd() : undefined;
     for (let first = 0; first < count; first += QUERIES_PER_PRODUCT) {
       const list = rows + 4 * first;
       const some = Math.min(QUERIES_PER_PRODUCT, count - first);
       if (relaxed) relaxed.multiplyNarrow(list, some, panel, length, products);
-      else simd.multiply(list, some, panel, LEAF_ITEMS, length, products);
-      simd.sift(this.pool.search, leaf, list, some, products, this.masks);
+      else simd.multiply(list, some, panel, LEAF_ITEMS, front, products);
+      simd.sift(this.pool.search, leaf, length, front, list, some, products, this.masks);
     }
   }
 }

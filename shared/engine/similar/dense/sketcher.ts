@@ -5,10 +5,16 @@ import { simd } from "../kernels.js";
 import { type Pool, slice } from "../searcher.js";
 import { encode, type Panel, takeSketches } from "./codes.js";
 
+export interface Axes {
+  panel: Panel;
+  /** How many of them rule out most pairs by themselves. */
+  front: number;
+}
+
 /** How vectors are sketched: along principal axes, or whole; in 16 bits, or narrowly in 7. */
 export interface Space {
   mean: Pointer;
-  axes?: Panel;
+  axes?: Axes;
   isNarrow?: boolean;
 }
 
@@ -23,6 +29,8 @@ const wideError = (length: number): number => Math.sqrt(length / 12) / 32_000;
 export class Sketcher {
   /** The components of a code. */
   readonly length: number;
+  /** How many of those are multiplied for every pair. */
+  readonly front: number;
   private readonly lambda: number;
   private readonly largestNorm: number;
   private readonly centred: Pointer;
@@ -35,8 +43,9 @@ export class Sketcher {
     arena: Arena,
   ) {
     const { axes, isNarrow } = space;
-    this.length = axes?.width ?? pool.length;
-    this.lambda = isNarrow ? NARROW_ERROR : wideError(pool.length) + wideError(axes?.width ?? 0);
+    this.length = axes?.panel.width ?? pool.length;
+    this.front = axes?.front ?? pool.length;
+    this.lambda = isNarrow ? NARROW_ERROR : wideError(pool.length) + wideError(axes?.panel.width ?? 0);
     this.largestNorm = simd.largestNorm(pool.search, pool.items.rows, pool.items.count);
     this.centred = arena.take(4 * ROWS_AT_ONCE * pool.length);
     this.projected = arena.take(4 * ROWS_AT_ONCE * this.length);
@@ -52,9 +61,10 @@ export class Sketcher {
       const list = into.rows + 4 * first;
       simd.centreAll(pool.search, rows, areQueries, count, mean, this.largestNorm, list, centred);
       const heads =
-        axes?.multiply(encode(centred, pool.length, slice(this.unprojected, 0, count)), this.projected) ?? centred;
+        axes?.panel.multiply(encode(centred, pool.length, slice(this.unprojected, 0, count)), this.projected) ??
+        centred;
       simd.encodeAll(heads, count, length, isNarrow, list);
-      simd.finishAll(heads, count, length, axes ? this.unprojected.rows : 0, this.lambda, list);
+      simd.finishAll(heads, count, length, this.front, axes ? this.unprojected.rows : 0, this.lambda, list);
       if (isNarrow && areQueries) simd.shiftCodes(list, count, length);
     }
   }

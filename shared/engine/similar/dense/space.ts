@@ -7,6 +7,7 @@ import { pointerList, rowAt } from "../../batch/vector.js";
 import { float32s, simd, takeCleared } from "../kernels.js";
 import type { Pool } from "../searcher.js";
 import { encode, Panel, takeSketches } from "./codes.js";
+import type { Axes } from "./sketcher.js";
 
 const MEAN_SAMPLE = 128;
 const AXES_SAMPLE = 1536;
@@ -17,6 +18,8 @@ const ITERATIONS = 3;
 /** Axes are added until they hold the first share of the variance, and are of no use if they cannot hold the second. */
 const AMPLE_SHARE = 0.93;
 const USEFUL_SHARE = 0.75;
+/** The axes behind the front hold at most this share. */
+const BACK_SHARE = 0.12;
 
 /** Evenly spaced items, centred, as rows of float32. */
 function sample({ search, items, length }: Pool, count: number, mean: Pointer, arena: Arena): Pointer {
@@ -68,7 +71,7 @@ function contraction(axes: Pointer, count: number, length: number, arena: Arena,
 }
 
 /** The leading principal axes of a sample, by subspace iteration, or undefined if the variance is spread too evenly. */
-export function findAxes(pool: Pool, mean: Pointer, arena: Arena): Panel | undefined {
+export function findAxes(pool: Pool, mean: Pointer, arena: Arena): Axes | undefined {
   const { length } = pool;
   const most = Math.min(MAX_AXES, AXES_STEP * Math.floor(length / 3 / AXES_STEP));
   const rows = Math.min(AXES_SAMPLE, pool.items.count, AXES_SAMPLE_COMPONENTS / length) & ~7;
@@ -103,10 +106,12 @@ export function findAxes(pool: Pool, mean: Pointer, arena: Arena): Panel | undef
     }
 
     const shares = squaredNorms(loadings, most, rows);
-    let count = 0;
-    let held = 0;
-    while (count < most && (held < AMPLE_SHARE || count % AXES_STEP > 0)) held += shares[count++];
-    return held >= USEFUL_SHARE ? contraction(axes, count, length, arena, scratch) : undefined;
+    const heldBy = (count: number): number => sum(shares.slice(0, count), (share) => share);
+    const counts = range(most / AXES_STEP).map((step) => AXES_STEP * (step + 1));
+    const enoughFor = (share: number): number => counts.find((count) => heldBy(count) >= share) ?? most;
+    const count = enoughFor(AMPLE_SHARE);
+    if (heldBy(count) < USEFUL_SHARE) return undefined;
+    return { panel: contraction(axes, count, length, arena, scratch), front: enoughFor(heldBy(count) - BACK_SHARE) };
   } finally {
     scratch.dispose();
   }

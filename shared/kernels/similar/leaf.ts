@@ -1,0 +1,27 @@
+/**
+ * A leaf is its Box with that box's corners, five arrays with an element for each item, the panel of the codes' fronts,
+ * and then the back of each code in turn.
+ */
+import { BOX_AXES, LEAF_ITEMS, MetricCode } from "./layout";
+import { Query, Search } from "./search.kernel";
+import { Sketch } from "./sketch";
+
+export const LOW = 64;
+export const HIGH = LOW + 4 * BOX_AXES;
+export const SCALES = HIGH + 4 * BOX_AXES;
+export const FRONT_SLACKS = SCALES + 4 * LEAF_ITEMS;
+export const SLACKS = FRONT_SLACKS + 4 * LEAF_ITEMS;
+export const OFFSETS = SLACKS + 4 * LEAF_ITEMS;
+export const ITEMS = OFFSETS + 4 * LEAF_ITEMS;
+export const PANEL = ITEMS + 4 * LEAF_ITEMS;
+
+/** @inline */
+export function backOf(leaf: usize, column: i32, length: i32, front: i32): usize {
+  return leaf + PANEL + 2 * (LEAF_ITEMS * front + column * (length - front));
+}
+
+/** A query's floor. The nearest by manhattan are screened as if by euclid, which is never the greater distance. @inline */
+export function floorFor(search: Search, sketch: Sketch): f64 {
+  const floor = changetype<Query>(sketch.owner).floor;
+  return search.metric == MetricCode.Manhattan ? -0.5 * floor * floor : floor;
+}

@@ -1,0 +1,127 @@
+/** Tests a leaf's pairs by the bounds of sketch.kernel.ts, first of the codes' fronts and then of the whole codes. */
+import { byteAt, intAt } from "../core/bytes";
+import { LEAF_ITEMS } from "./layout";
+import { backOf, FRONT_SLACKS, floorFor, ITEMS, OFFSETS, SCALES, SLACKS } from "./leaf";
+import { listed, Row, rowAt } from "./row";
+import { offerDense } from "./score.kernel";
+import { Query, Search } from "./search.kernel";
+import { losesInSingles } from "./singles";
+import { Sketch, setSingle, singleAt } from "./sketch";
+import { SINGLE_ERROR, TINY } from "./sketch.kernel";
+import { sumInts } from "./sums";
+
+const ROW_BYTES = 4 * LEAF_ITEMS;
+const CACHE_LINE_BYTES = 64;
+
+/** What the bounds, which leave out the query's offset, must reach. @inline */
+function leastBound(search: Search, sketch: Sketch): f32 {
+  const least = floorFor(search, sketch) - sketch.offset;
+  return f32(least - SINGLE_ERROR * abs(least) - TINY);
+}
+
+/** Compares the bounds of four products with `least`. @inline */
+function reaches(products: usize, leaf: usize, at: i32, scale: v128, slack: v128, least: v128): v128 {
+  const product = f32x4.mul(f32x4.convert_i32x4_s(v128.load(products + at)), v128.load(leaf + at, SCALES));
+  const margin = f32x4.add(f32x4.mul(v128.load(leaf + at, FRONT_SLACKS), slack), v128.load(leaf + at, OFFSETS));
+  return f32x4.ge(f32x4.add(f32x4.mul(product, scale), margin), least);
+}
+
+/** A bit for each item whose front's bound reaches `bound`. @inline */
+function passByFront(leaf: usize, sketch: Sketch, products: usize, bound: f32): u64 {
+  const scale = f32x4.splat(sketch.scale);
+  const slack = f32x4.splat(sketch.frontSlack);
+  const least = f32x4.splat(bound);
+  let survivors: u64 = 0;
+  for (let at = 0; at < ROW_BYTES; at += 64) {
+    const low = i16x8.narrow_i32x4_s(
+      reaches(products, leaf, at, scale, slack, least),
+      reaches(products, leaf, at + 16, scale, slack, least),
+    );
+    const high = i16x8.narrow_i32x4_s(
+      reaches(products, leaf, at + 32, scale, slack, least),
+      reaches(products, leaf, at + 48, scale, slack, least),
+    );
+    survivors |= u64(i8x16.bitmask(i8x16.narrow_i16x8_s(low, high))) << u64(at >> 2);
+  }
+  return survivors;
+}
+
+/** `length` is a multiple of 16. @inline */
+function dotCodes(a: usize, b: usize, length: i32): i32 {
+  let sums = i32x4.splat(0);
+  for (const end = a + 2 * length; a < end; a += 32, b += 32) {
+    const low = i32x4.dot_i16x8_s(v128.load(a), v128.load(b));
+    sums = i32x4.add(sums, i32x4.add(low, i32x4.dot_i16x8_s(v128.load(a, 16), v128.load(b, 16))));
+  }
+  return sumInts(sums);
+}
+
+/** A bit for each item that passes both tests. Its product is replaced by its bound. */
+function survivorsOf(leaf: usize, sketch: Sketch, products: usize, least: f32, length: i32, front: i32): u64 {
+  const back = sketch.code + 2 * front;
+  let survivors: u64 = 0;
+  for (let passed = passByFront(leaf, sketch, products, least); passed; passed &= passed - 1) {
+    const column = i32(ctz(passed));
+    const product = intAt(products, column) + dotCodes(back, backOf(leaf, column, length, front), length - front);
+    const margin = singleAt(leaf + SLACKS, column) * sketch.slack + singleAt(leaf + OFFSETS, column);
+    const bound = f32(product) * singleAt(leaf + SCALES, column) * sketch.scale + margin;
+    setSingle(products, column, bound);
+    survivors |= u64(bound >= least) << u64(column);
+  }
+  return survivors;
+}
+
+/** Reads a byte of each of a vector's cache lines. @inline */
+function touch(search: Search, row: Row): i32 {
+  const end = row.vector + search.length * row.shape;
+  let sum = byteAt(end - 1);
+  for (let at = row.vector; at < end; at += CACHE_LINE_BYTES) sum += byteAt(at);
+  return sum;
+}
+
+/** Fetches the vectors of all surviving pairs, so that their cache misses overlap. */
+function fetchVectors(search: Search, leaf: usize, list: usize, count: i32, masks: usize): void {
+  let wanted: u64 = 0;
+  let touched = 0;
+  for (let place = 0; place < count; place++) {
+    const survivors = load<u64>(masks + (place << 3));
+    if (survivors) touched += touch(search, changetype<Query>(listed<Sketch>(list, place).owner).row);
+    wanted |= survivors;
+  }
+  for (; wanted; wanted &= wanted - 1)
+    touched += touch(search, rowAt(search.items, intAt(leaf + ITEMS, i32(ctz(wanted)))));
+  search.touched = touched;
+}
+
+/**
+ * Scores the pairs whose bounds reach their query's floor. For each listed query, `products` has a row of its front's
+ * products with the leaf's, and `masks` has room for 8 bytes.
+ */
+export function sift(
+  search: Search,
+  leaf: usize,
+  length: i32,
+  front: i32,
+  list: usize,
+  count: i32,
+  products: usize,
+  masks: usize,
+): void {
+  for (let place = 0; place < count; place++) {
+    const sketch = listed<Sketch>(list, place);
+    const row = products + place * ROW_BYTES;
+    store<u64>(masks + (place << 3), survivorsOf(leaf, sketch, row, leastBound(search, sketch), length, front));
+  }
+  fetchVectors(search, leaf, list, count, masks);
+  for (let place = 0; place < count; place++, products += ROW_BYTES) {
+    const sketch = listed<Sketch>(list, place);
+    for (let survivors = load<u64>(masks + (place << 3)); survivors; survivors &= survivors - 1) {
+      const column = i32(ctz(survivors));
+      if (singleAt(products, column) < leastBound(search, sketch)) continue;
+      search.pairsSifted++;
+      const query = changetype<Query>(sketch.owner);
+      const item = intAt(leaf + ITEMS, column);
+      if (!losesInSingles(search, query, item)) offerDense(search, query, item);
+    }
+  }
+}
