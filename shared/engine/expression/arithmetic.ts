@@ -26,7 +26,9 @@ export const zeros = ({ rows, arena }: Batch): Numbers => repeatExact(0n, 0, row
 function exactly(operation: Operation, [left, right]: Operand[], type: DataType): Evaluator {
   return (batch) => {
     const { rows, arena } = batch;
-    const result = calculateNumbers(operation, left.numbers(batch), right?.numbers(batch) ?? zeros(batch), rows, arena);
+    const result = right
+      ? calculateNumbers(operation, left.numbers(batch), right.numbers(batch), rows, arena)
+      : left.whole(batch, operation);
     const vector = fromNumbers(result, rows, arena);
     return type === "double" ? toFloats(vector, rows, arena, ignoreMisfit) : vector;
   };

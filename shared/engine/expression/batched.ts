@@ -15,7 +15,7 @@ import { type Definition, NUMBERS, SCALARS, TIMES } from "./definition.js";
 import type { Operand } from "./operand.js";
 import { parsed, type Slot } from "./parameters.js";
 import { argumentReader, firstRow, parameterAt, type ResultType, signature } from "./scalar.js";
-import { type Times, toTimes } from "./times.js";
+import { type Times, timesOfSeconds, toTimes } from "./times.js";
 
 /** A parameter whose values are given for all rows at once, in the heap. */
 export interface Column<T> extends Slot {
@@ -33,6 +33,12 @@ export const INSTANTS: Column<Times> = {
   ...TIMES,
   reader: (operand) => (batch) =>
     toTimes(operand.evaluate(batch), batch.rows, batch.arena, operand.onMisfit(batch, "time")),
+};
+
+/** Numbers of seconds, rounded down to nanoseconds. */
+export const SECONDS: Column<Times> = {
+  ...NUMBERS,
+  reader: (operand) => (batch) => timesOfSeconds(operand.numbers(batch), batch.rows, batch.arena),
 };
 
 /** Counts or places: 32 bits for each row, or NULL_INTEGER. */

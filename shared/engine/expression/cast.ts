@@ -5,26 +5,17 @@ import { type DataType, isNested, isNumeric, isTemporal, typeName } from "../../
 import { toFloats } from "../batch/convert.js";
 import { repeatText, textVector } from "../batch/vector.js";
 import { zeros } from "./arithmetic.js";
-import { batched, INSTANTS } from "./batched.js";
-import { calculateDecimals, type Decimal, formatDecimal, tenTo } from "./decimal.js";
+import { batched, INSTANTS, SECONDS } from "./batched.js";
+import { formatDecimal, tenTo } from "./decimal.js";
 import { type Definition, describe, isTextual, typeError } from "./definition.js";
-import { calculateNumbers, fromNumbers, toNumbers } from "./exact.js";
+import { calculateNumbers, fromNumbers, toNumbers, toWhole } from "./exact.js";
 import { type Evaluator, ignoreMisfit, Operand } from "./operand.js";
-import { DECIMAL, DOUBLE, parseContainer, TEXT, TIME } from "./parameters.js";
+import { DOUBLE, parseContainer, TEXT, TIME } from "./parameters.js";
 import { scalar } from "./scalar.js";
 import { fromTimes, type Time } from "./times.js";
 import { fromTruths, toTruths } from "./truths.js";
 
 const NANOSECOND_PLACES = 9;
-
-export function timeOfSeconds(value: Decimal): Time {
-  const places = { digits: BigInt(NANOSECOND_PLACES), scale: 0 };
-  const { digits, scale } = calculateDecimals(Operation.Floor, value, places) as Decimal;
-  const unit = tenTo(NANOSECOND_PLACES);
-  const total = digits * tenTo(NANOSECOND_PLACES - scale);
-  const nanoseconds = ((total % unit) + unit) % unit;
-  return { seconds: Number((total - nanoseconds) / unit), nanoseconds: Number(nanoseconds) };
-}
 
 function secondsOfTime({ seconds, nanoseconds }: Time): string {
   const digits = BigInt(seconds) * tenTo(NANOSECOND_PLACES) + BigInt(nanoseconds);
@@ -52,8 +43,11 @@ export function compileCast(given: Operand, to: DataType): Evaluator {
   const by = (definition: Definition): Evaluator => definition.compile([lenient], to, context) as Evaluator;
   if (isNested(to)) return by(scalar([TEXT], to, (text) => parseContainer(text, to)));
   if (to === "date" || to === "timestamp") {
-    if (isNumeric(from)) return by(scalar([DECIMAL], to, timeOfSeconds));
-    return by(batched([INSTANTS], to, ({ rows, arena }, times) => fromTimes(times, to, rows, arena)));
+    return by(
+      batched([isNumeric(from) ? SECONDS : INSTANTS], to, ({ rows, arena }, times) =>
+        fromTimes(times, to, rows, arena),
+      ),
+    );
   }
   if (isTemporal(from)) return by(scalar([TIME], to, (time) => (to === "bigint" ? time.seconds : secondsOfTime(time))));
   if (to === "boolean" && isNumeric(from)) return by(scalar([DOUBLE], to, (value) => value !== 0));
@@ -63,15 +57,15 @@ export function compileCast(given: Operand, to: DataType): Evaluator {
     const vector = from === "boolean" ? fromTruths(given.test(batch), rows, arena) : given.evaluate(batch);
     if (to === "boolean") return fromTruths(toTruths(vector, rows, arena, ignoreMisfit), rows, arena);
     if (to === "double") return toFloats(vector, rows, arena, ignoreMisfit);
+    if (to === "bigint") {
+      return fromNumbers(
+        { ...toWhole(Operation.Truncate, vector, rows, arena, ignoreMisfit), wide: undefined },
+        rows,
+        arena,
+      );
+    }
     // Adding 0 gives every number its plain spelling.
-    const operation = to === "bigint" ? Operation.Truncate : Operation.Add;
-    const numbers = calculateNumbers(
-      operation,
-      toNumbers(vector, rows, arena, ignoreMisfit),
-      zeros(batch),
-      rows,
-      arena,
-    );
-    return fromNumbers(to === "bigint" ? { ...numbers, wide: undefined } : numbers, rows, arena);
+    const numbers = toNumbers(vector, rows, arena, ignoreMisfit);
+    return fromNumbers(calculateNumbers(Operation.Add, numbers, zeros(batch), rows, arena), rows, arena);
   };
 }

@@ -139,10 +139,10 @@ export function dateParser(pattern: string): (text: string) => Time | null {
     const match = matcher.exec(text.trimStart());
     if (!match) return null;
     const fields = { ...START };
-    for (const [place, piece] of pieces.entries()) piece.read?.(match[place + 1], fields);
+    for (let place = 0; place < pieces.length; place++) pieces[place].read?.(match[place + 1], fields);
     const { year, month, day, hour, minute, second, nanoseconds, afternoon, zone } = fields;
     const midnight = timeOfDate(year, month, day);
-    const exists = utcDate(midnight).getUTCDate() === day && month >= 1 && month <= 12;
+    const exists = day >= 1 && (day <= 28 || utcDate(midnight).getUTCDate() === day) && month >= 1 && month <= 12;
     if (!(exists && hour < 24 && minute < 60 && second < 60)) return null;
     const hours = hour < 12 ? hour + 12 * afternoon : hour;
     return { seconds: midnight.seconds + 3600 * hours + 60 * minute + second - zone, nanoseconds };

@@ -117,6 +117,22 @@ export function calculateNumbers(operation: Operation, a: Numbers, b: Numbers, r
   return result;
 }
 
+/** Rounds to no places. A double is rounded first, which spares finding its digits. */
+export function toWhole(operation: Operation, given: Vector, rows: number, arena: Arena, onMisfit: OnMisfit): Numbers {
+  let vector = given;
+  if (given.form === "float") {
+    vector = { ...given, values: arena.take(8 * rows) };
+    kernels.roundFloats(operation, given.values, rows, vector.values);
+  }
+  return calculateNumbers(
+    operation,
+    toNumbers(vector, rows, arena, onMisfit),
+    repeatExact(0n, 0, rows, arena),
+    rows,
+    arena,
+  );
+}
+
 export const fitsVector = ({ digits, scale }: Decimal): boolean =>
   scale <= MAX_SCALE && BigInt.asIntN(64, digits) === digits;
 
@@ -129,7 +145,7 @@ export function repeatExact(digits: bigint, scale: number, rows: number, arena: 
 }
 
 /** Whole numbers that a double holds exactly. Anything else, such as NaN, becomes NULL. */
-export function writeIntegers(integers: readonly (number | null)[], arena: Arena): ExactVector {
+export function writeIntegers(integers: ArrayLike<number | null>, arena: Arena): ExactVector {
   const [values, scales] = [arena.take(8 * integers.length), arena.take(integers.length)];
   for (let row = 0; row < integers.length; row++) {
     const value = integers[row];

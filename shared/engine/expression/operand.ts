@@ -1,3 +1,4 @@
+import type { Operation } from "../../kernels/core/expression/operations.js";
 import type { Pointer } from "../../kernels/heap.js";
 import { quoted } from "../../model/errors.js";
 import { type Expression, showExpression } from "../../model/expression.js";
@@ -6,7 +7,7 @@ import type { Batch } from "../batch/batch.js";
 import { toFloats, toSpans } from "../batch/convert.js";
 import { badCell, type Rejects, SKIP_HINT } from "../batch/rejects.js";
 import { type FloatVector, type Spans, textVector, type Vector } from "../batch/vector.js";
-import { type Numbers, type OnMisfit, toNumbers } from "./exact.js";
+import { type Numbers, type OnMisfit, toNumbers, toWhole } from "./exact.js";
 import { fromTruths, toTruths } from "./truths.js";
 
 /** Computes an expression for every row of a batch, in the batch's arena. */
@@ -51,6 +52,10 @@ export class Operand {
     return this.expression.kind === "literal" ? this.expression.text : undefined;
   }
 
+  get constantInteger(): number | undefined {
+    return this.constant && this.type === "bigint" ? Number(this.constant) : undefined;
+  }
+
   spans(batch: Batch): Spans {
     return toSpans(this.evaluate(batch), this.type, batch.rows, batch.arena);
   }
@@ -61,6 +66,10 @@ export class Operand {
 
   numbers(batch: Batch): Numbers {
     return toNumbers(this.evaluate(batch), batch.rows, batch.arena, this.onMisfit(batch, "number"));
+  }
+
+  whole(batch: Batch, rounding: Operation): Numbers {
+    return toWhole(rounding, this.evaluate(batch), batch.rows, batch.arena, this.onMisfit(batch, "number"));
   }
 
   /** A string that does not convert is NULL, as in Hive. A cell of any other type makes its row a bad one. */

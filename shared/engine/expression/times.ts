@@ -1,9 +1,10 @@
 import type { Arena } from "../../kernels/arena.js";
+import { Operation } from "../../kernels/core/expression/operations.js";
 import { float64s, int32s, kernels, type Pointer } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
 import { toSpans } from "../batch/convert.js";
 import { textVector, type Vector } from "../batch/vector.js";
-import { type OnMisfit, reportMisfits } from "./exact.js";
+import { calculateNumbers, type Numbers, type OnMisfit, repeatExact, reportMisfits } from "./exact.js";
 
 /** An instant, counted from the start of 1970 in UTC. */
 export interface Time {
@@ -19,17 +20,21 @@ export interface Times {
 
 export const SECONDS_PER_DAY = 86_400;
 
+const DAYS_IN_400_YEARS = 146_097;
 const MAX_TIMESTAMP_BYTES = 32;
 
 export const dayOf = ({ seconds }: Time): number => Math.floor(seconds / SECONDS_PER_DAY);
 
 export const utcDate = ({ seconds }: Time): Date => new Date(1000 * seconds);
 
-export const plusSeconds = (time: Time, seconds: number): Time => ({ ...time, seconds: time.seconds + seconds });
+export const plusSeconds = (time: Time, seconds: number): Time => ({
+  seconds: time.seconds + seconds,
+  nanoseconds: time.nanoseconds,
+});
 
-/** Midnight. A month or a day out of range runs over into the next. */
+/** Midnight. A month or a day out of range runs over into the next. `Date.UTC` would take the year 50 for 1950. */
 export function timeOfDate(year: number, month: number, day: number): Time {
-  return { seconds: new Date(0).setUTCFullYear(year, month - 1, day) / 1000, nanoseconds: 0 };
+  return { seconds: Date.UTC(year + 400, month - 1, day) / 1000 - DAYS_IN_400_YEARS * SECONDS_PER_DAY, nanoseconds: 0 };
 }
 
 /** As a cell would hold it. */
@@ -57,6 +62,17 @@ export function toTimes(vector: Vector, rows: number, arena: Arena, onMisfit: On
     reportMisfits(spans, { rows: misfits, count }, onMisfit);
   }
   return { seconds, nanoseconds };
+}
+
+export function timesOfSeconds(numbers: Numbers, rows: number, arena: Arena): Times {
+  const calculate = (operation: Operation, a: Numbers, b: Numbers | bigint): Numbers =>
+    calculateNumbers(operation, a, typeof b === "bigint" ? repeatExact(b, 0, rows, arena) : b, rows, arena);
+  const whole = calculate(Operation.Floor, numbers, 0n);
+  const fraction = calculate(Operation.Subtract, calculate(Operation.Floor, numbers, 9n), whole);
+  const [times, parts] = [takeTimes(rows, arena), takeTimes(rows, arena)];
+  kernels.splitTimes(whole.values, whole.scales, rows, times.seconds, times.nanoseconds);
+  kernels.splitTimes(fraction.values, fraction.scales, rows, parts.seconds, parts.nanoseconds);
+  return { seconds: times.seconds, nanoseconds: parts.nanoseconds };
 }
 
 /** A date drops the time of day. A time outside the years 0 to 9999 becomes NULL. */

@@ -107,6 +107,7 @@ export const REWRITES: ReadonlyMap<string, Rewrite> = new Map(
     "+": fixed((a, b) => (a.type === "date" && isNumeric(b.type) ? call("date_add", [a, b]) : primitive("+", [a, b]))),
     "-": fixed((a, b) => (a.type === "date" && isNumeric(b.type) ? call("date_sub", [a, b]) : primitive("-", [a, b]))),
     negative: fixed((value) => call("*", [value, integer(-1)])),
+    "~": fixed((value) => call("^", [value, integer(-1)])),
     positive: fixed((value) => call("*", [value, integer(1)])),
     if: fixed((condition, value, otherwise) => call("case", [condition, value, otherwise])),
     nvl2: fixed((tested, value, otherwise) => call("if", [call("isnull", [tested]), otherwise, value])),

@@ -19,6 +19,8 @@ import {
 import { ANY, CONTAINER, INTEGER, isList, isMap, LIST, MAP, optional, repeated, TEXT } from "../parameters.js";
 import { scalar, specialized } from "../scalar.js";
 import { withArena } from "../scratch.js";
+import { withShortcut } from "../shortcut.js";
+import { elementAt, holding, type Spelling, sizeOf, valueAt } from "./element-shortcuts.js";
 import { joinChecked } from "./strings.js";
 
 const listOf = (element: DataType): DataType => ({ kind: "list", element });
@@ -26,6 +28,9 @@ const elementType = ({ type }: Expression): DataType => (isList(type) ? type.ele
 const keyType = ({ type }: Expression): DataType => (isMap(type) ? type.key : "string");
 const valueType = ({ type }: Expression): DataType => (isMap(type) ? type.value : "untyped");
 const sameList = ([list]: readonly Expression[]): DataType => listOf(elementType(list));
+
+/** How the engine spells a map, and how text most likely does. */
+const mapSpelling = ({ type }: Expression): Spelling => (isMap(type) ? "pairs" : "object");
 
 const TAKES_NULLS = { takesNulls: true };
 
@@ -45,10 +50,14 @@ function identityAs(...types: DataType[]): (tree: Tree) => string | null {
 
 function lookUp([map, key]: readonly Expression[]): Definition {
   const identity = identityAs(keyType(map), key.type);
-  return scalar([MAP, TEXT], valueType(map), (pairs, wanted) => {
+  const general = scalar([MAP, TEXT], valueType(map), (pairs, wanted) => {
     const sought = identity(wanted);
     return pairs.findLast(([own]) => identity(own) === sought)?.[1];
   });
+  const isText = [keyType(map), key.type].every(isTextual);
+  return withShortcut(general, ({ constant }) =>
+    isText && constant ? valueAt(mapSpelling(map), constant) : undefined,
+  );
 }
 
 /** `x[i]` and `x['key']`. `locate` turns an index into a place from 0. */
@@ -57,7 +66,10 @@ function subscript(locate: (index: number, length: number) => number): Definitio
     const [container, key] = args;
     if (isMap(container.type) || (isTextual(container.type) && isTextual(key.type))) return lookUp(args);
     if (isNested(container.type) && container.type.kind === "struct") return field(args);
-    return scalar([LIST, INTEGER], elementType(container), (list, index) => list[locate(index, list.length)]);
+    return withShortcut(
+      scalar([LIST, INTEGER], elementType(container), (list, index) => list[locate(index, list.length)]),
+      ({ constantInteger: index }) => (index === undefined ? undefined : elementAt((length) => locate(index, length))),
+    );
   });
 }
 
@@ -77,13 +89,17 @@ function field([container, key]: readonly Expression[]): Definition {
       ? scalar([LIST, TEXT], listOf(own), (records) =>
           records.map((each) => (Array.isArray(each) ? each[place] : null)),
         )
-      : scalar([CONTAINER, TEXT], own, (fields) => fields[place]);
+      : withShortcut(
+          scalar([CONTAINER, TEXT], own, (fields) => fields[place]),
+          () => valueAt("object", names[place]),
+        );
   }
   if (!MAP.accepts(type)) throw typeError(`${describe(container)} has no fields`);
-  return scalar([MAP, TEXT], valueType(container), (pairs) => {
+  const general = scalar([MAP, TEXT], valueType(container), (pairs) => {
     const exact = pairs.findLast(([own]) => own === name);
     return (exact ?? pairs.findLast(([own]) => foldName(String(own)) === foldName(name)))?.[1];
   });
+  return withShortcut(general, () => valueAt(mapSpelling(container), name, true));
 }
 
 function halves<T>(items: readonly T[], name: string): [T[], T[]] {
@@ -153,7 +169,12 @@ export const COLLECTIONS: Definitions = {
   ),
   map: specialized([0, Infinity], buildMap),
   named_struct: specialized([2, Infinity], buildStruct),
-  size: scalar([CONTAINER], "bigint", (items: Tree[] | null) => items?.length ?? -1, TAKES_NULLS),
+  size: specialized([1, 1], ([{ type }]) =>
+    withShortcut(
+      scalar([CONTAINER], "bigint", (items: Tree[] | null) => items?.length ?? -1, TAKES_NULLS),
+      () => (isMap(type) ? sizeOf("pairs") : LIST.accepts(type) ? sizeOf("list") : undefined),
+    ),
+  ),
   map_keys: scalar(
     [MAP],
     ([map]) => listOf(keyType(map)),
@@ -168,7 +189,10 @@ export const COLLECTIONS: Definitions = {
     const identity = identityAs(elementType(list), wanted.type);
     const contains = (trees: Tree[] | null, tree: Tree): boolean =>
       tree !== null && (trees?.map(identity).includes(identity(tree)) ?? false);
-    return scalar([LIST, ANY], "boolean", contains, TAKES_NULLS);
+    const isText = [elementType(list), wanted.type].every(isTextual);
+    return withShortcut(scalar([LIST, ANY], "boolean", contains, TAKES_NULLS), ({ constant }) =>
+      isText && constant ? holding(constant) : undefined,
+    );
   }),
   array_distinct: specialized([1, 1], ([list]) => {
     const identity = identityAs(elementType(list));

@@ -4,12 +4,22 @@ import { bytes, float64s, int32s, kernels } from "../../../kernels/heap.js";
 import { quoted } from "../../../model/errors.js";
 import type { Batch } from "../../batch/batch.js";
 import { type ExactVector, repeatText, type Spans, type Vector } from "../../batch/vector.js";
-import { batched, COUNTS, type Column, compiled, exactFrom, INSTANTS, omissible, SPANS, textFrom } from "../batched.js";
-import { timeOfSeconds } from "../cast.js";
+import {
+  batched,
+  COUNTS,
+  type Column,
+  compiled,
+  exactFrom,
+  INSTANTS,
+  omissible,
+  SECONDS,
+  SPANS,
+  textFrom,
+} from "../batched.js";
 import { dateFormatCode, dateParser, WEEKDAYS } from "../date-pattern.js";
 import { type Definition, type Definitions, NUMBERS } from "../definition.js";
 import { calculateNumbers, fromNumbers } from "../exact.js";
-import { BadArgument, DECIMAL, INTEGER, parsed, TEXT, TIME } from "../parameters.js";
+import { BadArgument, parsed, TEXT, TIME } from "../parameters.js";
 import { scalar, specialized } from "../scalar.js";
 import {
   dayOf,
@@ -54,13 +64,11 @@ function calendarOf(time: Time): { year: number; month: number; day: number } {
 
 const isLastDay = (time: Time): boolean => calendarOf(plusDays(time, 1)).day === 1;
 
-/** A day that the month lacks becomes its last. With `keepsLast`, so does the last day of a shorter month. */
-function plusMonths(time: Time, months: number, keepsLast = false): Time {
-  const { year, month, day } = calendarOf(time);
-  const last = timeOfDate(year, month + months + 1, 0).seconds;
-  const same = keepsLast && isLastDay(time) ? last : timeOfDate(year, month + months, day).seconds;
-  return { ...time, seconds: Math.min(same, last) + secondOfDay(time) };
-}
+const addingMonths = (type: "date" | "timestamp", keepsLast: boolean): Definition =>
+  batched([INSTANTS, COUNTS], type, ({ rows, arena }, times, counts) => {
+    kernels.addMonths(times.seconds, counts, rows, keepsLast);
+    return fromTimes(times, type, rows, arena);
+  });
 
 /** Whole if the days match or both end their months. Otherwise a month has 31 days, and the result 8 decimals. */
 function monthsBetween(later: Time, earlier: Time): number {
@@ -174,12 +182,11 @@ export const DATES: Definitions = {
   months_between: scalar([TIME, TIME], "double", monthsBetween),
   date_add: addingDays(1),
   date_sub: addingDays(-1),
-  add_months: scalar([TIME, INTEGER], "date", (time, months) => plusMonths(time, months, true)),
-  plus_months: scalar([TIME, INTEGER], "timestamp", (time, months) => plusMonths(time, months)),
-  plus_seconds: scalar([TIME, DECIMAL], "timestamp", (time, amount) => {
-    const step = timeOfSeconds(amount);
-    const nanoseconds = time.nanoseconds + step.nanoseconds;
-    return { seconds: time.seconds + step.seconds + Math.floor(nanoseconds / 1e9), nanoseconds: nanoseconds % 1e9 };
+  add_months: addingMonths("date", true),
+  plus_months: addingMonths("timestamp", false),
+  plus_seconds: batched([INSTANTS, SECONDS], "timestamp", ({ rows, arena }, times, more) => {
+    kernels.addTimes(times.seconds, times.nanoseconds, more.seconds, more.nanoseconds, rows);
+    return fromTimes(times, "timestamp", rows, arena);
   }),
   last_day: scalar([TIME], "date", (time) => {
     const { year, month } = calendarOf(time);

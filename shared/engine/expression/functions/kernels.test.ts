@@ -124,6 +124,50 @@ test("get_json_object follows a path through whatever JSON.parse reads", async (
   await check("get_json_object(j, '$.a')", { j: [`{"a":0,"b":${deep},"\\u0061":1}`] }, () => 1);
 });
 
+test("a constant subscript finds what one from a column does", async () => {
+  const j = [
+    ...[
+      '["a", null, "\\u0062", [1, "]"], {"a": 1}]',
+      "[]",
+      " [1]",
+      "[a,b]",
+      '[["a",1],["b",2],["a",3]]',
+      "[1,",
+      "null",
+    ],
+    ...['{"a": "x", "b": {"c": [1]}, "a": 2}', '{"A": 1}', '{"b": null}', "{}", '{"a"}', "word", "", null],
+  ];
+  const valuesOf = async (text, type) => {
+    const rejects = new Rejects(true);
+    const table = { [`j ${type}`.trim()]: j, "n int": j.map(() => "2"), "k string": j.map(() => "b") };
+    return [await evaluate(text, table, { rejects }), rejects.skipped];
+  };
+  for (const [type, ...texts] of [
+    ["", "j[n]", "element_at(j, -n)", "j[k]", "array_contains(j, k)"],
+    ["array<string>", "j[n]", "array_contains(j, k)"],
+    ["map<string,string>", "j[k]"],
+  ]) {
+    for (const text of texts) {
+      const constant = text.replace(/\bn\b/, "2").replace(/\bk\b/, "'b'");
+      expect(await valuesOf(constant, type), constant).toEqual(await valuesOf(text, type));
+    }
+  }
+  expect((await valuesOf("size(j)", ""))[0].join(" ")).toBe("5 0 1 2 3 -1 -1 3 1 1 0 -1 -1 -1 -1");
+  expect((await valuesOf("j.a", ""))[0].slice(7, 11)).toEqual(["2", "1", null, null]);
+});
+
+test.each(["round", "bround", "floor", "ceil", "trunc"])("%s of a double goes by its shortest digits", async (name) => {
+  const halves = sample(fc.integer().map((value) => value / 4));
+  const x = [
+    ...halves,
+    ...sample(fc.double({ min: -1e17, max: 1e17, noNaN: true })),
+    0.49999999999999994,
+    2 ** 51 + 0.5,
+  ].map(String);
+  const table = { x, "y double": x };
+  expect(await evaluate(`${name}(y * 1) = ${name}(x)`, table)).toEqual(x.map(() => "true"));
+});
+
 describe("regular expressions", () => {
   const ATOMS = String.raw`a b k é / . \w \W [^a] [a-é] \pL ^ $ \b \B (?i:k) (?i:É) (?m:^) (?m:$) (?s:.) (?:)`.split(
     " ",

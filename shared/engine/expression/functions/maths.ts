@@ -1,8 +1,9 @@
-import { bytes, float64s, kernels } from "../../../kernels/heap.js";
-import { batched, COUNTS, type Column } from "../batched.js";
+import { BitOperation, Operation } from "../../../kernels/core/expression/operations.js";
+import { bytes, float64s, int64s, kernels } from "../../../kernels/heap.js";
+import { batched, COUNTS, type Column, exactFrom } from "../batched.js";
 import { type Definition, type Definitions, NUMBERS } from "../definition.js";
-import { fromNumbers, type Numbers } from "../exact.js";
-import { DOUBLE, INT64, INTEGER } from "../parameters.js";
+import { fromNumbers, type Numbers, numberAt } from "../exact.js";
+import { DOUBLE, INTEGER } from "../parameters.js";
 import { scalar, signature, specialized } from "../scalar.js";
 
 /** A function of one double. It is common in scores, so it has a loop of its own, from heap to heap. */
@@ -27,8 +28,27 @@ export const real = (compute: (value: number) => number | null): Definition => (
 const logarithm = (compute: (value: number) => number): Definition =>
   real((value) => (value > 0 ? compute(value) : null));
 
-const bitwise = (compute: (a: bigint, b: bigint) => bigint): Definition =>
-  scalar([INT64, INT64], "bigint", (a, b) => BigInt.asIntN(64, compute(a, b)));
+/** The low 64 bits of each number's whole part. */
+const WORDS: Column<Numbers> = {
+  ...NUMBERS,
+  reader: (operand) => (batch) => {
+    const numbers = operand.whole(batch, Operation.Truncate);
+    for (let row = 0; numbers.wide && row < batch.rows; row++) {
+      const value = numberAt(numbers, row);
+      if (value === null || typeof value === "number") continue;
+      int64s[(numbers.values >> 3) + row] = value.digits;
+      bytes[numbers.scales + row] = 0;
+    }
+    return numbers;
+  },
+};
+
+const bitwise = (operation: BitOperation): Definition =>
+  batched([WORDS, WORDS], "bigint", (batch, a, b) =>
+    exactFrom(batch, (values, scales) =>
+      kernels.calculateBits(operation, a.values, a.scales, b.values, b.scales, batch.rows, values, scales),
+    ),
+  );
 
 const EXACT: Column<Numbers> = { ...NUMBERS, reader: (operand) => (batch) => operand.numbers(batch) };
 
@@ -67,10 +87,9 @@ export const MATHS: Definitions = {
     kernels.limitDigits(numbers.values, numbers.scales, numbers.wide ?? 0, digits, rows, scales);
     return fromNumbers({ ...numbers, scales }, rows, arena);
   }),
-  "&": bitwise((a, b) => a & b),
-  "|": bitwise((a, b) => a | b),
-  "^": bitwise((a, b) => a ^ b),
-  "~": scalar([INT64], "bigint", (value) => ~value),
-  shiftleft: bitwise((value, by) => value << (by & 63n)),
-  shiftright: bitwise((value, by) => value >> (by & 63n)),
+  "&": bitwise(BitOperation.And),
+  "|": bitwise(BitOperation.Or),
+  "^": bitwise(BitOperation.Xor),
+  shiftleft: bitwise(BitOperation.ShiftLeft),
+  shiftright: bitwise(BitOperation.ShiftRight),
 };

@@ -15,6 +15,7 @@ import type { Operand } from "../operand.js";
 import { BadArgument, INTEGER, optional, parsed, TEXT } from "../parameters.js";
 import { type Program, plainProgram, programOf } from "../pattern-program.js";
 import { scalar } from "../scalar.js";
+import { withArena } from "../scratch.js";
 import { type Shortcut, withShortcut } from "../shortcut.js";
 import { checkLength, MAX_BATCH_BYTES } from "../sizes.js";
 import { fromTruths } from "../truths.js";
@@ -123,7 +124,6 @@ const MAX_ENTRIES = 2 ** 20;
 function matching(program: Program, use: PatternUse, number = 0, template: Template = []): Shortcut {
   return (texts, { rows, arena }) => {
     const entries = Math.min((kernels.longestSpan(texts, rows) + 1) * program.entriesPerByte, MAX_ENTRIES);
-    kernels.loadPattern(arena.copy(program.code), arena.take(4 * program.slots + 12 * entries), entries);
     const parts = writeStrings(template.map(String), arena);
     for (const [place, part] of template.entries())
       if (typeof part === "number") setSpan(parts, place, part, NULL_LENGTH);
@@ -131,7 +131,10 @@ function matching(program: Program, use: PatternUse, number = 0, template: Templ
     const room =
       use < PatternUse.Split ? 0 : Math.min(3 * kernels.totalLength(texts, rows) + 32 * rows, MAX_BATCH_BYTES);
     const [data, to, hard] = [arena.take(room), arena.take(rows * SPAN_BYTES), arena.take(4 * rows)];
-    const count = kernels.applyPattern(use, number, parts, texts, rows, data, room, to, hard);
+    const count = withArena((scratch) => {
+      kernels.loadPattern(scratch.copy(program.code), scratch.take(4 * program.slots + 12 * entries), entries);
+      return kernels.applyPattern(use, number, parts, texts, rows, data, room, to, hard);
+    });
     if (room > 0) checkLength(kernels.longestSpan(to, rows));
     return {
       vector: use === PatternUse.Test ? fromTruths(to, rows, arena) : textVector(to),
@@ -140,23 +143,20 @@ function matching(program: Program, use: PatternUse, number = 0, template: Templ
   };
 }
 
-/** There is none unless the pattern is a constant that has the groups, and `number` is known. */
+/** There is none unless the pattern is a constant that has the groups, and `number` is not negative. */
 function shortcutFor(
   { constant }: Operand,
   use: PatternUse,
   number = 0,
   template: Template = [],
 ): Shortcut | undefined {
-  if (typeof constant !== "string" || !(number >= 0 && number < 2 ** 31)) return undefined;
+  if (typeof constant !== "string" || number < 0 || number >= 2 ** 31) return undefined;
   const program = PLAIN.test(constant) ? plainProgram(withoutEscapes(constant)) : programOf(compile(constant));
   const groups = use === PatternUse.Extract ? [number] : template.filter((part) => typeof part === "number");
   return program && groups.every((group) => 2 * group < program.slots)
     ? matching(program, use, number, template)
     : undefined;
 }
-
-const constantInteger = ({ constant, type }: Operand): number =>
-  constant && type === "bigint" ? Number(constant) : Number.NaN;
 
 export const REGEXPS: Definitions = {
   rlike: withShortcut(
@@ -170,7 +170,7 @@ export const REGEXPS: Definitions = {
   /** `split(text, pattern)[index]`, without the list. */
   split_element: withShortcut(
     scalar([TEXT, FINDER, INTEGER], "string", (text, finder, index) => finder.split(text)[index]),
-    (pattern, index) => shortcutFor(pattern, PatternUse.Element, constantInteger(index)),
+    (pattern, index) => shortcutFor(pattern, PatternUse.Element, index.constantInteger ?? -1),
   ),
   replace: withShortcut(
     scalar([TEXT, TEXT, optional(TEXT)], "string", (text, old, fresh = "") =>
@@ -196,7 +196,7 @@ export const REGEXPS: Definitions = {
       },
       withGroup,
     ),
-    (pattern, group) => shortcutFor(pattern, PatternUse.Extract, group ? constantInteger(group) : 1),
+    (pattern, group) => shortcutFor(pattern, PatternUse.Extract, group ? (group.constantInteger ?? -1) : 1),
   ),
   regexp_extract_all: scalar(
     [TEXT, PATTERN, optional(INTEGER)],

@@ -4,7 +4,7 @@ import { byteAt, hashBytes, intAt, isDigit, mix, setInt, spanAt } from "../bytes
 import { DIGIT_ZERO, MINUS, POINT } from "../characters";
 import { HEAD_LENGTH, headPlaces, headValue, readDigits, readShortIntegers } from "../values/digits";
 import { powerOfTen } from "../values/numbers";
-import { MAX_SCALE, Operation, Order } from "./operations";
+import { BitOperation, MAX_SCALE, Operation, Order } from "./operations";
 import { findByte } from "./search";
 import { calculateSmall, smallScale } from "./small-numbers";
 
@@ -190,6 +190,43 @@ export function calculateFloats(
     const sum = operation == Operation.Add ? a + b : a - b;
     store<f64>(values + (row << 3), isDivision ? a / b : operation == Operation.Multiply ? a * b : sum);
     store<u8>(nulls + row, byteAt(leftNulls + row) | byteAt(rightNulls + row) | i32(isDivision && b == 0));
+  }
+}
+
+/** Rounds to no places. Below 2^50, a double's shortest digits are a half only if it is, so they round as it does. */
+export function roundFloats(operation: Operation, values: usize, rows: i32, to: usize): void {
+  for (let at = 0; at < rows << 3; at += 8) {
+    const value = load<f64>(values + at);
+    let whole = trunc(value);
+    if (operation == Operation.Floor) whole = floor(value);
+    else if (operation == Operation.Ceiling) whole = ceil(value);
+    else if (operation == Operation.RoundEven) whole = nearest(value);
+    else if (operation == Operation.Round) whole += trunc(2 * (value - whole));
+    store<f64>(to + at, abs(value) < f64(i64(1) << 50) ? whole : value);
+  }
+}
+
+/** `&`, `|`, `^` and the shifts, on 64 bits. */
+export function calculateBits(
+  operation: BitOperation,
+  leftValues: usize,
+  leftScales: usize,
+  rightValues: usize,
+  rightScales: usize,
+  rows: i32,
+  values: usize,
+  scales: usize,
+): void {
+  for (let row = 0; row < rows; row++) {
+    const a = load<i64>(leftValues + (row << 3));
+    const b = load<i64>(rightValues + (row << 3));
+    let bits = a ^ b;
+    if (operation == BitOperation.And) bits = a & b;
+    else if (operation == BitOperation.Or) bits = a | b;
+    else if (operation == BitOperation.ShiftLeft) bits = a << b;
+    else if (operation == BitOperation.ShiftRight) bits = a >> b;
+    store<i64>(values + (row << 3), bits);
+    store<u8>(scales + row, byteAt(leftScales + row) | byteAt(rightScales + row));
   }
 }
 

@@ -6,6 +6,7 @@ import {
   dateAt,
   dayOf,
   daysIn,
+  daysInMonth,
   daysSinceEpoch,
   daysSinceMonday,
   monthOf,
@@ -14,7 +15,15 @@ import {
   yearOf,
 } from "../values/calendar";
 import { isMissing, powerOfTen } from "../values/numbers";
-import { NOT_A_TIME, nanosecondsOf, parsedNanoseconds, parseTime, wholeSeconds, writeTime } from "../values/times";
+import {
+  NOT_A_TIME,
+  nanosecondsOf,
+  parsedNanoseconds,
+  parseTime,
+  wholeSeconds,
+  writeTime,
+  writeTwo,
+} from "../values/times";
 import { NAME_BYTES, PieceKind, TimePart } from "./operations";
 
 /** The years 0 to 9999, which are all that a cell can hold. NULL is not among them. @inline */
@@ -149,6 +158,41 @@ export function truncateTimes(seconds: usize, nanoseconds: usize, units: usize, 
   }
 }
 
+/** Adds the second column of times, as lengths of time, to the first. */
+export function addTimes(
+  seconds: usize,
+  nanoseconds: usize,
+  moreSeconds: usize,
+  moreNanoseconds: usize,
+  rows: i32,
+): void {
+  for (let row = 0; row < rows; row++) {
+    const total = intAt(nanoseconds, row) + intAt(moreNanoseconds, row);
+    const carry = i32(total >= 1_000_000_000);
+    store<f64>(
+      seconds + (row << 3),
+      load<f64>(seconds + (row << 3)) + load<f64>(moreSeconds + (row << 3)) + f64(carry),
+    );
+    setInt(nanoseconds, row, total - carry * 1_000_000_000);
+  }
+}
+
+/** A day that the month lacks becomes its last. With `keepsLast`, so does the last day of a shorter month. */
+export function addMonths(seconds: usize, counts: usize, rows: i32, keepsLast: bool): void {
+  for (let row = 0; row < rows; row++) {
+    const time = load<f64>(seconds + (row << 3));
+    const date = dateAt(daysIn(time));
+    // A count that is NULL, or overflows this, leaves it far outside the calendar.
+    const months = u32(12 * yearOf(date) + monthOf(date) - 1 + intAt(counts, row));
+    const year = i32(months / 12);
+    const month = i32(months % 12) + 1;
+    const isLast = keepsLast && dayOf(date) == daysInMonth(yearOf(date), monthOf(date));
+    const day = min(isLast ? 31 : dayOf(date), daysInMonth(year, month));
+    const moved = f64(daysSinceEpoch(year, month, day)) * SECONDS_PER_DAY + f64(secondOfDay(time));
+    store<f64>(seconds + (row << 3), isInCalendar(time) && year <= 9999 ? moved : NaN);
+  }
+}
+
 /** A part of a date pattern. Its text follows: a literal, a zero for each digit to fill, or a table of names. */
 @unmanaged
 class Piece {
@@ -164,6 +208,8 @@ class Piece {
 
 /** Writes at least `width` digits, and returns the end. @inline */
 function writePadded(to: usize, value: u32, width: i32): usize {
+  if (width == 2 && value < 100) return writeTwo(to, value, 0) - 1;
+  if (width == 4 && value < 10_000) return writeTwo(writeTwo(to, value / 100, 0) - 1, value % 100, 0) - 1;
   while (width < 9 && f64(value) >= powerOfTen(width)) width++;
   for (let at = to + width; at > to; value /= 10) store<u8>(--at, DIGIT_ZERO + (value % 10));
   return to + width;

@@ -34,6 +34,14 @@ export enum Operation {
   Truncate,
 }
 
+export enum BitOperation {
+  And,
+  Or,
+  Xor,
+  ShiftLeft,
+  ShiftRight,
+}
+
 /** In a LIKE pattern. UTF-8 uses neither byte. */
 export const ANY_TEXT = 0xff;
 export const ANY_CHARACTER = 0xfe;

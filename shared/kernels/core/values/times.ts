@@ -190,7 +190,8 @@ export function parseTime(start: usize, length: i32): i64 {
   return finishTime(year, month, day, end);
 }
 
-function writeTwo(to: usize, value: u32, after: u32): usize {
+/** Writes two digits and a mark, and returns the end. @inline */
+export function writeTwo(to: usize, value: u32, after: u32): usize {
   store<u32>(to, 0x3030 | (value / 10) | ((value % 10) << 8) | (after << 16));
   return to + 3;
 }
