@@ -284,6 +284,17 @@ describe.each([
     await expect(job).rejects.toThrow(/input.csv:4: the vector has 1 components/);
   });
 
+  test("shortlists the items of a few queries", async () => {
+    const random = seeded(10);
+    const [queries, items] = [2, 3500].map((count) => times(count, () => times(40, () => gaussian(random))));
+    const paths = [queries, items].map((vectors) => fileWith(npyOf(vectors), "v.npy"));
+    const { rows, report } = await similar(...paths, { metric: "euclid", k: 3, cluster: running().url });
+    const score = (query, item) => plainScore("euclid", queries[query], items[item]);
+    const expected = bruteForce(2, 3500, score, { metric: "euclid", k: 3 });
+    expect(rows.map((row) => Number(row.item_id))).toEqual(expected.map(([, , , item]) => item));
+    expect(report.stages[0].rowsWritten).toBeLessThan(200);
+  });
+
   test("gives the local runner's bytes", async () => {
     const random = seeded(9);
     const dense = fileWith(npyOf(times(300, () => times(40, () => gaussian(random)))), "v.npy");

@@ -21,11 +21,11 @@ export class BinaryVectors implements TextVector {
 
   constructor(
     readonly matrix: Matrix,
-    private readonly pick: Selection,
+    readonly pick: Selection,
     private readonly arena: Arena,
   ) {}
 
-  startOf(row: number): Pointer {
+  private startOf(row: number): Pointer {
     return this.matrix.base + this.matrix.stride * rowAt(this.pick, row);
   }
 

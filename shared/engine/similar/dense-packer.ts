@@ -13,8 +13,11 @@ import { compileExpression, type Evaluator } from "../expression/compile.js";
 import type { TaskContext } from "../operator.js";
 import { BinaryVectors } from "./binary-vectors.js";
 import { badComponent, isComplaint, parseDense, wrongDimension } from "./cells.js";
-import { paddedLength, roundUp, simd } from "./kernels.js";
+import { paddedLength, simd } from "./kernels.js";
 import { floatsOrNan, type Packed, type Packer, REFUSED } from "./packer.js";
+
+/** Room for what packing writes past a vector. */
+const SPARE_COMPONENTS = 32;
 
 /** Packs dense vectors from a binary file, a list in a cell, or a column for each component. */
 export class DensePacker implements Packer {
@@ -52,10 +55,29 @@ export class DensePacker implements Packer {
   }
 
   private packBinary(batch: Batch, vectors: BinaryVectors): void {
-    const { element, dimension } = vectors.matrix;
-    for (let row = 0; row < batch.rows; row++) {
-      if (this.packRow(batch, row, vectors.startOf(row), element, dimension)) continue;
-      this.context.rejects.add(batch, row, parseDense(vectors.textOf(row)) as Complaint);
+    const { base, stride, element, dimension } = vectors.matrix;
+    const { rows, arena } = batch;
+    const { packed } = this;
+    const length = paddedLength(dimension);
+    const to = arena.take(rows * simd.storedBytes(length, element) + SPARE_COMPONENTS * element);
+    const hasRefused = simd.packMatrix(
+      base,
+      stride,
+      vectors.pick.rows,
+      rows,
+      element,
+      dimension,
+      length,
+      MAX_MAGNITUDE,
+      to,
+      packed.vectors,
+      packed.shapes,
+    );
+    // With no row to blame, the first speaks for all.
+    const checked = hasRefused || this.wanted !== undefined ? rows : Math.min(rows, 1);
+    for (let row = 0; row < checked; row++) {
+      if (int32s[(packed.shapes >> 2) + row] !== REFUSED) this.checkDimension(batch, row, dimension);
+      else this.context.rejects.add(batch, row, parseDense(vectors.textOf(row)) as Complaint);
     }
   }
 
@@ -121,7 +143,7 @@ export class DensePacker implements Packer {
 
   /** Returns false if a component is bad. */
   private packRow(batch: Batch, row: number, start: Pointer, type: Element, dimension: number): boolean {
-    const room = (dimension + 32) * type;
+    const room = (dimension + SPARE_COMPONENTS) * type;
     if (this.free + room > this.freeEnd) {
       const length = Math.max(room, 65_536);
       this.free = batch.arena.take(length);
@@ -129,12 +151,16 @@ export class DensePacker implements Packer {
     }
     const element = simd.packDense(start, type, dimension, MAX_MAGNITUDE, this.free);
     if (element === REFUSED) return false;
-    this.setRow(row, roundUp(paddedLength(dimension) * element, 16), element);
+    this.setRow(row, simd.storedBytes(paddedLength(dimension), element), element);
+    this.checkDimension(batch, row, dimension);
+    return true;
+  }
+
+  private checkDimension(batch: Batch, row: number, dimension: number): void {
     const { wanted, dimensions } = this;
     if (wanted !== undefined && dimension !== wanted) {
       this.context.rejects.add(batch, row, wrongDimension(dimension, wanted));
     } else if (dimensions.length < 2 && dimension !== dimensions[0]) dimensions.push(dimension);
-    return true;
   }
 
   /** The row's vector is the next `length` free bytes. */

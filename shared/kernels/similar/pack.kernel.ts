@@ -1,5 +1,5 @@
 /** Puts vectors in their stored form. That form is canonical: equal vectors get equal bytes. */
-import { append, byteAt, compareBytes, leadingWord, setInt, setSpan, spanAt } from "../core/bytes";
+import { append, byteAt, compareBytes, intAt, leadingWord, setInt, setSpan, spanAt } from "../core/bytes";
 import { Element } from "./layout";
 import { doubleAt, entryAt } from "./row";
 
@@ -62,6 +62,40 @@ export function packDense(from: usize, type: Element, dimension: i32, largest: f
     clearTail(to + (dimension << 2), 60);
   }
   return packSingles(to, dimension, 8388608, 255);
+}
+
+/**
+ * Packs the selected rows of a matrix, one after another, and sets each one's span and shape. `length` is their padded
+ * length. Returns whether it refused any.
+ */
+export function packMatrix(
+  base: usize,
+  stride: i32,
+  selection: usize,
+  count: i32,
+  type: Element,
+  dimension: i32,
+  length: i32,
+  largest: f64,
+  to: usize,
+  vectors: usize,
+  shapes: usize,
+): bool {
+  let hasRefused = false;
+  for (let row = 0; row < count; row++) {
+    const element = packDense(base + stride * intAt(selection, row), type, dimension, largest, to);
+    const bytes = element == REFUSED ? 0 : storedBytes(length, element);
+    if (element == REFUSED) hasRefused = true;
+    setInt(shapes, row, element);
+    setSpan(vectors, row, to, bytes);
+    to += bytes;
+  }
+  return hasRefused;
+}
+
+/** Whole SIMD steps. */
+export function storedBytes(length: i32, element: Element): i32 {
+  return (length * element + 15) & ~15;
 }
 
 @unmanaged

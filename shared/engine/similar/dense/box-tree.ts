@@ -3,9 +3,9 @@ import type { Pointer } from "../../../kernels/heap.js";
 import type { Selection } from "../../batch/vector.js";
 import type { Groups } from "../group-by.js";
 import { simd } from "../kernels.js";
-import type { Breathe } from "../searcher.js";
 
-const FAN_OUT = 8;
+const FAN_OUT_BITS = 3;
+const FAN_OUT = 1 << FAN_OUT_BITS;
 const BOX_BYTES = simd.boxBytes();
 
 /** Boxes at even steps in the heap. */
@@ -15,71 +15,106 @@ export interface Boxes {
   count: number;
 }
 
-/** Searches a leaf for the listed sketches of queries. */
-type Visit = (leaf: Pointer, sketches: Selection) => void;
+/** Levels of boxes over the leaves of a k-d tree. Each box holds FAN_OUT of the level below, up to one around all. */
+export function encloseLeaves(leaves: Boxes, arena: Arena): Boxes[] {
+  const levels = [leaves];
+  for (let below = leaves; below.count > 1; levels.push(below)) {
+    const count = Math.ceil(below.count / FAN_OUT);
+    const start = arena.take(count * BOX_BYTES);
+    simd.encloseBoxes(below.start, below.stride, below.count, FAN_OUT, start);
+    below = { start, stride: BOX_BYTES, count };
+  }
+  return levels;
+}
 
-/** The leaves of a k-d tree, under levels of boxes that each hold FAN_OUT of the level below, up to one around all. */
-export class BoxTree {
-  private readonly levels: Boxes[];
+/** Which queries a box is searched for. */
+enum Askers {
+  /** Those whose home is in it. */
+  Residents,
+  /** Those whose home is elsewhere in its parent. */
+  Neighbours,
+  /** Those that were just found to be near its parent. */
+  Visitors,
+}
+
+/**
+ * Leads queries to the leaves that no box rules out. A query meets its home leaf first, then the rest of each larger box
+ * around it, so near leaves raise its floor early. Queries go together, and share the cost of fetching a leaf.
+ */
+export class TreeWalk {
+  /** For each level, the sketches of the queries that are near its current box. */
+  private readonly lists: Selection[];
+  /** The searches to come, the next one last, each as its Askers, level and box. */
+  private readonly pending: number[];
 
   constructor(
     private readonly search: Pointer,
-    leaves: Boxes,
+    private readonly levels: readonly Boxes[],
+    private readonly byHome: Groups,
     arena: Arena,
   ) {
-    let below = leaves;
-    this.levels = [below];
-    while (below.count > 1) {
-      const count = Math.ceil(below.count / FAN_OUT);
-      const start = arena.take(count * BOX_BYTES);
-      simd.encloseBoxes(below.start, below.stride, below.count, FAN_OUT, start);
-      below = { start, stride: BOX_BYTES, count };
-      this.levels.push(below);
-    }
+    const count = byHome.starts[levels[0].count];
+    this.lists = levels.map(() => ({ rows: arena.take(4 * (count + 1)), count: 0 }));
+    this.pending = [Askers.Residents, levels.length - 1, 0];
   }
 
-  /**
-   * A query meets its own leaf first, then the rest of each larger box around it. Near leaves raise its floor early, and
-   * most far boxes then rule their leaves out. Queries go together, so that they share the cost of fetching a leaf.
-   */
-  async visitNear({ members, starts }: Groups, scratch: Arena, visit: Visit, breathe: Breathe): Promise<void> {
-    const { levels, search } = this;
-    const leafCount = levels[0].count;
-    const lists = levels.map(() => scratch.take(4 * (starts[leafCount] + 1)));
-    const queriesFrom = (level: number, box: number): Pointer =>
-      members + 4 * starts[Math.min(box * FAN_OUT ** level, leafCount)];
-    const keepNear = (level: number, box: number, from: Pointer, end: Pointer, kept = 0): number => {
-      const { start, stride } = levels[level];
-      if (from === end) return kept;
-      return kept + simd.nearQueries(search, start + box * stride, from, (end - from) / 4, lists[level] + 4 * kept);
-    };
-    const childrenEnd = (level: number, box: number): number => Math.min(FAN_OUT * (box + 1), levels[level - 1].count);
+  /** The queries for the leaf that `next` gave. */
+  get near(): Selection {
+    return this.lists[0];
+  }
 
-    /** Searches a box for the first `count` of its level's list. Like `searchOwn`, it yields where it can pause. */
-    function* descend(level: number, box: number, count: number): Generator<void> {
-      const rows = lists[level];
-      if (level === 0) return visit(levels[0].start + box * levels[0].stride, { rows, count });
-      for (let child = FAN_OUT * box; child < childrenEnd(level, box); child++) {
-        const near = keepNear(level - 1, child, rows, rows + 4 * count);
-        if (near > 0) yield* descend(level - 1, child, near);
+  /** The next leaf to search, or 0 at the end. */
+  next(): Pointer {
+    const { pending, lists, levels } = this;
+    while (pending.length > 0) {
+      const box = pending.pop() as number;
+      const level = pending.pop() as number;
+      const askers = pending.pop() as Askers;
+      if (askers === Askers.Residents && level > 0) {
+        if (this.residentsFrom(level, box) === this.residentsFrom(level, box + 1)) continue;
+        this.pushChildren(Askers.Neighbours, level, box);
+        this.pushChildren(Askers.Residents, level, box);
+        continue;
       }
-      yield;
+      this.listNear(askers, level, box);
+      if (lists[level].count === 0) continue;
+      if (level === 0) return levels[0].start + box * levels[0].stride;
+      this.pushChildren(Askers.Visitors, level, box);
     }
+    return 0;
+  }
 
-    /** Searches a box for the queries whose leaf is in it. */
-    function* searchOwn(level: number, box: number): Generator<void> {
-      const [first, end] = [queriesFrom(level, box), queriesFrom(level, box + 1)];
-      if (first === end) return;
-      if (level === 0) return yield* descend(0, box, keepNear(0, box, first, end));
-      for (let child = FAN_OUT * box; child < childrenEnd(level, box); child++) yield* searchOwn(level - 1, child);
-      for (let child = FAN_OUT * box; child < childrenEnd(level, box); child++) {
-        const before = keepNear(level - 1, child, first, queriesFrom(level - 1, child));
-        const near = keepNear(level - 1, child, queriesFrom(level - 1, child + 1), end, before);
-        if (near > 0) yield* descend(level - 1, child, near);
-      }
-      yield;
-    }
+  private pushChildren(askers: Askers, level: number, box: number): void {
+    const end = Math.min(FAN_OUT * (box + 1), this.levels[level - 1].count);
+    for (let child = end - 1; child >= FAN_OUT * box; child--) this.pending.push(askers, level - 1, child);
+  }
 
-    for (const _ of searchOwn(levels.length - 1, 0)) await breathe();
+  private listNear(askers: Askers, level: number, box: number): void {
+    this.lists[level].count = 0;
+    if (askers === Askers.Visitors) {
+      const { rows, count } = this.lists[level + 1];
+      this.addNear(level, box, rows, rows + 4 * count);
+    } else if (askers === Askers.Neighbours) {
+      const first = box - (box % FAN_OUT);
+      this.addNear(level, box, this.residentsFrom(level, first), this.residentsFrom(level, box));
+      this.addNear(level, box, this.residentsFrom(level, box + 1), this.residentsFrom(level, first + FAN_OUT));
+    } else this.addNear(level, box, this.residentsFrom(level, box), this.residentsFrom(level, box + 1));
+  }
+
+  private addNear(level: number, box: number, from: Pointer, end: Pointer): void {
+    const { start, stride } = this.levels[level];
+    const list = this.lists[level];
+    list.count += simd.nearQueries(
+      this.search,
+      start + box * stride,
+      from,
+      (end - from) >> 2,
+      list.rows + 4 * list.count,
+    );
+  }
+
+  private residentsFrom(level: number, box: number): Pointer {
+    const { members, starts } = this.byHome;
+    return members + 4 * starts[Math.min(box << (FAN_OUT_BITS * level), starts.length - 1)];
   }
 }

@@ -5,7 +5,7 @@ import type { Selection } from "../../batch/vector.js";
 import { groupBy } from "../group-by.js";
 import { intsAt, relaxedSimd, roundUp, simd } from "../kernels.js";
 import { type Breathe, type Pool, slice } from "../searcher.js";
-import { BoxTree } from "./box-tree.js";
+import { type Boxes, encloseLeaves, TreeWalk } from "./box-tree.js";
 import { takeSketches } from "./codes.js";
 import { Sketcher, type Space } from "./sketcher.js";
 
@@ -30,7 +30,7 @@ export class Screen {
   private readonly masks: Pointer;
   /** The nodes of the k-d tree, or 0 if the leaves are just in the items' order. */
   private readonly cuts: Pointer;
-  private tree: BoxTree | undefined;
+  private levels: Boxes[] = [];
 
   constructor(
     private readonly pool: Pool,
@@ -73,16 +73,16 @@ export class Screen {
       );
     }, breathe);
     const leaves = { start: this.leaves, stride: this.leafBytes, count: leafCount };
-    if (cuts) this.tree = new BoxTree(this.pool.search, leaves, this.arena);
+    if (cuts) this.levels = encloseLeaves(leaves, this.arena);
   }
 
   async run(queries: Selection, breathe: Breathe): Promise<void> {
-    const { tree, cuts, leafCount, scratch } = this;
+    const { cuts, leafCount, scratch } = this;
     const sketches = await this.sketchAll(queries, true, breathe);
-    if (!tree) return this.eachLeaf((leaf) => this.searchLeaf(this.leaves + leaf * this.leafBytes, sketches), breathe);
+    if (!cuts) return this.eachLeaf((leaf) => this.searchLeaf(this.leaves + leaf * this.leafBytes, sketches), breathe);
     const homes = intsAt(sketches.rows, sketches.count).map((sketch) => simd.homeOf(sketch, cuts, leafCount));
-    const byHome = groupBy(sketches, homes, leafCount, scratch);
-    await tree.visitNear(byHome, scratch, (leaf, near) => this.searchLeaf(leaf, near), breathe);
+    const walk = new TreeWalk(this.pool.search, this.levels, groupBy(sketches, homes, leafCount, scratch), scratch);
+    while (this.searchNext(walk)) await breathe();
   }
 
   dispose(): void {
@@ -98,6 +98,16 @@ export class Screen {
       await breathe();
     }
     return sketches;
+  }
+
+  /** Searches a few leaves. Returns false at the end of the walk. */
+  private searchNext(walk: TreeWalk): boolean {
+    for (let searched = 0; searched < LEAVES_PER_BREATH; searched++) {
+      const leaf = walk.next();
+      if (!leaf) return false;
+      this.searchLeaf(leaf, walk.near);
+    }
+    return true;
   }
 
   private async eachLeaf(visit: (leaf: number) => void, breathe: Breathe): Promise<void> {
