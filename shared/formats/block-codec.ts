@@ -4,7 +4,7 @@ import { Packr, RESET_BUFFER_MODE } from "msgpackr";
 import { ShardrankError } from "../model/errors.js";
 import type { Block } from "../model/run.js";
 
-export const RUN_FORMAT_VERSION = 1;
+const RUN_FORMAT_VERSION = 1;
 
 const packr = new Packr({ useRecords: false });
 

@@ -133,6 +133,14 @@ export function testStorage(placeWith) {
     },
   );
 
+  test("a trial of an output changes nothing, and refuses a folder that is not a result", async () => {
+    const place = await placeWith({ "a.csv": "old", "out/part-00000.csv": "part" });
+    for (const name of ["a.csv", "b.csv", "out/", "new/"]) await storage.checkWritable(`${place}/${name}`);
+    expect([await storage.namesIn(place), await textAt(`${place}/a.csv`)]).toEqual([["a.csv", "out"], "old"]);
+    expect(await storage.namesIn(`${place}/out`)).toEqual(["part-00000.csv"]);
+    await expect(storage.checkWritable(`${place}/`)).rejects.toMatchObject({ code: "OUTPUT_EXISTS" });
+  });
+
   test("removes a file or a folder, and not the names that merely start alike", async () => {
     const place = await placeWith({ "job1/a": "a", "job1/_deep/b": "b", "job10/a": "a", job2: "c" });
     for (const name of ["job1", "job2", "missing"]) await storage.remove(`${place}/${name}`);

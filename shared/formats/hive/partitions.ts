@@ -2,7 +2,7 @@
 
 const DEFAULT_PARTITION = "__HIVE_DEFAULT_PARTITION__";
 
-export type PartitionValue = [name: string, text: string | null];
+type PartitionValue = [name: string, text: string | null];
 
 /** Escapes the characters that Hive does: controls, and those that mean something in a path, a glob or a URL. */
 const escapeName = (text: string): string =>

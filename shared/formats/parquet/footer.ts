@@ -38,7 +38,7 @@ export interface RowGroup {
   chunks: Chunk[];
 }
 
-export interface Footer {
+interface Footer {
   schema: StructField;
   /** None is empty. */
   groups: RowGroup[];

@@ -24,7 +24,7 @@ const TYPES = {
   binary: "string",
 } satisfies Record<string, ScalarType>;
 
-export type Meaning = keyof typeof TYPES;
+type Meaning = keyof typeof TYPES;
 
 /** How many optional or repeated fields lie on a path, and how many repeated ones. */
 export interface Levels {
@@ -51,7 +51,7 @@ export interface Leaf extends Node {
 }
 
 /** A map is a list of pairs. */
-export interface ListField extends Node {
+interface ListField extends Node {
   kind: "list";
   element: Field;
   /** The levels at which the list has an element. */

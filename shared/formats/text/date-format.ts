@@ -31,7 +31,7 @@ const END = "\0";
 const MAX_CELL_LENGTH = 100;
 const MAX_REMEMBERED_DAYS = 50_000;
 
-export interface DateFormat {
+interface DateFormat {
   /** The cell as an ISO date or time, or undefined if it is not one of this format. */
   toIso(text: string): string | undefined;
   /** Whether a match is nothing but digits, as an identifier may be too. */

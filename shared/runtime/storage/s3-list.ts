@@ -7,15 +7,10 @@ import type { FileInfo } from "../../model/table.js";
 import { byPath, globPattern, isGlob, isHidden, noSuchInput } from "./names.js";
 import { type Entry, folderPrefix, type Location, listPages, parseUrl, s3, statusOf } from "./s3-client.js";
 
-export interface ObjectInfo extends FileInfo {
-  /** The ETag, which tells apart two writes within one second. */
-  version?: string;
-}
-
 /** A listing may give milliseconds, and a header never does. */
 export const wholeSecondsMs = (time: Date | undefined): number => Math.floor(Number(time ?? 0) / 1000) * 1000;
 
-function infoOf(bucket: string, { Key, Size = 0, LastModified, ETag }: Entry): ObjectInfo {
+function infoOf(bucket: string, { Key, Size = 0, LastModified, ETag }: Entry): FileInfo {
   const path = `s3://${bucket}/${Key}`;
   return { path, label: path, size: Size, modifiedMs: wholeSecondsMs(LastModified), version: ETag };
 }
@@ -67,7 +62,7 @@ function matching({ Bucket, Key: glob }: Location): Promise<Entry[]> {
   );
 }
 
-export async function list(input: string): Promise<ObjectInfo[]> {
+export async function list(input: string): Promise<FileInfo[]> {
   const location = parseUrl(input);
   const object = await objectAt(location);
   // An empty object may only be standing for the folder of the same name.

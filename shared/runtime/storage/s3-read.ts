@@ -1,9 +1,9 @@
 import { GetObjectCommand, type GetObjectCommandInput, type GetObjectCommandOutput } from "@aws-sdk/client-s3";
-import type { FileReader } from "../../model/table.js";
+import type { FileInfo, FileReader } from "../../model/table.js";
 import { inputChanged } from "./names.js";
 import { ReadAhead } from "./read-ahead.js";
 import { explain, parseUrl, s3, statusOf } from "./s3-client.js";
-import { type ObjectInfo, wholeSecondsMs } from "./s3-list.js";
+import { wholeSecondsMs } from "./s3-list.js";
 
 const MAX_DOWNLOAD_ATTEMPTS = 3;
 /** The object is gone, has another ETag, or no longer reaches the range. */
@@ -33,7 +33,7 @@ export async function readFile(url: string): Promise<Uint8Array | undefined> {
 }
 
 /** Every range is checked against the listing, so a job never mixes the bytes of two versions. */
-export async function open(file: ObjectInfo): Promise<FileReader> {
+export async function open(file: FileInfo): Promise<FileReader> {
   const location = parseUrl(file.path);
   return new ReadAhead(file.size, async (start, end, signal) => {
     const range = `${start}-${end - 1}`;

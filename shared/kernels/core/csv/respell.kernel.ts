@@ -2,6 +2,7 @@
 import { NULL_LENGTH } from "../../layout";
 import { byteAt, intAt, isDigit, setInt, setSpan, spanAt } from "../bytes";
 import { COMMA, DIGIT_ZERO, LETTER_E, LOWER_CASE, MINUS, PLUS, POINT, SPACE } from "../characters";
+import { isMissing } from "../values/numbers";
 import { DecimalSpelling } from "./decimal-spelling";
 
 /** @inline */
@@ -47,13 +48,6 @@ function respellDecimal(at: usize, end: usize, to: usize): usize {
 function skipDigits(at: usize, end: usize): usize {
   while (at < end && isDigit(byteAt(at))) at++;
   return at;
-}
-
-/** Whether a cell is `NA`, `N/A`, `NaN` or `NULL`, in any case. @inline */
-function isMissing(at: usize, length: i32): bool {
-  if (length > 4) return false;
-  const word = (load<u32>(at) | 0x20202020) & (u32.MAX_VALUE >> (32 - 8 * length));
-  return word == 0x616e || word == 0x612f6e || word == 0x6e616e || word == 0x6c6c756e;
 }
 
 /** @inline */

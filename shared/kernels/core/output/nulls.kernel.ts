@@ -2,6 +2,7 @@
 import { NULL_LENGTH } from "../../layout";
 import { byteAt, laneMask, Span, spanAt } from "../bytes";
 import { LF, LOWER_CASE, MINUS, PLUS } from "../characters";
+import { SAFE_DIGITS } from "../json/scalars";
 import { isMissing, spells } from "../values/numbers";
 import { Aside } from "./aside";
 
@@ -10,7 +11,6 @@ const LETTER_N = 0x6e;
 const INF: u64 = 0x666e69;
 const INFINITY: u64 = 0x7974696e69666e69;
 const LOWER_CASES: u64 = 0x2020202020202020;
-const MAX_SAFE_DIGITS = 15;
 
 /** For a cell that `isMissing`. @inline */
 function isNan(cell: Span): bool {
@@ -31,7 +31,7 @@ export function setWordsAside(spans: usize, rows: i32): i32 {
   let found = 0;
   for (let row = 0; row < rows; row++) {
     const cell = spanAt(spans, row);
-    if (cell.length > MAX_SAFE_DIGITS) found |= Aside.Long;
+    if (cell.length > SAFE_DIGITS) found |= Aside.Long;
     const sign = i32(byteAt(cell.start) == MINUS || byteAt(cell.start) == PLUS);
     const first = cell.start + sign;
     const lead = byteAt(first) | LOWER_CASE;
