@@ -1,15 +1,20 @@
 import { append, byteAt, commonLength, setInt, setSpan, spanAt } from "../bytes";
 import { BACKSLASH, CLOSE_BRACE, COLON, OPEN_BRACE, QUOTE, SPACE } from "../characters";
 
-/** The first space, quote, brace, backslash, or capital I or N, or else `end`. @inline */
-function nextMark(at: usize, end: usize): usize {
+/** The constants of `nextMark`. A vector literal would be rebuilt at each use. */
+const MARKS = memory.data(4 * 16, 16);
+memory.fill(MARKS, u8(OPEN_BRACE - 1), 16);
+memory.fill(MARKS + 16, 0x49, 16);
+memory.fill(MARKS + 32, 0x4e, 16);
+memory.fill(MARKS + 48, u8(BACKSLASH), 16);
+
+/** The first brace, backslash, capital I or N, or byte up to `lows`, or else `end`. @inline */
+function nextMark(at: usize, end: usize, lows: v128): usize {
   for (; at < end; at += 16) {
     const text = v128.load(at);
-    const low = i8x16.le_u(text, i8x16.splat(i8(QUOTE)));
-    const braces = i8x16.gt_s(text, i8x16.splat(i8(OPEN_BRACE - 1)));
-    const capitals = v128.or(i8x16.eq(text, i8x16.splat(0x49)), i8x16.eq(text, i8x16.splat(0x4e)));
-    const backslashes = i8x16.eq(text, i8x16.splat(i8(BACKSLASH)));
-    const marks = i8x16.bitmask(v128.or(v128.or(low, braces), v128.or(capitals, backslashes)));
+    const lowsOrBraces = v128.or(i8x16.le_u(text, lows), i8x16.gt_s(text, v128.load(MARKS)));
+    const capitals = v128.or(i8x16.eq(text, v128.load(MARKS, 16)), i8x16.eq(text, v128.load(MARKS, 32)));
+    const marks = i8x16.bitmask(v128.or(v128.or(lowsOrBraces, capitals), i8x16.eq(text, v128.load(MARKS, 48))));
     if (marks) return min(at + ctz(marks), end);
   }
   return end;
@@ -19,7 +24,7 @@ function nextMark(at: usize, end: usize): usize {
 function tidy(at: usize, end: usize, outline: usize, outlineLength: i32, to: usize): usize {
   let matched = 0;
   while (at < end) {
-    const mark = nextMark(at, end);
+    const mark = nextMark(at, end, i8x16.splat(i8(QUOTE)));
     to = append(to, at, i32(mark - at));
     if (mark == end) break;
     const byte = byteAt(mark);
@@ -63,8 +68,10 @@ export function tidyJson(
   for (let row = 0; row < rows; row++) {
     const cell = spanAt(spans, row);
     setSpan(to, row, cell.start, cell.length);
-    if (cell.length <= 0) continue;
-    const end = tidy(cell.start, cell.start + cell.length, outline, outlineLength, data);
+    const cellEnd = cell.start + max(cell.length, 0);
+    // With no space, key, escape or NaN, it is right where it lies.
+    if (nextMark(cell.start, cellEnd, i8x16.splat(i8(SPACE))) == cellEnd) continue;
+    const end = tidy(cell.start, cellEnd, outline, outlineLength, data);
     if (end) {
       setSpan(to, row, data, i32(end - data));
       data = end;
