@@ -1,12 +1,13 @@
 import { splitFrames } from "../../shared/cluster/frames.js";
 import type { JobNews } from "../../shared/cluster/protocol.js";
-import { blockGone, ReadAhead } from "../../shared/cluster/read-ahead.js";
 import type { JobSummary } from "../../shared/cluster/views.js";
 import { fromErrorData, InputError, ShardrankError } from "../../shared/model/errors.js";
 import type { RunOptions } from "../../shared/model/options.js";
-import { type Block, blockName } from "../../shared/model/run.js";
+import { blockName } from "../../shared/model/run.js";
 import type { Outcome } from "../../shared/model/runner.js";
+import { resourcesFor } from "../../shared/runtime/resources.js";
 import type { Api } from "./http.js";
+import { ResultBlocks } from "./result-blocks.js";
 
 const POLL_MS = 2000;
 const PROGRESS_POLL_MS = 200;
@@ -14,8 +15,6 @@ const PROGRESS_POLL_MS = 200;
 const TIDY_MS = 1500;
 
 export type Watching = Pick<RunOptions, "signal" | "onProgress" | "onNotice">;
-
-export const loadCodec = () => import("../../shared/formats/block-codec.js");
 
 export function jobPath(id: string): string {
   if (/^[\w-]{1,64}$/.test(id)) return `jobs/${id}`;
@@ -30,7 +29,7 @@ export class RemoteJob {
   constructor(
     readonly api: Api,
     readonly id: string,
-    readonly watching: Watching,
+    readonly watching: Watching & Pick<RunOptions, "memory">,
     /** Whether the cluster is known to have had the job. */
     private isKnown = false,
   ) {
@@ -85,23 +84,16 @@ export class RemoteJob {
         hint: "They were written to its output, read by the client that ran it, or kept past --result-ttl.",
       });
     }
-    const ahead = new ReadAhead(async (run, first, count) => {
-      const { signal } = this.watching;
-      return splitFrames(
-        await this.api.bytes(`${this.path}/blocks/${blockName(run, first)}?count=${count}`, { signal }),
-      );
-    });
-    const get = async (name: string): Promise<Block> => {
-      const [encoded, { decodeBlock }] = await Promise.all([ahead.take(name), loadCodec()]);
-      if (!encoded) throw blockGone(name, this.id);
-      return decodeBlock(encoded, name);
-    };
+    const { signal, memory } = this.watching;
+    const fetch = async (run: string, first: number, count: number): Promise<Buffer[]> =>
+      splitFrames(await this.api.bytes(`${this.path}/blocks/${blockName(run, first)}?count=${count}`, { signal }));
+    const blocks = new ResultBlocks(this.id, fetch, resourcesFor({ memory }).shuffleBytes);
     let released: Promise<void> | undefined;
     const release = (): Promise<void> => {
       released ??= this.tidy("DELETE", "result");
       return released;
     };
-    return { ...result, report, blocks: { get }, release };
+    return { ...result, report, blocks, release };
   }
 
   /** For a job whose client is giving up on it. */

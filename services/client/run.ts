@@ -21,7 +21,7 @@ import type { FileInfo } from "../../shared/model/table.js";
 import { isUrl, storage } from "../../shared/runtime/storage/storage.js";
 import type { Feeder } from "./feeder.js";
 import { Api } from "./http.js";
-import { loadCodec, RemoteJob } from "./remote-job.js";
+import { RemoteJob } from "./remote-job.js";
 
 /** A copy of stdin, a pipe or rows. It goes when the client does, so the cluster must not read it in place. */
 const isSpooled = ({ path, label }: FileInfo): boolean => !isUrl(path) && resolve(label) !== path;
@@ -55,8 +55,6 @@ async function follow(
     const headers = { "idempotency-key": key, "content-type": "application/json" };
     job.report(await api.json<JobSummary>("jobs", { method: "POST", body, headers, signal }));
     isSubmitted = true;
-    // It loads while the cluster works, instead of after.
-    if (feeding === "attached") void loadCodec();
     while (!news || (news.job.state === "running" && (news.needsClient || feeding === "attached"))) {
       news = await job.news(feeding);
       if (!news.input) continue;
@@ -99,7 +97,7 @@ export async function runOnCluster(plan: Plan, options: JobOptions): Promise<Out
   }
   return {
     ...first,
-    blocks: { get: (name) => first.blocks.get(name).catch((error) => getAgain(name, error)) },
+    blocks: { get: (name, isLastUse) => first.blocks.get(name, isLastUse).catch((error) => getAgain(name, error)) },
     async release() {
       await Promise.allSettled([first.release(), second?.then((outcome) => outcome.release())]);
     },

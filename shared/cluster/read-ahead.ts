@@ -8,7 +8,7 @@ export const BLOCKS_PER_REQUEST = 8;
 const MAX_BLOCKS_AHEAD = 64;
 
 /** The encoded blocks of a run from `first` on. It may stop short of `count`, at one that is not there. */
-type FetchBlocks = (run: string, first: number, count: number) => Promise<Buffer[]>;
+export type FetchBlocks = (run: string, first: number, count: number) => Promise<Buffer[]>;
 
 export const blockGone = (name: string, job: string): ShardrankError =>
   new ShardrankError("LOST_RUN", `Block ${name} of job ${job} is gone`, { hint: "Run the job again." });
