@@ -1,4 +1,5 @@
 /** Java's date patterns, such as `dd/MMM/yyyy:HH:mm:ss Z`, in English and in UTC. */
+import { DIGIT_ZERO } from "../../kernels/core/characters.js";
 import { NAME_BYTES, PieceKind, TimePart } from "../../kernels/core/expression/operations.js";
 import { quoted } from "../../model/errors.js";
 import { BadArgument } from "./parameters.js";
@@ -7,17 +8,31 @@ import { type Time, timeOfDate, utcDate } from "./times.js";
 const MONTHS = "January February March April May June July August September October November December".split(" ");
 export const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
 
-const START = { year: 1970, month: 1, day: 1, hour: 0, minute: 0, second: 0, nanoseconds: 0, afternoon: 0, zone: 0 };
-type Fields = typeof START;
+/** What a text can say. `Unused` takes what is read but does not decide the time, such as a weekday. */
+enum Field {
+  Year,
+  Month,
+  Day,
+  Hour,
+  Minute,
+  Second,
+  Nanoseconds,
+  Afternoon,
+  Zone,
+  Unused,
+}
+
+/** Sets a field from the text at a place, and returns the place after, or -1 if the text does not fit. */
+type Read = (text: string, at: number, fields: Float64Array) => number;
+
+type Adjust = (value: number, digits: number) => number;
 
 /** A run of one letter, or literal text. */
 interface Piece {
   /** How `formatTimes` writes it. */
   code: Uint8Array;
-  /** A regular expression with no groups, whose matches have a bounded length. */
-  source: string;
+  read: Read;
   isNumber?: boolean;
-  read?(text: string, fields: Fields): void;
 }
 
 /** `isPacked` says that another number follows at once, as in `yyyyMMdd`, so that only the width can part them. */
@@ -30,26 +45,49 @@ function encode(kind: PieceKind, part: TimePart, text: string): Uint8Array {
 
 const literalCode = (text: string): Uint8Array => encode(PieceKind.Literal, TimePart.Year, text);
 
-function number(part: TimePart, field?: keyof Fields, adjust = (value: number) => value): Letter {
+/** Reads just `width` digits if it is packed, and otherwise all that there are, which may be up to `most`. */
+function readDigits(width: number, isPacked: boolean, most: number, field: Field, adjust: Adjust): Read {
+  return (text, at, fields) => {
+    let [count, value] = [0, 0];
+    for (const limit = isPacked ? width : most + 1; count < limit; count++) {
+      const digit = text.charCodeAt(at + count) - DIGIT_ZERO;
+      if (!(digit >= 0 && digit <= 9)) break;
+      value = 10 * value + digit;
+    }
+    fields[field] = adjust(value, count);
+    return (isPacked ? count === width : count > 0 && count <= most) ? at + count : -1;
+  };
+}
+
+/** `source` is a regular expression whose matches have a bounded length. */
+function readMatch(source: string, field: Field, fromMatch: (match: RegExpExecArray) => number): Read {
+  const pattern = new RegExp(source, "iy");
+  return (text, at, fields) => {
+    pattern.lastIndex = at;
+    const match = pattern.exec(text);
+    if (match) fields[field] = fromMatch(match);
+    return match ? pattern.lastIndex : -1;
+  };
+}
+
+function number(part: TimePart, field = Field.Unused, adjust: Adjust = (value) => value): Letter {
   return (width, isPacked) => ({
     code: encode(PieceKind.Number, part, "0".repeat(width)),
-    source: isPacked ? `\\d{${width}}` : "\\d{1,4}(?!\\d)",
+    read: readDigits(width, isPacked, 4, field, adjust),
     isNumber: true,
-    read(text, fields) {
-      if (field) fields[field] = adjust(Number(text));
-    },
   });
 }
 
-function named(names: string[], part: TimePart, field?: keyof Fields, first = 0): Letter {
-  const shortOf = (name: string): string => name.slice(0, 3).toLowerCase();
+function named(names: string[], part: TimePart, field = Field.Unused, first = 0): Letter {
+  const shorts = names.map((name) => name.slice(0, 3).toLowerCase());
   const entryOf = (name: string): string => (String.fromCharCode(name.length) + name).padEnd(NAME_BYTES);
   return (width) => ({
     code: encode(PieceKind.Name, part, names.map((name) => entryOf(width < 4 ? name.slice(0, 3) : name)).join("")),
-    source: [...names, ...names.map(shortOf)].join("|"),
-    read(text, fields) {
-      if (field) fields[field] = first + names.findIndex((name) => shortOf(name) === shortOf(text));
-    },
+    read: readMatch(
+      [...names, ...shorts].join("|"),
+      field,
+      ([name]) => first + shorts.indexOf(name.slice(0, 3).toLowerCase()),
+    ),
   });
 }
 
@@ -57,38 +95,37 @@ const zone =
   (utc: string): Letter =>
   () => ({
     code: literalCode(utc),
-    source: "(?:UTC|GMT)?[+-]\\d\\d(?::?\\d\\d)?|UTC|GMT|Z",
-    read(text, fields) {
-      const [, sign, hours = 0, minutes = 0] = /([+-])(\d\d):?(\d\d)?/.exec(text) ?? [];
-      fields.zone = (sign === "-" ? -60 : 60) * (60 * Number(hours) + Number(minutes));
-    },
+    read: readMatch(
+      "(?:UTC|GMT)?([+-])(\\d\\d)(?::?(\\d\\d))?|UTC|GMT|Z",
+      Field.Zone,
+      ([, sign, hours = 0, minutes = 0]) => (sign === "-" ? -60 : 60) * (60 * Number(hours) + Number(minutes)),
+    ),
   });
 
-const fullYear = number(TimePart.Year, "year");
+const fullYear = number(TimePart.Year, Field.Year);
 /** A fixed window, 1969 to 2068, so that the result does not depend on today's date. */
-const shortYear = number(TimePart.YearOfCentury, "year", (year) =>
+const shortYear = number(TimePart.YearOfCentury, Field.Year, (year) =>
   year > 99 ? year : year + (year < 69 ? 2000 : 1900),
 );
-const monthNumber = number(TimePart.Month, "month");
-const monthName = named(MONTHS, TimePart.Month, "month", 1);
+const monthNumber = number(TimePart.Month, Field.Month);
+const monthName = named(MONTHS, TimePart.Month, Field.Month, 1);
 
 const LETTERS: Record<string, Letter> = {
   y: (width, isPacked) => (width === 2 ? shortYear : fullYear)(width, isPacked),
   M: (width, isPacked) => (width < 3 ? monthNumber : monthName)(width, isPacked),
-  d: number(TimePart.Day, "day"),
-  H: number(TimePart.Hour, "hour"),
-  h: number(TimePart.HourOfHalf, "hour", (hour) => (hour > 12 ? Number.NaN : hour % 12)),
-  m: number(TimePart.Minute, "minute"),
-  s: number(TimePart.Second, "second"),
+  d: number(TimePart.Day, Field.Day),
+  H: number(TimePart.Hour, Field.Hour),
+  h: number(TimePart.HourOfHalf, Field.Hour, (hour) => (hour > 12 ? Number.NaN : hour % 12)),
+  m: number(TimePart.Minute, Field.Minute),
+  s: number(TimePart.Second, Field.Second),
   S: (width, isPacked) => ({
     code: encode(PieceKind.Fraction, TimePart.Second, "0".repeat(width)),
-    source: isPacked ? `\\d{${width}}` : "\\d{1,9}(?!\\d)",
+    read: readDigits(width, isPacked, 9, Field.Nanoseconds, (value, digits) =>
+      digits > 9 ? Math.floor(value / 10 ** (digits - 9)) : value * 10 ** (9 - digits),
+    ),
     isNumber: true,
-    read(text, fields) {
-      fields.nanoseconds = Number(text.slice(0, 9).padEnd(9, "0"));
-    },
   }),
-  a: named(["AM", "PM"], TimePart.HalfOfDay, "afternoon"),
+  a: named(["AM", "PM"], TimePart.HalfOfDay, Field.Afternoon),
   E: named(WEEKDAYS, TimePart.DayFromSunday),
   u: number(TimePart.DayFromMonday),
   D: number(TimePart.DayOfYear),
@@ -114,7 +151,11 @@ function pieceOf(token: string, next: Piece | undefined, pattern: string): Piece
     return LETTERS[token[0]](token.length, next?.isNumber === true);
   }
   const text = token === "''" ? "'" : token.replace(/^'(.*)'$/s, "$1").replaceAll("''", "'");
-  return { code: literalCode(text), source: text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") };
+  const read: Read = (given, at) =>
+    given.startsWith(text, at) || given.slice(at, at + text.length).toLowerCase() === text.toLowerCase()
+      ? at + text.length
+      : -1;
+  return { code: literalCode(text), read };
 }
 
 function piecesOf(pattern: string, isForParsing: boolean): Piece[] {
@@ -134,17 +175,23 @@ export const dateFormatCode = (pattern: string): Uint8Array =>
 /** As in Hive, text after the pattern's end is ignored. A day or an hour that does not exist gives null. */
 export function dateParser(pattern: string): (text: string) => Time | null {
   const pieces = piecesOf(pattern, true);
-  const matcher = new RegExp(`^${pieces.map(({ source }) => `(${source})`).join("")}`, "i");
-  return (text) => {
-    const match = matcher.exec(text.trimStart());
-    if (!match) return null;
-    const fields = { ...START };
-    for (let place = 0; place < pieces.length; place++) pieces[place].read?.(match[place + 1], fields);
-    const { year, month, day, hour, minute, second, nanoseconds, afternoon, zone } = fields;
+  // Every text sets the same fields, so the others keep these values.
+  const fields = new Float64Array(Field.Unused + 1);
+  fields.set([1970, 1, 1]);
+  return (given) => {
+    const text = given.trimStart();
+    let at = 0;
+    for (const { read } of pieces) {
+      at = read(text, at, fields);
+      if (at < 0) return null;
+    }
+    const [year, month, day] = [fields[Field.Year], fields[Field.Month], fields[Field.Day]];
+    const [hour, minute, second] = [fields[Field.Hour], fields[Field.Minute], fields[Field.Second]];
     const midnight = timeOfDate(year, month, day);
     const exists = day >= 1 && (day <= 28 || utcDate(midnight).getUTCDate() === day) && month >= 1 && month <= 12;
     if (!(exists && hour < 24 && minute < 60 && second < 60)) return null;
-    const hours = hour < 12 ? hour + 12 * afternoon : hour;
-    return { seconds: midnight.seconds + 3600 * hours + 60 * minute + second - zone, nanoseconds };
+    const hours = hour < 12 ? hour + 12 * fields[Field.Afternoon] : hour;
+    const seconds = midnight.seconds + 3600 * hours + 60 * minute + second - fields[Field.Zone];
+    return { seconds, nanoseconds: fields[Field.Nanoseconds] };
   };
 }

@@ -221,6 +221,7 @@ test("dates agree with JavaScript's calendar, from the year 0 to 9999", async ()
     { t },
     on((date) => date.toUTCString().slice(0, -4)),
   );
+  await check(`to_timestamp(t, "yyyy-MM-dd't'HH:mm:ss.SX") = t`, { t }, () => true);
   await check("cast(t as timestamp)", { t }, (text) => text.replace("T", " ").replace(/\.?0*Z/, ""));
   await check("from_unixtime(unix_timestamp(t))", { t }, (text) => text.replace("T", " ").slice(0, 19));
   await check("dayofyear(t)", { t }, on(dayOfYear));
