@@ -66,8 +66,8 @@ export interface RankSpec {
   limit?: number;
   /** `distinct` keeps one row for each order key: the last in source order, as `to_ordered_map` does. */
   ties: Ties | "distinct";
-  /** Whether the output starts with a rank column. */
-  numbered: boolean;
+  /** Whether the output starts with a rank column, or ends with one. */
+  numbered: boolean | "last";
   /** Where the group is a bucket number, the keys that were hashed into it, which the report names instead. */
   distributedBy?: Expression[];
   values: Expression[];

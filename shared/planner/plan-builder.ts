@@ -38,8 +38,10 @@ export interface Ranking {
   /** Negative for the other end of the order. */
   k?: number;
   ties: RankSpec["ties"];
-  /** The rank column's name, if there is to be one. It comes first, and gives way to an equal name among `values`. */
+  /** The rank column's name, if there is to be one. It gives way to an equal name among `values`. */
   rankName?: string;
+  /** Puts that column after the values, instead of before them. */
+  isRankLast?: boolean;
   values: NamedExpression[];
   distributedBy?: Expression[];
 }
@@ -63,7 +65,7 @@ export class PlanBuilder {
 
   rank(
     { inputs }: Relation,
-    { group, order: written, k, ties, rankName, values, distributedBy }: Ranking,
+    { group, order: written, k, ties, rankName, isRankLast, values, distributedBy }: Ranking,
     changes: Partial<Stage> = {},
   ): Relation {
     const order = scalarOrder(written, [...group, ...(distributedBy ?? [])]);
@@ -79,13 +81,13 @@ export class PlanBuilder {
         order: k !== undefined && k < 0 ? order.map((key) => ({ ...key, descending: !key.descending })) : order,
         limit: k === undefined ? undefined : Math.abs(k),
         ties,
-        numbered: rankName !== undefined,
+        numbered: rankName !== undefined && (isRankLast ? "last" : true),
         distributedBy,
         values: values.map((value) => value.expression),
       },
       // A limit caps a hot key in the mappers. With none, only ranges keep one key from filling one reducer.
       partitioning: { kind: k === undefined ? "range" : "hash" },
-      columns: [...rank, ...columnsOf(values)],
+      columns: isRankLast ? [...columnsOf(values), ...rank] : [...rank, ...columnsOf(values)],
       ...changes,
     });
   }

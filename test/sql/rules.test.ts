@@ -26,6 +26,16 @@ describe("top-k", () => {
     expect(await run(query).explain()).toContain(`Rule ${rule}`);
   });
 
+  test("a rank that ends the SELECT list needs no further stage", async () => {
+    const [last, first] = [
+      await run(`SELECT g, v, rank() ${window} AS n FROM t`),
+      await run(`SELECT rank() ${window} AS n, g, v FROM t`),
+    ];
+    expect(last.rows).toEqual(first.rows);
+    expect(Object.keys(last.rows[0])).toEqual(["g", "v", "n"]);
+    expect(stagesOf(last)).toEqual(["rank"]);
+  });
+
   test("the stateful idiom shuffles only the winners", async () => {
     const sorted = "SELECT * FROM t DISTRIBUTE BY g SORT BY g, v DESC";
     const { report } = await run(`SELECT * FROM (SELECT v, Rank(g) + 1 AS n FROM (${sorted}) s) r WHERE n <= 2`);

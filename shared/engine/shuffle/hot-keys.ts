@@ -1,7 +1,7 @@
 import type { Expression } from "../../model/expression.js";
 import type { HotKey } from "../../model/report.js";
 import type { Batch } from "../batch/batch.js";
-import { selectionOf, stringAt } from "../batch/vector.js";
+import { selectionOf, spanLength, stringAt } from "../batch/vector.js";
 import type { ExpressionContext } from "../expression/compile.js";
 import { GroupKey } from "../keys/group-key.js";
 import { compilePayload } from "../payload.js";
@@ -10,6 +10,8 @@ const ROWS_PER_SAMPLE = 128;
 const MAX_TRACKED = 4096;
 /** A key that a sample meets less often than this may be there by chance. */
 const MIN_HITS = 4;
+/** Longer keys go unreported, since each that is tracked is held whole. */
+const MAX_KEY_BYTES = 2048;
 const MAX_REPORTED = 8;
 const MAX_LABEL_CHARACTERS = 100;
 
@@ -52,6 +54,7 @@ export class HotKeys {
     const keys = this.groupKey.keys(sample);
     const labels = this.label(sample);
     for (let row = 0; row < sample.rows; row++) {
+      if (spanLength(keys, row) > MAX_KEY_BYTES) continue;
       const key = stringAt(keys, row, "latin1") as string;
       let found = this.groups.get(key);
       if (!found && this.groups.size < MAX_TRACKED) {

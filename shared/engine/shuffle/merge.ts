@@ -16,6 +16,9 @@ const MIN_MERGE_BYTES = 16 * 1.5 * BLOCK_BYTES;
 /** Over all runs of a merge. With more runs than this, each block is fetched when it is needed. */
 const MAX_BLOCKS_AHEAD = 48;
 
+/** A block of long rows counts as several. */
+const blockWeight = (run: Run): number => Math.max(1, Math.floor(run.bytes / run.blocks / BLOCK_BYTES));
+
 export const wholeRun = (run: Run): RunPiece => ({ run: run.name, start: 0, end: run.blocks });
 
 /** A run's blocks, each fetched while the `lookahead` before it are in use. */
@@ -46,8 +49,8 @@ export async function* readBlocks(...request: Parameters<typeof fetchBlocks>): A
 
 export interface MergeOptions {
   ranker?: Ranker;
-  /** Starts each line with its rank. */
-  numbered?: boolean;
+  /** Starts each line with its rank, or ends it so. */
+  numbered?: boolean | "last";
   /** `nothing` only runs the rows past the ranker. */
   keep?: "keys" | "lines" | "nothing";
   isLastUse?: boolean;
@@ -60,11 +63,12 @@ export async function* mergeRuns(
   options: MergeOptions = {},
 ): AsyncIterable<Block> {
   const { ranker, numbered = false, keep = "keys" } = options;
+  const rankSign = numbered === "last" ? -1 : Number(numbered);
   const scope = new Scope();
   const merge = kernels.createMerge(runs.length);
   try {
     const builder = scope.own(new BlockBuilder(keep === "keys"));
-    const lookahead = Math.min(4, Math.floor(MAX_BLOCKS_AHEAD / runs.length));
+    const lookahead = Math.min(4, Math.floor(MAX_BLOCKS_AHEAD / sum(runs, blockWeight)));
     const inputs = runs.map((run) => fetchBlocks(reader, wholeRun(run), options.isLastUse, lookahead));
     const regions = runs.map(() => scope.own(new Region()));
     const feed = (input: number, { value: block }: IteratorResult<Block, void>): void => {
@@ -78,7 +82,7 @@ export async function* mergeRuns(
         feed(first + place, next);
     }
     for (;;) {
-      const stop = kernels.mergeStep(merge, ranker?.pointer ?? 0, numbered, keep === "nothing" ? 0 : builder.pointer);
+      const stop = kernels.mergeStep(merge, ranker?.pointer ?? 0, rankSign, keep === "nothing" ? 0 : builder.pointer);
       if (stop >= 0) {
         feed(stop, await inputs[stop].next());
         continue;

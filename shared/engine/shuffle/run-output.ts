@@ -1,7 +1,7 @@
 import { kernels } from "../../kernels/heap.js";
 import { type Block, type BlockStore, blockBytes, blockName, type Run } from "../../model/run.js";
 import type { Spans } from "../batch/vector.js";
-import { copyBlock } from "./block-buffers.js";
+import { BLOCK_BYTES, copyBlock } from "./block-buffers.js";
 import { BlockBuilder } from "./block-builder.js";
 
 const MAX_BLOCKS_IN_FLIGHT = 16;
@@ -39,7 +39,8 @@ export class RunOutput {
     const stored = this.store.put(blockName(this.runName, this.open.blocks++), copyBlock(block));
     stored.catch(() => {}); // It is awaited below, or in `settle`.
     this.inFlight.push(stored);
-    if (this.inFlight.length > MAX_BLOCKS_IN_FLIGHT) await this.inFlight.shift();
+    const most = MAX_BLOCKS_IN_FLIGHT / Math.max(1, Math.floor(blockBytes(block) / BLOCK_BYTES));
+    while (this.inFlight.length > most) await this.inFlight.shift();
   }
 
   /** Ends the current run, with whatever the builder still holds. A run without rows leaves no trace. */

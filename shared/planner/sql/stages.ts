@@ -13,7 +13,7 @@ import {
   sameExpression,
   showExpression,
 } from "../../model/expression.js";
-import type { Stage, Step } from "../../model/plan.js";
+import type { RankSpec, Stage, Step } from "../../model/plan.js";
 import type { Table } from "../../model/table.js";
 import { aggregate, Grouping } from "../aggregation.js";
 import { explode } from "../explode.js";
@@ -103,10 +103,12 @@ export class StageMaker {
     if (node.kind === "distribute") return this.distribute(node, columns);
     if (node.kind === "rank") {
       const ranks = node.field ? [node.field] : [];
-      const isNumbered = columns.length > 1 && ranks.some((rank) => sameExpression(rank, columns[0].expression));
-      const values = isNumbered ? columns.slice(1) : columns;
+      const isRank = (place: number): boolean =>
+        columns.length > 1 && ranks.some((rank) => sameExpression(rank, columns[place].expression));
+      const numbered = isRank(0) || (isRank(columns.length - 1) && "last");
+      const values = !numbered ? columns : numbered === "last" ? columns.slice(0, -1) : columns.slice(1);
       if (!values.some(({ expression }) => reads(expression, ranks))) {
-        return { ...this.rank(node, values, isNumbered), columns: columnsOf(columns) };
+        return { ...this.rank(node, values, numbered), columns: columnsOf(columns) };
       }
     }
     return this.select(node, columns);
@@ -174,7 +176,7 @@ export class StageMaker {
   private rank(
     node: Rank,
     values: readonly NamedExpression[],
-    isNumbered: boolean,
+    numbered: RankSpec["numbered"],
     changes?: Partial<Stage>,
     distributedBy?: Expression[],
   ): Relation {
@@ -188,7 +190,8 @@ export class StageMaker {
         order: mapOrder(order, say),
         k,
         ties,
-        rankName: isNumbered ? node.field?.name : undefined,
+        rankName: numbered ? node.field?.name : undefined,
+        isRankLast: numbered === "last",
         values: atLeastOne(values.map(({ name, expression }) => ({ name, expression: say(expression) }))),
       },
       changes,

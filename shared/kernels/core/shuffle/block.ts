@@ -52,15 +52,19 @@ export class BlockBuilder {
   keepsKeys: bool;
 }
 
-/** Adds a row, with `rank` as a new first cell unless it is 0. Returns whether the block is now full. @inline */
+/** Adds a row, with a `rank` over 0 as its first cell or, negated, its last. Returns whether the block is full. @inline */
 export function addRow(block: BlockBuilder, row: RowView, rank: i64): bool {
   const line = block.lines.reserve(block.lineBytes + row.lineBytes + 24) + block.lineBytes;
   let end = line;
-  if (rank) {
+  if (rank > 0) {
     end = writeUnsigned(end, rank);
     store<u8>(end++, COMMA);
   }
   end = append(end, row.line, row.lineBytes);
+  if (rank < 0) {
+    store<u8>(end, COMMA);
+    end = writeUnsigned(end + 1, -rank);
+  }
   store<u8>(end, LF);
   const lineBytes = i32(end - line);
   block.lineBytes += lineBytes + 1;

@@ -77,7 +77,7 @@ function playAll(merge: Merge, node: i32): i32 {
  * Moves rows to `block`, through `ranker` if there is one. Returns the input that needs its next block, or a MergeStop.
  * With no block, rows are only counted.
  */
-export function mergeStep(merge: Merge, ranker: Ranker, numbered: bool, block: BlockBuilder): i32 {
+export function mergeStep(merge: Merge, ranker: Ranker, rankSign: i32, block: BlockBuilder): i32 {
   const cursors = merge.cursors;
   const tree = merge.tree;
   const inputs = merge.inputs;
@@ -101,7 +101,7 @@ export function mergeStep(merge: Merge, ranker: Ranker, numbered: bool, block: B
     const row = cursorAt(cursors, winner);
     if (!row.rowsLeft) return MergeStop.Done;
     const rank = changetype<usize>(ranker) ? rankNext(ranker, row.key, row.groupBytes, row.tieBytes) : 1;
-    const isFull = rank != 0 && changetype<usize>(block) != 0 && addRow(block, row, numbered ? rank : 0);
+    const isFull = rank != 0 && changetype<usize>(block) != 0 && addRow(block, row, rankSign * rank);
     if (--row.rowsLeft == 0) return winner;
     moveTo(row, row.key + row.keyBytes, row.line + row.lineBytes + 1);
     if (isFull) return MergeStop.Full;
