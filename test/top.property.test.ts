@@ -147,3 +147,18 @@ test.each([
     expect(actual, ties).toEqual(expected);
   }
 });
+
+test.each([0, 500, 1020, 1500])(
+  "range boundaries that are cut short keep the ranks, in groups of %i bytes",
+  async (length) => {
+    const line = (id) => `${id},${"g".repeat(length)}${id % 3},${"t".repeat(520)}${(id * 7) % 11}\n`;
+    const input = fileWith(`id,g,t\n${Array.from({ length: 200 }, (_, id) => line(id)).join("")}`);
+    for (const ties of ["row_number", "rank", "dense_rank"]) {
+      const { rows } = await top(input, { by: "g", order: "t", all: true, ties, select: "id", reducers: 7 });
+      const expected =
+        await askDuckDb(`SELECT ${ties}() OVER (PARTITION BY g ORDER BY t${ties === "row_number" ? ", id" : ""})::INT, id::INT
+      FROM read_csv('${input}', types = {g: 'TEXT'}) ORDER BY g, t, id`);
+      expect(rows.map(Object.values), ties).toEqual(expected);
+    }
+  },
+);

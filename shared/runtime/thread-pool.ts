@@ -6,6 +6,9 @@ import type { TaskOrder } from "../tasks/order.js";
 import type { AttemptPorts } from "./attempt.js";
 import { type FromThread, movable, type ToThread } from "./thread-messages.js";
 
+/** Rows live in the WebAssembly heap. V8's nursery would otherwise grow to 48 MB on each thread, outside `--memory`. */
+const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 12 };
+
 /**
  * Threads that run tasks, started on demand and kept warm. It never queues: the caller decides how many tasks run at
  * once. Idle threads do not keep the process alive.
@@ -41,7 +44,10 @@ export class ThreadPool {
   }
 
   private start(): Worker {
-    const worker = new Worker(new URL(import.meta.resolve("#thread")), { execArgv: [] });
+    const worker = new Worker(new URL(import.meta.resolve("#thread")), {
+      execArgv: [],
+      resourceLimits: RESOURCE_LIMITS,
+    });
     return worker.on("error", () => this.retire(worker));
   }
 

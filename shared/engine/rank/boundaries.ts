@@ -2,12 +2,14 @@ import { sum } from "../../model/collections.js";
 import type { RankSpec } from "../../model/plan.js";
 import type { Boundary } from "../../model/task.js";
 import type { Batch } from "../batch/batch.js";
-import { stringAt } from "../batch/vector.js";
+import { spanBytes } from "../batch/vector.js";
 import type { TaskContext } from "../operator.js";
 import { sampleOf } from "../shuffle/hot-keys.js";
 import { RankKeys } from "./rank-keys.js";
 
 const KEYS_PER_BATCH = 48;
+/** The start of a key is as sound a boundary as the whole: rows that must meet agree on it. */
+const MAX_KEY_BYTES = 1024;
 /** A group under this share of a partition is never cut, since cutting it costs a census and evens out little. */
 const HOT_SHARE = 1 / 10;
 
@@ -37,8 +39,12 @@ export class BoundarySampler {
     // Rows that share a rank must meet in one partition.
     if (this.spec.ties === "row_number") parts.push(this.keys.positions(batch));
     for (let row = 0; row < batch.rows; row++) {
-      const hex = parts.map((part) => stringAt(part, row, "hex") as string);
-      this.samples.push({ group: hex[0], key: hex.join(""), weight: (weight * input.rows) / batch.rows });
+      const own = parts.map((part) => spanBytes(part, row).subarray(0, MAX_KEY_BYTES));
+      this.samples.push({
+        group: own[0].toString("hex"),
+        key: Buffer.concat(own).toString("hex", 0, MAX_KEY_BYTES),
+        weight: (weight * input.rows) / batch.rows,
+      });
     }
   }
 
