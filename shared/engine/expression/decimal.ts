@@ -45,7 +45,7 @@ export function formatDecimal({ digits, scale }: Decimal): string {
 const digitsAt = (value: Decimal, scale: number): bigint =>
   scale === value.scale ? value.digits : value.digits * tenTo(scale - value.scale);
 
-export function addDecimals(a: Decimal, b: Decimal): Decimal {
+function addDecimals(a: Decimal, b: Decimal): Decimal {
   const scale = Math.max(a.scale, b.scale);
   return { digits: digitsAt(a, scale) + digitsAt(b, scale), scale };
 }

@@ -36,7 +36,7 @@ export interface Numbers {
 
 export type OnMisfit = (row: number, text: string) => void;
 
-export function readExact(vector: Vector, rows: number, arena: Arena): ExactCells {
+function readExact(vector: Vector, rows: number, arena: Arena): ExactCells {
   if (vector.form === "exact") return { ...vector, hard: { rows: 0, count: 0 }, spans: 0 };
   const [values, scales] = [arena.take(8 * rows), arena.take(rows)];
   if (

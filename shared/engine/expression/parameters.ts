@@ -104,8 +104,8 @@ export function parsed<T>(parse: (text: string) => T, forNull: T | null = null):
   };
 }
 
-export const UNTYPED_LIST: NestedType = { kind: "list", element: "untyped" };
-export const UNTYPED_MAP: NestedType = { kind: "map", key: "string", value: "untyped" };
+const UNTYPED_LIST: NestedType = { kind: "list", element: "untyped" };
+const UNTYPED_MAP: NestedType = { kind: "map", key: "string", value: "untyped" };
 
 /** Undefined if the text is not JSON for such a container. */
 export function parseContainer(text: string, type: DataType): Tree[] | undefined {

@@ -28,7 +28,7 @@ export function lowerValue(node: { value: Node }): Expression {
   throw unsupported(`A ${keywordsOf(tag).toLowerCase()}`, node);
 }
 
-export function lowerType(node: Node): DataType {
+function lowerType(node: Node): DataType {
   const [tag, body] = variantOf<Node[]>(node);
   if (tag === "Array" && typeof body !== "string") {
     const [, element] = variantOf<Node>(body);
