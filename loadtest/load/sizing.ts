@@ -129,13 +129,14 @@ export async function runSizing(folder: string, scale: number): Promise<void> {
       tasks: await trial(20, small, { score: "clicks", k: 1, splitSize: 200 }),
       shuffled: await trial(3, large, { per: "page_id", score: "count(distinct user_id)" }),
       returned: await trial(2, large, { ...TOP_K, k: undefined, all: true }),
-      streamed: await trial(3, outside, TOP_K),
+      // A top-k would be pruned before it was sent.
+      streamed: await trial(3, outside, { per: "page_id", score: "sum(clicks)" }),
     };
     const workloads = {
       "Top 10 of each group": await trial(8, large, TOP_K),
       "`count(distinct)`": trials.shuffled,
       "`--all`": trials.returned,
-      "Top 10, streamed input": trials.streamed,
+      "`sum`, streamed input": trials.streamed,
     };
     const redisVersion = /^redis_version:(\S+)/m.exec(await cluster.redis.client.info("server"))?.[1];
     console.log(`${report(trials, workloads)}

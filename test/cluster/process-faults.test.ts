@@ -211,6 +211,7 @@ test("a disk that fills under a detached job's output fails it by name, and leav
     import { syncBuiltinESMExports } from "node:module";
     const write = fs.writeFileSync;
     fs.writeFileSync = (file, data) => {
+      if (data.length <= 8) return write(file, data);
       write(file, data.subarray(0, 8));
       throw Object.assign(new Error("ENOSPC: no space left on device, write"), { code: "ENOSPC", syscall: "write" });
     };
