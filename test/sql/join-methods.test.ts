@@ -44,3 +44,11 @@ test.each([
     expect(areBroadcast).toEqual(scarceMethods.map((isBroadcast) => isBroadcast || memory === "1GB"));
   }
 });
+
+test.each(["1GB", "16MB"])("a word in a value that is computed before a join gives NULL, in %s", async (memory) => {
+  const left = "SELECT b, if(id = 0, name, id) * 2 AS twice FROM f JOIN small USING (s) WHERE id < 3";
+  const { rows } = await run(`SELECT sum(twice) AS total, count(twice) AS n FROM (${left}) l JOIN big USING (b)`, {
+    memory,
+  });
+  expect(rows).toEqual([{ total: 6, n: 2 }]);
+});

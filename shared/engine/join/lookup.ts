@@ -1,4 +1,5 @@
 import { SPAN_BYTES } from "../../kernels/layout.js";
+import { range } from "../../model/collections.js";
 import type { LookupStep } from "../../model/relational.js";
 import type { Batch, RowSource } from "../batch/batch.js";
 import { toSpans } from "../batch/convert.js";
@@ -51,8 +52,11 @@ export async function compileLookup(step: LookupStep, context: TaskContext): Pro
       yield { lefts, rights: source };
     }
   }
+  // A shuffled join stores its left columns as payload, in which a bad cell makes a NULL. This one must answer the same.
+  const asPayload = (batch: Batch): Batch =>
+    batch.project(range(step.width).map((index) => (rows) => context.rejects.ignoring(() => rows.column(index))));
   return (all) => {
     const { batch, identities } = keyOf(all);
-    return widen(batch, pairings(identities, batch));
+    return widen(asPayload(batch), pairings(identities, batch));
   };
 }
