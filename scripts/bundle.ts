@@ -7,7 +7,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { build, type Plugin } from "esbuild";
 
 /** Small, and on the path of a quick job. Every other package stays where npm put it. */
-const INLINED = ["commander", "hyparquet", "hyparquet-writer"];
+const INLINED = ["commander", "hyparquet", "hyparquet-writer", "msgpackr"];
 
 const ENTRIES = `
   exports.cli = () => require("./services/cli/main.ts");
@@ -34,6 +34,8 @@ async function writeBundle(): Promise<void> {
     target: "node20.19",
     minifyWhitespace: true,
     lineLimit: 200,
+    // Its entry for Node.js loads a native decoder of strings, which takes longer than a small job. Blocks hold no strings.
+    alias: { msgpackr: "./node_modules/msgpackr/index.js" },
     plugins: [otherPackages],
     define: { "import.meta.url": "bundleUrl", "import.meta.resolve": "resolveFromBundle" },
     logLevel: "warning",
