@@ -191,6 +191,20 @@ test.each([
   expect(report.pairsScored).toBeLessThan(mostScored * 40 * 9000);
 });
 
+test("jaccard over more frequent features than a signature has bits", async () => {
+  const random = seeded(11);
+  const line = () => times(Math.floor(30 * random()), () => `f${Math.floor(300 * random() ** 2)}`).join(" ");
+  const [queries, items] = [times(20, line), times(900, line)];
+  const [q, i] = [queries, items].map((cells) => `n,f\n${cells.map((cell) => `0,${cell}\n`).join("")}`);
+  const [left, right] = [queries, items].map((cells) => cells.map((cell) => parseFeatures(cell)));
+  const scores = left.map((query) => right.map((item) => sparseScore({ metric: "jaccard" }, query, item)));
+  for (const k of [3, -3, -600]) {
+    const options = { metric: "jaccard", k };
+    const { rows } = await search({ "q.csv": q, "i.csv": i }, { ...options, features: "f" });
+    expect(rows).toEqual(bruteForce(20, 900, (query, item) => scores[query][item], options));
+  }
+});
+
 describe("a few queries, which shortlist the items as those are prepared", () => {
   const files = (queries, items) => ({ "q.npy": npyOf(queries), "i.npy": npyOf(items) });
 

@@ -12,7 +12,8 @@
  *
  * The overlap is summed over the lists of the query's rare features. Where terms are products, the long lists of its
  * frequent features are left out: by Cauchy–Schwarz, they add at most the product of the two rows' norms over the
- * frequent features, in either direction. Each member is judged once, when it is first met:
+ * frequent features, in either direction. For Jaccard they are left out too, and a bit for each in the two rows'
+ * signatures tells exactly what they add. Each member is judged once, when it is first met:
  *
  * 1. Members of a rare list, by their sum and that bound.
  * 2. While the members not yet met could still reach the floor, those of the next frequent list. They share none of the
@@ -22,7 +23,7 @@
  */
 import { byteAt, intAt, setInt } from "../core/bytes";
 import { ENTRY_BYTES, MetricCode } from "./layout";
-import { Index, LEVELS, Posting, postingAt, sizeOf, unitFactor } from "./postings";
+import { bitOf, Index, LEVELS, Posting, postingAt, signatureOf, sizeOf, unitFactor } from "./postings";
 import { doubleAt, entryAt, listed, rowAt, setDouble } from "./row";
 import { offerSparse, scatter } from "./score.kernel";
 import { Query, Search, SUM_ERROR } from "./search.kernel";
@@ -37,7 +38,7 @@ class Term {
   first: usize;
   end: usize;
   weight: f64;
-  /** The query's norm over this feature and the later ones, times the largest frequent norm of any member. */
+  /** The query's norm over this feature and the later ones, times the largest frequent norm of any member. 0 for Jaccard. */
   rest: f64;
 }
 
@@ -53,6 +54,8 @@ class Walk {
   candidates: usize;
   metCount: i32;
   terms: i32;
+  /** Under Jaccard, the query's frequent features. */
+  signature: u64;
   size: f64;
   /** More than the rounding of any bound and any exact score. */
   error: f64;
@@ -97,6 +100,7 @@ function listTerms(walk: Walk): i32 {
   const spare = termAt(walk, row.shape);
   let rare = 0;
   walk.terms = 0;
+  walk.signature = 0;
   for (let longest = 0; longest < index.members; ) {
     const shortest = longest + 1;
     longest = max(4 * longest, 16);
@@ -110,14 +114,17 @@ function listTerms(walk: Walk): i32 {
       term.first = changetype<usize>(postingAt(index, first));
       term.end = term.first + (length << 4);
       term.weight = factor * entry.weight;
+      if (walk.search.metric == MetricCode.Jaccard && term != spare && length > index.frequentAbove)
+        walk.signature |= bitOf(index, entry.feature);
     }
     if (longest <= index.frequentAbove) rare = walk.terms;
   }
   let squared: f64 = 0;
+  const largest = walk.search.metric == MetricCode.Jaccard ? 0 : index.largestFrequent;
   termAt(walk, walk.terms).rest = 0;
   for (let place = walk.terms - 1; place >= rare; place--) {
     squared += termAt(walk, place).weight * termAt(walk, place).weight;
-    termAt(walk, place).rest = sqrt(squared) * index.largestFrequent;
+    termAt(walk, place).rest = sqrt(squared) * largest;
   }
   return rare;
 }
@@ -137,12 +144,14 @@ function meet(walk: Walk, term: Term, weight: f64, rest: f64): void {
   const sums = walk.index.sums;
   const met = walk.met;
   const bounds = walk.bounds;
+  const signature = walk.signature;
   let count = walk.metCount;
   for (let at = term.first, end = term.end; at < end; at += offsetof<Posting>()) {
     const posting = changetype<Posting>(at);
     const member = posting.member;
     const sum = doubleAt(sums, member);
-    let gain = sum + weight * posting.weight;
+    const isSigned = metric == MetricCode.Jaccard;
+    let gain = sum + (isSigned ? f64(i32(popcnt(signature & signatureOf(posting)))) : weight * posting.weight);
     if (metric > MetricCode.Dot) gain = gainOf(metric, gain, walk.size + doubleAt(walk.index.sizes, member));
     setDouble(bounds, count, direction * gain + rest * f64(posting.share));
     setDouble(sums, member, NaN);
@@ -237,6 +246,11 @@ function judgeByShare(walk: Walk, term: Term): bool {
   return true;
 }
 
+/** Whether no member that shares at most `overlap` features can reach the floor. A union is no smaller than the query. @inline */
+function isOutOfReach(walk: Walk, overlap: i32): bool {
+  return walk.search.direction > 0 && f64(overlap) < walk.query.floor * walk.size;
+}
+
 /** The place in `bySize` after the last member of this size. */
 function endOfSize(index: Index, place: i32, size: f64): i32 {
   let end = index.members;
@@ -270,7 +284,8 @@ function walkLists(walk: Walk): void {
   judgeMet(walk, 0);
   for (let place = rare; place < walk.terms; place++) {
     const term = termAt(walk, place);
-    if (judgeByShare(walk, term)) return;
+    if (walk.search.metric == MetricCode.Jaccard ? isOutOfReach(walk, walk.terms - place) : judgeByShare(walk, term))
+      return;
     const first = walk.metCount;
     meet(walk, term, term.weight, termAt(walk, place + 1).rest);
     judgeMet(walk, first);

@@ -1,7 +1,7 @@
 /** Builds an inverted index. overlap.kernel.ts searches it. */
 import { intAt, setInt } from "../core/bytes";
 import { MetricCode } from "./layout";
-import { Index, LEVELS, postingAt, sizeOf, unitFactor } from "./postings";
+import { bitOf, Index, LEVELS, postingAt, SIGNATURE_BITS, sizeOf, unitFactor } from "./postings";
 import { doubleAt, entryAt, Row, rowAt, setDouble } from "./row";
 import { Search } from "./search.kernel";
 import { setSingle, singleAt } from "./sketch";
@@ -15,7 +15,7 @@ function memberRow(search: Search, index: Index, member: i32): Row {
 }
 
 export function indexBytes(members: i32, features: i32): i32 {
-  return offsetof<Index>() + 16 + 28 * members + 4 * (features + 2) + 4 * (LEVELS + 2);
+  return offsetof<Index>() + 16 + 28 * members + 4 * (features + 2) + 4 * (LEVELS + 2 + SIGNATURE_BITS);
 }
 
 export function sizesOf(index: Index): usize {
@@ -31,14 +31,16 @@ export function startIndex(search: Search, index: Index, items: usize, members: 
   index.items = items;
   index.members = members;
   index.features = features;
-  index.frequentAbove = search.metric <= MetricCode.Euclid ? members / FREQUENT_ONE_IN : members;
+  const hasFrequent = search.metric <= MetricCode.Euclid || search.metric == MetricCode.Jaccard;
+  index.frequentAbove = hasFrequent ? members / FREQUENT_ONE_IN : members;
   index.sizes = (changetype<usize>(index) + offsetof<Index>() + 15) & ~15;
   index.sums = index.sizes + 8 * members;
   index.shares = index.sums + 8 * members;
   index.byShare = index.shares + 4 * members;
   index.bySize = index.byShare + 4 * members;
   index.levelEnds = index.bySize + 4 * members;
-  index.starts = index.levelEnds + 4 * (LEVELS + 2);
+  index.signed = index.levelEnds + 4 * (LEVELS + 2);
+  index.starts = index.signed + 4 * SIGNATURE_BITS;
   let postings = 0;
   for (let member = 0; member < members; member++) {
     const row = memberRow(search, index, member);
@@ -49,6 +51,16 @@ export function startIndex(search: Search, index: Index, items: usize, members: 
     postings += row.shape;
   }
   return postings;
+}
+
+/** Gives each frequent feature a bit, while `starts` still holds the counts. Returns false if they are too many. */
+function assignBits(index: Index): bool {
+  for (let feature = 0, bits = 0; feature < index.features; feature++) {
+    if (intAt(index.starts, feature) <= index.frequentAbove) continue;
+    if (bits == SIGNATURE_BITS) return false;
+    setInt(index.signed, bits++, feature);
+  }
+  return true;
 }
 
 /** Sets each member's size and share, while `starts` still holds each feature's count. */
@@ -100,8 +112,29 @@ function sortByShare(index: Index): void {
   }
 }
 
+/** Puts signatures in the postings. It builds them in the members' sums, which it leaves clear again. */
+function sign(index: Index): void {
+  for (let feature = 0; feature < index.features; feature++) {
+    const first = intAt(index.starts, feature);
+    const end = intAt(index.starts, feature + 1);
+    if (end - first <= index.frequentAbove) continue;
+    const bit = bitOf(index, feature);
+    for (let slot = first; slot < end; slot++) {
+      const at = index.sums + (postingAt(index, slot).member << 3);
+      store<u64>(at, load<u64>(at) | bit);
+    }
+  }
+  for (let slot = 0, end = intAt(index.starts, index.features); slot < end; slot++) {
+    const posting = postingAt(index, slot);
+    store<u64>(changetype<usize>(posting), load<u64>(index.sums + (posting.member << 3)));
+  }
+  memory.fill(index.sums, 0, index.members << 3);
+}
+
 export function fillIndex(search: Search, index: Index, postings: usize): void {
+  const isJaccard = search.metric == MetricCode.Jaccard;
   index.postings = postings;
+  while (isJaccard && !assignBits(index)) index.frequentAbove += 1 + (index.frequentAbove >> 2);
   measureMembers(search, index);
   sortByShare(index);
   // Each list is filled from its end, which leaves `starts` at its start.
@@ -122,4 +155,5 @@ export function fillIndex(search: Search, index: Index, postings: usize): void {
       posting.share = singleAt(index.shares, member);
     }
   }
+  if (isJaccard) sign(index);
 }

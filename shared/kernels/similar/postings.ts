@@ -1,8 +1,12 @@
+import { intAt } from "../core/bytes";
 import { MetricCode } from "./layout";
 import { entryAt, Row } from "./row";
 
 /** Items are ranked by their frequent norm in this many steps. */
 export const LEVELS = 256;
+
+/** Under Jaccard, at most this many features are frequent, so that each has a bit of a signature. */
+export const SIGNATURE_BITS = 64;
 
 /** An inverted index of some items, which it numbers from 0 as its members. */
 @unmanaged
@@ -27,6 +31,8 @@ export class Index {
   levelEnds: usize;
   /** The members in the order of their gain with a query that shares nothing with them, and then by number. */
   bySize: usize;
+  /** Under Jaccard, the frequent feature that each bit of a signature stands for. */
+  signed: usize;
   largestFrequent: f64;
   leastSize: f64;
   largestSize: f64;
@@ -40,6 +46,18 @@ export class Posting {
   weight: f64;
   member: i32;
   share: f32;
+}
+
+/** Jaccard has no use for a weight, so a posting holds in its place the member's frequent features. @inline */
+export function signatureOf(posting: Posting): u64 {
+  return load<u64>(changetype<usize>(posting));
+}
+
+/** The bit of a frequent feature. @inline */
+export function bitOf(index: Index, feature: i32): u64 {
+  let bit = 0;
+  while (intAt(index.signed, bit) != feature) bit++;
+  return u64(1) << u64(bit);
 }
 
 /** @inline */

@@ -16,6 +16,7 @@ const MAX_SQUARED_NORM: f64 = 1e30;
 /** A shorter vector takes longer to fetch than to score. */
 const MIN_LENGTH = 256;
 
+/** @inline */
 export function losesInSingles(search: Search, query: Query, item: i32): bool {
   if (search.length < MIN_LENGTH) return false;
   const a = query.row;

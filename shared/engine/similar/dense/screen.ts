@@ -54,12 +54,12 @@ export class Screen {
       ? await this.sketchAll(items, false, breathe)
       : takeSketches(LEAF_ITEMS, sketcher.length, this.scratch);
     const keys = cuts && this.scratch.take(8 * items.count);
-    for (let size = 2 ** Math.floor(Math.log2(leafCount)); cuts && size >= 1; size /= 2) {
-      for (let node = size; node < leafCount; node += 2 * size)
-        simd.divide(sketches.rows, items.count, sketcher.length, node, cuts, keys);
-      await breathe();
-    }
     await this.eachLeaf((leaf) => {
+      // Dividing each node just before its first leaf is packed keeps a small subtree's sketches in the cache.
+      const largest = leaf > 0 ? (leaf & -leaf) >> 1 : 2 ** Math.floor(Math.log2(leafCount));
+      for (let size = largest; cuts && size > 0; size >>= 1) {
+        if (leaf + size < leafCount) simd.divide(sketches.rows, items.count, sketcher.length, leaf + size, cuts, keys);
+      }
       const own = slice(items, leaf * LEAF_ITEMS, LEAF_ITEMS);
       if (!cuts) sketcher.sketch(own, false, sketches);
       const list = sketches.rows + (cuts ? 4 * leaf * LEAF_ITEMS : 0);
