@@ -1,10 +1,14 @@
 import { Arena } from "../../kernels/arena.js";
 import { float64s, type Pointer } from "../../kernels/heap.js";
+import { MetricCode } from "../../kernels/similar/layout.js";
+import { range, sum } from "../../model/collections.js";
 import type { Selection } from "../batch/vector.js";
 import { intsAt, simd, takeCleared } from "./kernels.js";
 import { type Breathe, type Pool, type Searcher, slice } from "./searcher.js";
 
 const POSTING_BYTES = 16;
+/** V8 switches a kernel to optimised code only between calls. */
+const MEMBERS_PER_CALL = 2048;
 const QUERIES_PER_CALL = 16;
 
 /** The sparse search. kernels/similar/overlap.kernel.ts has the method and its proof. */
@@ -20,8 +24,16 @@ export class InvertedIndex implements Searcher {
   ) {
     const { search, items } = pool;
     this.index = takeCleared(this.arena, simd.indexBytes(items.count, features));
-    const postings = simd.startIndex(search, this.index, items.rows, items.count, features);
-    simd.fillIndex(search, this.index, this.arena.take(postings * POSTING_BYTES));
+    const { index } = this;
+    const steps = range(Math.ceil(items.count / MEMBERS_PER_CALL)).map(
+      (step) => [step * MEMBERS_PER_CALL, Math.min(items.count, (step + 1) * MEMBERS_PER_CALL)] as const,
+    );
+    simd.startIndex(search, index, items.rows, items.count, features);
+    const postings = sum(steps, (members) => simd.countPostings(search, index, ...members));
+    for (const members of steps) simd.measureMembers(search, index, ...members);
+    simd.layOutLists(search, index, this.arena.take(postings * POSTING_BYTES));
+    for (const members of steps.reverse()) simd.postMembers(search, index, ...members);
+    if (pool.metric === MetricCode.Jaccard) simd.signPostings(index);
     if (sizeOrder === 0) return;
     const sizes = float64s.subarray(simd.sizesOf(this.index) >> 3);
     intsAt(simd.bySizeOf(this.index), items.count).sort((a, b) => sizeOrder * (sizes[a] - sizes[b]) || a - b);

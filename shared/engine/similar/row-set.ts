@@ -29,8 +29,8 @@ export class RowSet {
   isWhole = false;
   /** For what lives as long as the rows do. */
   readonly arena = new Arena();
-  /** How many rows each block had, and for sparse rows how many features. */
-  readonly blocks: { rows: number; features: number }[] = [];
+  /** Each block's first row, how many it had, and for sparse rows how many features. */
+  readonly blocks: { first: number; rows: number; features: number }[] = [];
   private readonly rows = new Region();
 
   get start(): Pointer {
@@ -51,7 +51,7 @@ export class RowSet {
       this.rows.reserve(4 * (this.count + rows) * ROW_BYTES, this.count * ROW_BYTES);
     }
     const features = simd.readRecords(lines, positions, rows, firstRow, length, this.addressOf(this.count));
-    this.blocks.push({ rows, features });
+    this.blocks.push({ first: this.count, rows, features });
     this.count += rows;
     this.storedBytes += blockBytes(block);
     const vectorBytes = length > 0 ? BYTES_PER_COMPONENT * length * rows : BYTES_PER_FEATURE * features;

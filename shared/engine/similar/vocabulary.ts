@@ -68,14 +68,12 @@ export class Vocabulary {
     context: TaskContext<MapTask>,
     find: (names: Spans, count: number) => Pointer,
   ): Promise<void> {
-    let first = 0;
-    for (const { rows, features } of set.blocks) {
+    for (const { first, rows, features } of set.blocks) {
       this.scratch.reset();
       const names = this.scratch.take(features * SPAN_BYTES);
       const entries = set.arena.take(features * ENTRY_BYTES);
       simd.unpackRows(set.addressOf(first), rows, names, entries);
       simd.setFeatures(entries, find(names, features), features);
-      first += rows;
       await context.breathe();
     }
   }
@@ -86,6 +84,6 @@ export class Vocabulary {
       const factors = this.factors.reserve(8 * (first + added.size), 8 * first);
       await writeInverseFrequencies(added, context.task.detail as Tile, context, factors + 8 * first);
     }
-    simd.weighRows(set.start, set.count, this.factors.start);
+    for (const block of set.blocks) simd.weighRows(set.addressOf(block.first), block.rows, this.factors.start);
   }
 }

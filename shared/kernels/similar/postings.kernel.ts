@@ -1,4 +1,4 @@
-/** Builds an inverted index. overlap.kernel.ts searches it. */
+/** Builds an inverted index, by the exported steps in their order. overlap.kernel.ts searches it. */
 import { intAt, setInt } from "../core/bytes";
 import { MetricCode } from "./layout";
 import { bitOf, Index, LEVELS, postingAt, SIGNATURE_BITS, sizeOf, unitFactor } from "./postings";
@@ -26,8 +26,8 @@ export function bySizeOf(index: Index): usize {
   return index.bySize;
 }
 
-/** Lays out an index in `indexBytes` of cleared memory, and returns how many postings it will have. */
-export function startIndex(search: Search, index: Index, items: usize, members: i32, features: i32): i32 {
+/** Lays out an index in `indexBytes` of cleared memory. */
+export function startIndex(search: Search, index: Index, items: usize, members: i32, features: i32): void {
   index.items = items;
   index.members = members;
   index.features = features;
@@ -41,8 +41,13 @@ export function startIndex(search: Search, index: Index, items: usize, members: 
   index.levelEnds = index.bySize + 4 * members;
   index.signed = index.levelEnds + 4 * (LEVELS + 2);
   index.starts = index.signed + 4 * SIGNATURE_BITS;
+  index.leastSize = Infinity;
+}
+
+/** Counts each feature's members into `starts`, and returns how many postings these will have. */
+export function countPostings(search: Search, index: Index, first: i32, end: i32): i32 {
   let postings = 0;
-  for (let member = 0; member < members; member++) {
+  for (let member = first; member < end; member++) {
     const row = memberRow(search, index, member);
     for (let place = 0; place < row.shape; place++) {
       const feature = entryAt(row.vector, place).feature;
@@ -63,10 +68,9 @@ function assignBits(index: Index): bool {
   return true;
 }
 
-/** Sets each member's size and share, while `starts` still holds each feature's count. */
-function measureMembers(search: Search, index: Index): void {
-  index.leastSize = Infinity;
-  for (let member = 0; member < index.members; member++) {
+/** Sets the members' sizes, and leaves their frequent norms in their sums. */
+export function measureMembers(search: Search, index: Index, first: i32, end: i32): void {
+  for (let member = first; member < end; member++) {
     const row = memberRow(search, index, member);
     const factor = unitFactor(search.metric, row);
     let squared: f64 = 0;
@@ -83,6 +87,9 @@ function measureMembers(search: Search, index: Index): void {
     index.leastSize = min(index.leastSize, size);
     index.largestSize = max(index.largestSize, size);
   }
+}
+
+function setShares(index: Index): void {
   for (let member = 0; member < index.members; member++) {
     const norm = doubleAt(index.sums, member);
     setSingle(index.shares, member, norm > 0 ? f32((norm / index.largestFrequent) * (1 + 1e-6)) : 0);
@@ -112,8 +119,39 @@ function sortByShare(index: Index): void {
   }
 }
 
-/** Puts signatures in the postings. It builds them in the members' sums, which it leaves clear again. */
-function sign(index: Index): void {
+/** Ranks the members by share, and lays the lists out in `postings`. */
+export function layOutLists(search: Search, index: Index, postings: usize): void {
+  index.postings = postings;
+  while (search.metric == MetricCode.Jaccard && !assignBits(index))
+    index.frequentAbove += 1 + (index.frequentAbove >> 2);
+  setShares(index);
+  sortByShare(index);
+  // Each list is filled from its end, which leaves `starts` at its start.
+  for (let feature = 0, end = 0; feature <= index.features; feature++) {
+    end += intAt(index.starts, feature);
+    setInt(index.starts, feature, end);
+  }
+}
+
+/** Later members must be posted first, so that each list comes out in order. */
+export function postMembers(search: Search, index: Index, first: i32, end: i32): void {
+  for (let member = end - 1; member >= first; member--) {
+    const row = memberRow(search, index, member);
+    const factor = unitFactor(search.metric, row);
+    for (let place = 0; place < row.shape; place++) {
+      const entry = entryAt(row.vector, place);
+      const slot = intAt(index.starts, entry.feature) - 1;
+      setInt(index.starts, entry.feature, slot);
+      const posting = postingAt(index, slot);
+      posting.weight = factor * entry.weight;
+      posting.member = member;
+      posting.share = singleAt(index.shares, member);
+    }
+  }
+}
+
+/** For Jaccard, puts signatures in the postings. It builds them in the members' sums, which it leaves clear again. */
+export function signPostings(index: Index): void {
   for (let feature = 0; feature < index.features; feature++) {
     const first = intAt(index.starts, feature);
     const end = intAt(index.starts, feature + 1);
@@ -129,31 +167,4 @@ function sign(index: Index): void {
     store<u64>(changetype<usize>(posting), load<u64>(index.sums + (posting.member << 3)));
   }
   memory.fill(index.sums, 0, index.members << 3);
-}
-
-export function fillIndex(search: Search, index: Index, postings: usize): void {
-  const isJaccard = search.metric == MetricCode.Jaccard;
-  index.postings = postings;
-  while (isJaccard && !assignBits(index)) index.frequentAbove += 1 + (index.frequentAbove >> 2);
-  measureMembers(search, index);
-  sortByShare(index);
-  // Each list is filled from its end, which leaves `starts` at its start.
-  for (let feature = 0, end = 0; feature <= index.features; feature++) {
-    end += intAt(index.starts, feature);
-    setInt(index.starts, feature, end);
-  }
-  for (let member = index.members - 1; member >= 0; member--) {
-    const row = memberRow(search, index, member);
-    const factor = unitFactor(search.metric, row);
-    for (let place = 0; place < row.shape; place++) {
-      const entry = entryAt(row.vector, place);
-      const slot = intAt(index.starts, entry.feature) - 1;
-      setInt(index.starts, entry.feature, slot);
-      const posting = postingAt(index, slot);
-      posting.weight = factor * entry.weight;
-      posting.member = member;
-      posting.share = singleAt(index.shares, member);
-    }
-  }
-  if (isJaccard) sign(index);
 }
