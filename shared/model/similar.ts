@@ -7,7 +7,7 @@ export const METRICS = ["cosine", "angular", "dot", "euclid", "manhattan", "jacc
 export type Metric = (typeof METRICS)[number];
 
 export const TOKENS = ["words", "trigrams"] as const;
-export type Tokens = (typeof TOKENS)[number];
+type Tokens = (typeof TOKENS)[number];
 
 export const MAX_DIMENSION = 65_536;
 /** Up to this, no sum of squares overflows. */
@@ -85,7 +85,6 @@ export interface SearchSpec {
   measure: Measure;
   limit: number;
   highestFirst: boolean;
-  ties: "row_number" | "each_top_k";
   threshold?: number;
   isSelfJoin: boolean;
   /** Keeps only the pairs whose ids differ: as text, or as `<>` has it for two untyped cells. */

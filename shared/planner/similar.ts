@@ -37,7 +37,6 @@ export interface Search {
   measure: Measure;
   /** Positive for the highest scores and negative for the lowest, whether they are similarities or distances. */
   k: number;
-  ties: SearchSpec["ties"];
   threshold?: number;
   /** Two columns: a query's id and an item's. */
   exclusions?: Relation;
@@ -67,7 +66,7 @@ function prepare(builder: PlanBuilder, side: SearchSide, search: Search, itemSta
  * and the item's. Rows are in the order of the queries' positions, then of rank; ties go to the earlier item.
  */
 export function searchSimilar(builder: PlanBuilder, search: Search): Relation {
-  const { queries, items, form, measure, k, ties, threshold, exclusions } = search;
+  const { queries, items, form, measure, k, threshold, exclusions } = search;
   const isSelfJoin = queries === items;
   const preparedItems = prepare(builder, items, search);
   const preparedQueries = isSelfJoin
@@ -104,7 +103,6 @@ export function searchSimilar(builder: PlanBuilder, search: Search): Relation {
       measure,
       limit: Math.abs(k),
       highestFirst,
-      ties,
       threshold,
       isSelfJoin,
       unequalIds: search.excludesEqualIds ? idType : undefined,
@@ -194,7 +192,6 @@ export async function planSimilar(
     form,
     measure,
     k: checkK(options.k) * (isDistance(measure) ? -1 : 1),
-    ties: "row_number",
     threshold,
     exclusions: tables.exclusions && pairsOf(builder.scan(tables.exclusions)),
     showsIds: true,

@@ -12,7 +12,10 @@ export const similar: Operator<SimilarSpec> = {
   },
 
   async final(spec, context) {
-    const { ties, limit } = spec as SearchSpec;
-    await rank.final?.({ kind: "rank", group: [], order: [], values: [], ties, limit, numbered: true }, context);
+    const { limit } = spec as SearchSpec;
+    await rank.final?.(
+      { kind: "rank", group: [], order: [], values: [], ties: "row_number", limit, numbered: true },
+      context,
+    );
   },
 };

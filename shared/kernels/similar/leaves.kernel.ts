@@ -1,5 +1,5 @@
 /**
- * Items in leaves of a k-d tree over their leading coordinates.
+ * Items in leaves of a k-d tree over their leading coordinates, and the boxes around them.
  *
  * A whole leaf is passed over by its box. In the terms of sketch.kernel.ts,
  *   gain = −‖v_q − v_x‖²/2 + lift_q + lift_x, where lift = offset + ‖v‖²/2,

@@ -12,6 +12,8 @@ import { sumInts } from "./sums";
 
 const ROW_BYTES = 4 * LEAF_ITEMS;
 const CACHE_LINE_BYTES = 64;
+/** More of each vector would push the first ones out of the cache again. */
+const MAX_TOUCHED_BYTES = 4096;
 
 /** What the bounds, which leave out the query's offset, must reach. @inline */
 function leastBound(search: Search, sketch: Sketch): f32 {
@@ -73,7 +75,7 @@ function survivorsOf(leaf: usize, sketch: Sketch, products: usize, least: f32, l
 
 /** Reads a byte of each of a vector's cache lines. @inline */
 function touch(search: Search, row: Row): i32 {
-  const end = row.vector + search.length * row.shape;
+  const end = row.vector + min(search.length * row.shape, MAX_TOUCHED_BYTES);
   let sum = byteAt(end - 1);
   for (let at = row.vector; at < end; at += CACHE_LINE_BYTES) sum += byteAt(at);
   return sum;

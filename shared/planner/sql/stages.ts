@@ -267,7 +267,6 @@ export class StageMaker {
       form,
       measure,
       k,
-      ties: "row_number",
       excludesEqualIds,
       ranksNulls: true,
     });
