@@ -13,7 +13,7 @@ import { registerApi } from "./api/routes.js";
 import { Coordinator } from "./coordinator.js";
 import { DASHBOARD_PATHS, registerDashboard } from "./dashboard/routes.js";
 
-export interface CoordinatorFlags extends ServiceFlags {
+interface CoordinatorFlags extends ServiceFlags {
   shuffleBudget?: string;
   jobTtl: string;
   resultTtl: string;

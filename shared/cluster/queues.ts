@@ -74,7 +74,7 @@ export interface Drawn {
   isLastAttempt: boolean;
 }
 
-export interface Consumer {
+interface Consumer {
   /** Takes no more tickets, and waits for the ones in hand. */
   close(): Promise<void>;
 }

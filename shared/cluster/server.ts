@@ -26,7 +26,7 @@ const STATUS_OF: Record<string, number> = {
 
 const OPEN_PATHS = ["/healthz", "/readyz", "/metrics"];
 
-export interface Probes {
+interface Probes {
   isReady(): boolean;
   metrics: { contentType: string; render(): Promise<string> };
   /** Routes besides the probes that hold no data, and so need no token. */

@@ -13,7 +13,7 @@ import { checkInteger } from "../../../shared/model/quantities.js";
 import { freePort } from "../../../shared/runtime/free-port.js";
 import { makeTemporaryFolder } from "../../../shared/runtime/temporary.js";
 
-export interface UpFlags {
+interface UpFlags {
   mappers?: number;
   reducers?: number;
   redis?: string;

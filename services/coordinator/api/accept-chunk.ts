@@ -79,7 +79,7 @@ async function deal(portions: Portion[], task: InputRequest["task"], spec: JobSp
   return batches.flatMap((batch) => cut(batch, bytesOf(batch) > HOT_SHARE * share ? share : Number.MAX_VALUE));
 }
 
-export interface ChunkPlace {
+interface ChunkPlace {
   generation: number;
   task: string;
   sequence: number;

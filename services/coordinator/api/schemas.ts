@@ -8,7 +8,7 @@ import { OUTPUT_FORMATS, type ReadOptions, TIES } from "../../../shared/model/op
 import { METRICS, TOKENS } from "../../../shared/model/similar.js";
 import { columns, count, path, planSchema } from "./plan-schema.js";
 
-export const MAX_WAIT_MS = 30_000;
+const MAX_WAIT_MS = 30_000;
 
 export function parse<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
   const { data, error } = schema.safeParse(value);

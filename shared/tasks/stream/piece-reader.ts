@@ -18,7 +18,7 @@ import { RowBlockWriter } from "./row-blocks.js";
 export type Refusals = Record<number, ErrorData>;
 
 /** The blocks that one batch has completed, which may be none. */
-export interface Harvest {
+interface Harvest {
   blocks: Block[];
   refusals?: Refusals;
 }

@@ -105,13 +105,11 @@ export class ChunkReader {
     const { input } = task;
     const stage = stageOf(this.plan, task);
     const { table } = stage.inputs[input].source as { table: number };
-    return new Sieve(
-      stage,
-      input,
-      sum(this.plan.tables[table].files, (file) => file.size),
-    );
+    const inputBytes = sum(this.plan.tables[table].files, (file) => file.size);
+    return new Sieve(stage, input, inputBytes);
   }
 
+  /** A sample has no sieve, and goes as one chunk. */
   private async *read({ task, inputs, chunkBytes }: Wanted, sieve?: Sieve): AsyncIterable<Chunk> {
     const order = orderFor(this.plan, task, { job: "", attempt: task.id, memoryBytes: SIEVE_BYTES });
     const context = contextFor(order, { files: this.files, blocks: NO_BLOCKS });
@@ -132,12 +130,8 @@ export class ChunkReader {
       for (const [index, { piece, input }] of pieces.entries()) {
         if (findings.fault || !inputs.includes(input)) continue;
         try {
-          for await (const { blocks: ready, refusals } of this.pieces.blocks(
-            input,
-            piece as FilePiece,
-            sift,
-            context,
-          )) {
+          const harvests = this.pieces.blocks(input, piece as FilePiece, sift, context);
+          for await (const { blocks: ready, refusals } of harvests) {
             for (const block of ready) {
               if (bytes >= chunkBytes && sieve) yield close(false);
               blocks.push({ piece: index, block, refusals });

@@ -18,7 +18,7 @@ export function ticks(most: number, count: number, base = 1000): number[] {
   return range(Math.max(1, Math.ceil(most / step)) + 1).map((place) => place * step);
 }
 
-export interface Axis {
+interface Axis {
   y(value: number): number;
   lines: Child;
 }
