@@ -48,13 +48,16 @@ export function parseNested(text: string, type: DataType): Tree {
   const value = (token: string, wanted: DataType): Tree => {
     if (token === "null") return null;
     if (token !== "[" && token !== "{") return scalar(token);
-    if (!isNested(wanted) || (wanted.kind === "list" && token === "{")) return skipContainer();
+    if (!isNested(wanted)) return skipContainer();
     if (wanted.kind === "map") {
       if (token === "{") return items("}", (key) => [scalar(key), member(wanted.value)]);
       return items("]", () => items("]", (part, place) => value(part, place === 0 ? wanted.key : wanted.value)));
     }
-    if (wanted.kind === "list" || token === "[")
-      return items("]", (item, place) => value(item, childType(wanted, place)));
+    if (token === "[") {
+      const trees = items("]", (item, place) => value(item, childType(wanted, place)));
+      return wanted.kind === "list" ? trees : wanted.fields.map((_, place) => trees[place] ?? null);
+    }
+    if (wanted.kind === "list") return skipContainer();
     const fields: Tree[] = wanted.fields.map(() => null);
     items("}", (key) => {
       const place = wanted.fields.findIndex((field) => field.name === scalar(key));
@@ -65,6 +68,17 @@ export function parseNested(text: string, type: DataType): Tree {
     return fields;
   };
   return value(next(), type);
+}
+
+/** Undefined if the text is not JSON for such a container. */
+export function parseContainer(text: string, type: DataType): Tree[] | undefined {
+  try {
+    const tree = parseNested(text, type);
+    return Array.isArray(tree) ? tree : undefined;
+  } catch (error) {
+    if (error instanceof SyntaxError) return undefined;
+    throw error;
+  }
 }
 
 /** Rebuilds a tree from the bottom up. */

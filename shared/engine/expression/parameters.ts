@@ -3,7 +3,7 @@ import { bytes, float64s } from "../../kernels/heap.js";
 import { InputError } from "../../model/errors.js";
 import { type DataType, isNested, type NestedType } from "../../model/types.js";
 import type { Batch } from "../batch/batch.js";
-import { parseNested, type Tree } from "../batch/nested.js";
+import { parseContainer, type Tree } from "../batch/nested.js";
 import { SKIP_HINT } from "../batch/rejects.js";
 import { readStrings } from "../batch/vector.js";
 import { type Decimal, tenTo } from "./decimal.js";
@@ -106,17 +106,6 @@ export function parsed<T>(parse: (text: string) => T, forNull: T | null = null):
 
 const UNTYPED_LIST: NestedType = { kind: "list", element: "untyped" };
 const UNTYPED_MAP: NestedType = { kind: "map", key: "string", value: "untyped" };
-
-/** Undefined if the text is not JSON for such a container. */
-export function parseContainer(text: string, type: DataType): Tree[] | undefined {
-  try {
-    const tree = parseNested(text, type);
-    return Array.isArray(tree) ? tree : undefined;
-  } catch (error) {
-    if (error instanceof SyntaxError) return undefined;
-    throw error;
-  }
-}
 
 /** Reads containers of the operand's own type. Text is read as JSON, with the type that `typeOfText` gives it. */
 function containers(

@@ -1,5 +1,5 @@
 /** Hive text has no quotes or escapes, so a value that would read back as something else is refused. */
-import { parseNested } from "../../engine/batch/nested.js";
+import { parseContainer } from "../../engine/batch/nested.js";
 import {
   pointerList,
   readStrings,
@@ -24,9 +24,11 @@ function unwritable(column: string, value: string): InputError {
 }
 
 function flatten(cells: Spans, { name, type }: Column, rows: number, arena: Arena, dialect: HiveDialect): Spans {
+  kernels.nullMissing(cells, rows, false);
   const texts = readStrings(cells, rows, arena).map((text) => {
     if (text === null) return null;
-    const tree = parseNested(text, type);
+    const tree = parseContainer(text, type);
+    if (!tree) throw unwritable(name, text);
     const joined = joinNested(tree, type, dialect);
     if (JSON.stringify(splitNested(joined, type, dialect)) !== JSON.stringify(tree)) throw unwritable(name, text);
     return joined;

@@ -3,6 +3,7 @@ import {
   gather,
   readStrings,
   rowAt,
+  type Selection,
   type Spans,
   setSpan,
   spanLength,
@@ -29,6 +30,19 @@ function respell(text: string, type: DataType): string {
   }
 }
 
+/** Points the picked cells at new text. */
+export function respellRows(cells: Spans, pick: Selection, arena: Arena, spell: (text: string) => string): void {
+  if (pick.count === 0) return;
+  const texts = readStrings(gather(cells, SPAN_BYTES, pick, arena), pick.count, arena);
+  const respelled = writeStrings(
+    texts.map((text) => text && spell(text)),
+    arena,
+  );
+  for (let item = 0; item < pick.count; item++) {
+    setSpan(cells, rowAt(pick, item), spanStart(respelled, item), spanLength(respelled, item));
+  }
+}
+
 /** Gives nested values the engine's one spelling, so that equal values are equal bytes. */
 export function compileTidy(type: DataType): (cells: Spans, rows: number, arena: Arena) => Spans {
   const outline = Buffer.from(outlineOf(type));
@@ -37,15 +51,7 @@ export function compileTidy(type: DataType): (cells: Spans, rows: number, arena:
     const data = arena.take(kernels.totalLength(cells, rows));
     const hard = { rows: arena.take(4 * rows), count: 0 };
     hard.count = kernels.tidyJson(cells, rows, arena.copy(outline), outline.length, data, spans, hard.rows);
-    if (hard.count === 0) return spans;
-    const texts = readStrings(gather(cells, SPAN_BYTES, hard, arena), hard.count, arena);
-    const respelled = writeStrings(
-      texts.map((text) => text && respell(text, type)),
-      arena,
-    );
-    for (let item = 0; item < hard.count; item++) {
-      setSpan(spans, rowAt(hard, item), spanStart(respelled, item), spanLength(respelled, item));
-    }
+    respellRows(spans, hard, arena, (text) => respell(text, type));
     return spans;
   };
 }

@@ -1,16 +1,31 @@
 import { toJson } from "../../engine/batch/json.js";
-import { concatenate, repeatText, spanStart } from "../../engine/batch/vector.js";
+import { formatNested, parseContainer } from "../../engine/batch/nested.js";
+import { concatenate, repeatText, type Spans, spanStart } from "../../engine/batch/vector.js";
+import type { Arena } from "../../kernels/arena.js";
 import { bytesAt, kernels } from "../../kernels/heap.js";
+import { PADDING_BYTES } from "../../kernels/layout.js";
+import { MAX_NESTING_DEPTH } from "../../model/limits.js";
+import { type DataType, isNested } from "../../model/types.js";
+import { respellRows } from "../jsonl/tidy.js";
 import { typedCells } from "./result.js";
 import type { Encoder } from "./writers.js";
+
+/** A column that was only declared nested may hold any text: `[a, b]` is respelled, and a word becomes a string. */
+function asStrictJson(cells: Spans, type: DataType, rows: number, arena: Arena): Spans {
+  const room = kernels.longestSpan(cells, rows) + PADDING_BYTES;
+  const loose = { rows: arena.take(4 * rows), count: 0 };
+  loose.count = kernels.findLooseJson(cells, rows, MAX_NESTING_DEPTH, arena.take(2 * room), room, loose.rows);
+  respellRows(cells, loose, arena, (text) => formatNested(parseContainer(text, type) ?? text, type));
+  return cells;
+}
 
 export const encodeJsonl: Encoder = async function* (result, settled) {
   const labels = settled.map(({ name }, index) => `${index === 0 ? "{" : ","}${JSON.stringify(name)}:`);
   for await (const { rows, columns, arena } of typedCells(result, settled)) {
-    const parts = columns.flatMap((cells, index) => [
-      repeatText(labels[index], rows, arena),
-      toJson(cells, settled[index].type, rows, arena),
-    ]);
+    const parts = settled.flatMap(({ type }, index) => {
+      const cells = isNested(type) ? asStrictJson(columns[index], type, rows, arena) : columns[index];
+      return [repeatText(labels[index], rows, arena), toJson(cells, type, rows, arena)];
+    });
     const lines = concatenate([...parts, repeatText("}\n", rows, arena)], rows, arena);
     yield bytesAt(spanStart(lines, 0), kernels.totalLength(lines, rows));
   }

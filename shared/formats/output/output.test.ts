@@ -60,3 +60,43 @@ test("an output that cannot be written is refused before any input is read, and 
   await expect(top("no-such.csv", { score: "s", output })).rejects.toMatchObject({ code: "UNREADABLE_INPUT" });
   expect(readdirSync(folder)).toEqual(["file"]);
 });
+
+const linesOf = (path) => readFileSync(path, "utf8").trimEnd().split("\n");
+
+test("a cell that does not fit its nested type still makes valid JSON, and a row for the library", async () => {
+  const cases = [
+    ['["a","\\"b"]', ["a", '"b']],
+    ["[a, b]", ["a", "b"]],
+    ['["a",\n"b"]', ["a", "b"]],
+    ["[NaN]", ["NaN"]],
+    ["NA", null],
+    ["", null],
+    ["word", "word"],
+    ["[1,", "[1,"],
+    ['"', '"'],
+    ['[{"a":1,}]', ['{"a":1,}']],
+    ["[]", []],
+  ];
+  const input = fileWith(`s,l\n${cases.map(([cell], place) => `${place},"${cell.replaceAll('"', '""')}"\n`).join("")}`);
+  const options = { order: "s", all: true, types: "l=array<string>" };
+  const expected = cases.map(([, value]) => value);
+  expect(linesOf(await written(input, "out.jsonl", options)).map((line) => JSON.parse(line).l)).toEqual(expected);
+  expect((await top(input, options)).rows.map(({ l }) => l)).toEqual(expected);
+});
+
+test("NA in a nested column leaves it nested in Parquet", async () => {
+  const output = await written(fileWith("s,l\n1,NA\n2,[7]\n"), "out.parquet", { order: "s", types: "l=array<int>" });
+  expect((await sql("SELECT l FROM t", { table: { t: output } })).rows).toEqual([{ l: null }, { l: [7] }]);
+});
+
+test("Hive text takes NA in a nested column as NULL, and refuses what is no such value", async () => {
+  const options = { order: "s", select: "l", types: "l=array<string>", format: "hive" };
+  expect(linesOf(await written(fileWith("s,l\n1,NA\n"), "out", options))).toEqual(["1\x01\\N"]);
+  await expect(written(fileWith("s,l\n1,[a\n"), "out", options)).rejects.toMatchObject({ code: "UNWRITABLE_VALUE" });
+});
+
+test("a struct that is spelled as a list has its type's fields, no more and no fewer", async () => {
+  const options = { order: "s", select: "x", types: "x=struct<a:int,b:int>", format: "hive" };
+  const output = await written(fileWith('s,x\n1,"[1,2,[3]]"\n2,[4]\n'), "out", options);
+  expect(linesOf(output)).toEqual(["1\x011\x022", "2\x014\x02\\N"]);
+});

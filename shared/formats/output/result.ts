@@ -30,9 +30,9 @@ export const hasUntypedElements = (type: DataType): boolean => isNested(type) &&
 /** The column with all the digits of its doubles, which then read back unchanged. */
 export const widened = ({ name, type }: Column): Column => ({ name, type });
 
-/** `NA` among numbers, times or booleans is NULL, as it is to the engine. */
+/** `NA` is NULL among anything but text. */
 function withoutMissing({ spans, count }: { spans: Spans; count: number }, type: DataType): Spans {
-  if (type !== "string" && !isNested(type)) kernels.nullMissing(spans, count, isNumeric(type));
+  if (type !== "string") kernels.nullMissing(spans, count, isNumeric(type));
   return spans;
 }
 

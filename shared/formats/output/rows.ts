@@ -1,5 +1,5 @@
 import { parseDouble, toFloats } from "../../engine/batch/convert.js";
-import { foldTree, parseNested } from "../../engine/batch/nested.js";
+import { foldTree, parseContainer } from "../../engine/batch/nested.js";
 import { readStrings, type Spans, spanLength, stringAt, textVector } from "../../engine/batch/vector.js";
 import type { Arena } from "../../kernels/arena.js";
 import { bytes, float64s } from "../../kernels/heap.js";
@@ -29,7 +29,7 @@ function toValue(text: string | null, type: DataType): Value {
 }
 
 function toNestedValue(text: string | null, type: DataType): Value {
-  return foldTree<Value>(text && parseNested(text, type), type, toValue, (children, names) =>
+  return foldTree<Value>(text && (parseContainer(text, type) ?? text), type, toValue, (children, names) =>
     names ? Object.fromEntries(names.map((name, place) => [name, children[place]])) : children,
   );
 }

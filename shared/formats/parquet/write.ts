@@ -13,7 +13,7 @@ import { SPAN_BYTES } from "../../kernels/layout.js";
 import { sum } from "../../model/collections.js";
 import { MIB } from "../../model/limits.js";
 import type { Column } from "../../model/types.js";
-import { type Cells, type Result, resultCells, widened } from "../output/result.js";
+import { type Cells, type Result, typedCells, widened } from "../output/result.js";
 import { ChunkWriter } from "./chunk-writer.js";
 import { MAGIC } from "./footer.js";
 import { type StoredColumn, surveyColumns } from "./survey.js";
@@ -131,7 +131,7 @@ export async function* encodeParquet(
   const writer = new FileWriter(await survey);
   try {
     yield Buffer.from(MAGIC);
-    for await (const cells of resultCells(result, columns.map(widened))) yield* writer.add(cells);
+    for await (const cells of typedCells(result, columns.map(widened))) yield* writer.add(cells);
     yield* writer.finish();
   } finally {
     writer.dispose();

@@ -115,7 +115,7 @@ function readList(reader: JsonReader, list: Path, at: usize, depth: i32): usize 
 }
 
 /** Reads any value that lies inside `depth` containers, not counting the row. */
-function readValue(reader: JsonReader, path: Path, at: usize, depth: i32): usize {
+export function readValue(reader: JsonReader, path: Path, at: usize, depth: i32): usize {
   const first = byteAt(at);
   if (first == QUOTE) {
     note(reader, path, JsonKind.Text);
