@@ -104,7 +104,7 @@ function readElement(from: usize, end: usize): usize {
   } else {
     for (; at < end; at++) {
       const byte = byteAt(at);
-      if (byte == COMMA || byte == COLON || byte <= SPACE || closes(byte)) break;
+      if (byte == COMMA || byte == COLON || byte <= SPACE || byte == QUOTE || opens(byte) || closes(byte)) break;
     }
     if (at == start) return 0;
     addCell(start, at == start + 4 && load<u32>(start) == NULL_WORD ? NULL_LENGTH : i32(at - start));
