@@ -8,7 +8,7 @@ export function loadBundle(folder) {
   const { Script } = process.getBuiltinModule("node:vm");
   const url = new URL("bundle.js", folder);
   const cachedData = readFileSync(new URL("bundle.bytecode", folder));
-  const script = new Script(readFileSync(url, "utf8"), { filename: url.href, cachedData });
+  const script = new Script(readFileSync(url, "utf8"), { filename: "shardrank/dist/bundle.js", cachedData });
   const require = process.getBuiltinModule("node:module").createRequire(url);
   const resolve = (name) => process.getBuiltinModule("node:url").pathToFileURL(require.resolve(name)).href;
   const entries = {};

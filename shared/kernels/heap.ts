@@ -51,4 +51,4 @@ export const release = (pointer: Pointer): void => kernels.release(pointer);
 
 /** 0, 1, 2, ...: the selection of every row. */
 export const EVERY_ROW: Pointer = allocate(4 * MAX_BATCH_ROWS);
-for (let row = 0; row < MAX_BATCH_ROWS; row++) int32s[(EVERY_ROW >> 2) + row] = row;
+kernels.countUp(EVERY_ROW, MAX_BATCH_ROWS);

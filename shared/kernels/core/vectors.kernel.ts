@@ -64,3 +64,8 @@ export function invertSpans(spans: usize, rows: i32, data: usize, to: usize): vo
     data += span.length;
   }
 }
+
+/** Writes 0, 1, 2, ... */
+export function countUp(to: usize, count: i32): void {
+  for (let value = 0; value < count; value++) store<i32>(to + (value << 2), value);
+}

@@ -90,21 +90,17 @@ function makeRoom(table: GroupTable, groups: i32): void {
 }
 
 /** @inline */
-function isSameLongKey(table: GroupTable, tag: Tag, wanted: Tag, key: usize): bool {
-  const length = i32(wanted.high);
+function isSameKey(longKeys: usize, tag: Tag, wanted: Tag, key: usize): bool {
+  if (wanted.high < LONG_MARK) return tag.low == wanted.low && tag.high == wanted.high;
   if (tag.high != wanted.high || u32(tag.low) != u32(wanted.low)) return false;
-  return areLongKeysEqual(table.longKeys.start + usize(tag.low >> 32), key, length);
+  return areLongKeysEqual(longKeys + usize(tag.low >> 32), key, i32(wanted.high));
 }
 
 /** Follows the slots from a key's home. Returns its id, or -1 if it is absent and `insert` is false. @inline */
 function probe(table: GroupTable, wanted: Tag, key: usize, slot: i32, insert: bool): i32 {
   const tags = table.tags.start;
-  const isLong = wanted.high >= LONG_MARK;
   for (let entry = intAt(table.slots, slot); entry; entry = intAt(table.slots, slot)) {
-    const tag = tagAt(tags, entry);
-    if (isLong ? isSameLongKey(table, tag, wanted, key) : tag.low == wanted.low && tag.high == wanted.high) {
-      return entry - 1;
-    }
+    if (isSameKey(table.longKeys.start, tagAt(tags, entry), wanted, key)) return entry - 1;
     slot = (slot + 1) & ((1 << table.bits) - 1);
   }
   if (!insert) return -1;
@@ -112,7 +108,7 @@ function probe(table: GroupTable, wanted: Tag, key: usize, slot: i32, insert: bo
   const tag = tagAt(tags, table.count);
   tag.low = wanted.low;
   tag.high = wanted.high;
-  if (isLong) {
+  if (wanted.high >= LONG_MARK) {
     const length = usize(wanted.high);
     append(table.longKeys.reserve(table.longBytes + length) + table.longBytes, key, i32(length));
     tag.low |= u64(table.longBytes) << 32;
@@ -121,28 +117,37 @@ function probe(table: GroupTable, wanted: Tag, key: usize, slot: i32, insert: bo
   return table.count - 1;
 }
 
-/** 1 if the id's tag is not the wanted one. A wanted long key's never is, since it has no offset yet. @inline */
-function differs(tags: usize, id: i32, wanted: usize): i32 {
-  return i32(v128.any_true(v128.xor(v128.load(tags + id * TAG_BYTES + TAG_BYTES), v128.load(wanted))));
+/** 1 if the id's tag is not the wanted one, in the bits that are `compared`. @inline */
+function differs(tags: usize, id: i32, wanted: usize, compared: v128): i32 {
+  const differing = v128.xor(v128.load(tags + id * TAG_BYTES + TAG_BYTES), v128.load(wanted));
+  return i32(v128.any_true(v128.and(differing, compared)));
 }
 
 /** Takes the id in the slot where each key's search starts. */
-export function guessIds(slots: usize, homes: usize, rows: i32, ids: usize): void {
+function guessIds(slots: usize, homes: usize, rows: i32, ids: usize): void {
   for (let offset = 0; offset < rows << 2; offset += 4)
     store<i32>(ids + offset, intAt(slots, load<i32>(homes + offset)) - 1);
 }
 
-export function listWrongGuesses(tags: usize, wanted: usize, ids: usize, rows: i32, to: usize): i32 {
+function listWrongGuesses(tags: usize, wanted: usize, compared: v128, ids: usize, rows: i32, to: usize): i32 {
   let count = 0;
   for (let row = 0; row < rows; row++, wanted += TAG_BYTES) {
     setInt(to, count, row);
-    count += differs(tags, intAt(ids, row), wanted);
+    count += differs(tags, intAt(ids, row), wanted, compared);
   }
   return count;
 }
 
-/** Gives the listed short keys the id in their second slot, and shortens the list to those for which that is wrong too. */
-function guessAgain(table: GroupTable, wanted: usize, homes: usize, ids: usize, list: usize, count: i32): i32 {
+/** Gives the listed keys the id in their second slot, and shortens the list to those for which that is wrong too. */
+function guessAgain(
+  table: GroupTable,
+  wanted: usize,
+  compared: v128,
+  homes: usize,
+  ids: usize,
+  list: usize,
+  count: i32,
+): i32 {
   const slots = table.slots;
   const tags = table.tags.start;
   const mask = (1 << table.bits) - 1;
@@ -152,29 +157,29 @@ function guessAgain(table: GroupTable, wanted: usize, homes: usize, ids: usize, 
     const id = intAt(slots, (intAt(homes, row) + 1) & mask) - 1;
     setInt(ids, row, id);
     setInt(list, left, row);
-    left += differs(tags, id, wanted + row * TAG_BYTES);
+    left += differs(tags, id, wanted + row * TAG_BYTES, compared);
   }
   return left;
 }
 
-/** Shortens the list to the rows that are not long keys with the right id. */
-function checkLongKeys(table: GroupTable, keys: usize, wanted: usize, ids: usize, list: usize, count: i32): i32 {
+/** Lists the rows whose id is wrong, by their whole keys. */
+function listWrongKeys(table: GroupTable, keys: usize, wanted: usize, ids: usize, rows: i32, to: usize): i32 {
   const tags = table.tags.start;
+  const longKeys = table.longKeys.start;
   let sum = 0;
-  for (let item = 0; item < count; item++) {
-    const tag = tagAt(tags, intAt(ids, intAt(list, item)) + 1);
-    const stored = table.longKeys.start + usize(tag.low >> 32);
+  for (let row = 0; row < rows; row++) {
+    const tag = tagAt(tags, intAt(ids, row) + 1);
+    const stored = longKeys + usize(tag.low >> 32);
     if (tag.high >> 56 == LONG_MARK >> 56) sum += byteAt(stored) + byteAt(stored + usize(tag.high) - 1);
   }
   keepLoads(sum);
-  let left = 0;
-  for (let item = 0; item < count; item++) {
-    const row = intAt(list, item);
-    const own = tagAt(wanted, row);
-    const tag = tagAt(tags, intAt(ids, row) + 1);
-    if (own.high < LONG_MARK || !isSameLongKey(table, tag, own, spanAt(keys, row).start)) setInt(list, left++, row);
+  let count = 0;
+  for (let row = 0; row < rows; row++) {
+    const isRight = isSameKey(longKeys, tagAt(tags, intAt(ids, row) + 1), tagAt(wanted, row), spanAt(keys, row).start);
+    setInt(to, count, row);
+    count += i32(!isRight);
   }
-  return left;
+  return count;
 }
 
 /** Writes each key's id. `work` needs 24 bytes for each row. */
@@ -186,10 +191,11 @@ export function findGroups(table: GroupTable, keys: usize, rows: i32, insert: bo
   if (hasLongKeys) tagLongKeys(keys, rows, work);
   hashTags(work, rows, table.bits, homes);
   guessIds(table.slots, homes, rows, ids);
-  let count = listWrongGuesses(table.tags.start, work, ids, rows, misses);
-  count = hasLongKeys
-    ? checkLongKeys(table, keys, work, ids, misses, count)
-    : guessAgain(table, work, homes, ids, misses, count);
+  // A wanted long key has no offset yet, so that part of the tags is left to the check of whole keys.
+  const compared = i32x4.replace_lane(i32x4.splat(-1), 1, i32(hasLongKeys) - 1);
+  let count = listWrongGuesses(table.tags.start, work, compared, ids, rows, misses);
+  count = guessAgain(table, work, compared, homes, ids, misses, count);
+  if (hasLongKeys) count = listWrongKeys(table, keys, work, ids, rows, misses);
   for (let item = 0; item < count; item++) {
     const row = intAt(misses, item);
     setInt(ids, row, probe(table, tagAt(work, row), spanAt(keys, row).start, intAt(homes, row), insert));

@@ -152,7 +152,7 @@ function lowerBests(limits: usize, ids: usize, prefixes: usize, selection: usize
   }
 }
 
-export function climbLadders(cutoffs: Cutoffs, ids: usize, prefixes: usize, selection: usize, rows: i32): void {
+function climbLadders(cutoffs: Cutoffs, ids: usize, prefixes: usize, selection: usize, rows: i32): void {
   const limits = cutoffs.prefixes.start;
   const ladders = cutoffs.heaps.start;
   const bytes = ladderBytes(cutoffs.limit);

@@ -46,7 +46,7 @@ export const visible = (columns: readonly SourceColumn[]): SourceColumn[] =>
 export const qualifiedBy = (columns: readonly SourceColumn[], qualifier: string): SourceColumn[] =>
   columns.filter((column) => column.qualifier === foldName(qualifier));
 
-export function findName(columns: readonly SourceColumn[], parts: string[]): Resolved | undefined {
+function findName(columns: readonly SourceColumn[], parts: string[]): Resolved | undefined {
   const qualified = parts.length > 1 ? findAmong(qualifiedBy(columns, parts[0]), parts.slice(1)) : undefined;
   return qualified ? { ...qualified, used: qualified.used + 1 } : findAmong(visible(columns), parts);
 }
