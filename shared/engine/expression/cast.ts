@@ -1,17 +1,18 @@
 /** As in Hive, a value that does not convert becomes NULL. */
+
 import { Operation } from "../../kernels/core/expression/operations.js";
 import type { Expression } from "../../model/expression.js";
 import { type DataType, isNested, isNumeric, isTemporal, typeName } from "../../model/types.js";
 import { toFloats } from "../batch/convert.js";
-import { parseContainer } from "../batch/nested.js";
 import { repeatText, textVector } from "../batch/vector.js";
 import { zeros } from "./arithmetic.js";
 import { batched, INSTANTS, SECONDS } from "./batched.js";
+import { compileNestedCast, partTypes } from "./cast-nested.js";
 import { formatDecimal, tenTo } from "./decimal.js";
 import { type Definition, describe, isTextual, typeError } from "./definition.js";
 import { calculateNumbers, fromNumbers, toNumbers, toWhole } from "./exact.js";
 import { type Evaluator, ignoreMisfit, Operand } from "./operand.js";
-import { DOUBLE, TEXT, TIME } from "./parameters.js";
+import { DOUBLE, TIME } from "./parameters.js";
 import { scalar } from "./scalar.js";
 import { fromTimes, type Time } from "./times.js";
 import { fromTruths, toTruths } from "./truths.js";
@@ -23,13 +24,20 @@ function secondsOfTime({ seconds, nanoseconds }: Time): string {
   return formatDecimal({ digits, scale: NANOSECOND_PLACES }).replace(/\.?0+$/, "");
 }
 
-export function checkCast(value: Expression, to: DataType): void {
-  const from = value.type;
-  const kindOf = (type: DataType): string => (isNested(type) ? type.kind : "scalar");
+function canCast(from: DataType, to: DataType): boolean {
+  if (isTextual(from) || isTextual(to)) return true;
+  if (isNested(from) || isNested(to)) {
+    if (!isNested(from) || !isNested(to) || from.kind !== to.kind) return false;
+    const sources = partTypes(from, to);
+    return partTypes(to, to).every((part, place) => canCast(sources[place], part));
+  }
   const isTimeAndTruth = [from, to].includes("boolean") && [from, to].some(isTemporal);
   const isDateAndNumber = [from, to].includes("date") && [from, to].some(isNumeric);
-  if (isTextual(from) || isTextual(to) || (kindOf(from) === kindOf(to) && !isTimeAndTruth && !isDateAndNumber)) return;
-  throw typeError(`Cannot cast ${describe(value)} to ${typeName(to)}`);
+  return !isTimeAndTruth && !isDateAndNumber;
+}
+
+export function checkCast(value: Expression, to: DataType): void {
+  if (!canCast(value.type, to)) throw typeError(`Cannot cast ${describe(value)} to ${typeName(to)}`);
 }
 
 export function compileCast(given: Operand, to: DataType): Evaluator {
@@ -37,12 +45,12 @@ export function compileCast(given: Operand, to: DataType): Evaluator {
   if (given.constant === null) return ({ rows, arena }) => textVector(repeatText(null, rows, arena));
   if (typeName(from) === typeName(to) || (from === "bigint" && to === "decimal")) return given.evaluate;
   if (isTextual(to)) return (batch) => textVector(given.spans(batch));
+  if (isNested(to)) return compileNestedCast(given, to, compileCast);
 
   const lenient = isTextual(from)
     ? new Operand({ ...given.expression, type: "string" }, context, given.evaluate)
     : given;
   const by = (definition: Definition): Evaluator => definition.compile([lenient], to, context) as Evaluator;
-  if (isNested(to)) return by(scalar([TEXT], to, (text) => parseContainer(text, to)));
   if (to === "date" || to === "timestamp") {
     return by(
       batched([isNumeric(from) ? SECONDS : INSTANTS], to, ({ rows, arena }, times) =>

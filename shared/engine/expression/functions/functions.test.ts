@@ -130,7 +130,14 @@ const EXAMPLES = {
     cast('1500-01-01 00:00:00.000000001' as timestamp) => 1500-01-01 00:00:00.000000001
     cast(-0.25 as timestamp) => 1969-12-31 23:59:59.75
     cast(timestamp '1970-01-01 00:01:40' as decimal) || cast(timestamp '1970-01-01 00:00:00' as double) => 1000
-    cast('["1", 2]' as array<int>) => [1,2]`,
+    cast('["1", 2]' as array<int>) => [1,2]
+    cast(array(1.5, -2.5) as array<int>) => [1,-2]
+    cast('["a", [1], null]' as array<int>) => [null,null,null]
+    cast(array(2, 0) as array<boolean>) => [true,false]
+    cast(array(true) as array<int>) => [1]
+    cast('[1, ["2.5"]]' as array<array<int>>) => [null,[2]]
+    cast('{"1": "2024-01-02 03:04:05", "x": "y"}' as map<int,date>) => [[1,"2024-01-02"]]
+    cast('{"b": "7.9", "c": 1}' as struct<a:int,b:int>) => {"a":null,"b":7}`,
   logic: `
     NULL and false => false
     NULL and true => NULL

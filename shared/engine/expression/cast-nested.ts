@@ -1,0 +1,103 @@
+/** Casts to a list, a map or a struct. The scalars of all rows are cast together, by the ordinary cast of their types. */
+import { MAX_BATCH_ROWS } from "../../kernels/layout.js";
+import { type DataType, isNested, type NestedType, type ScalarType } from "../../model/types.js";
+import { Batch } from "../batch/batch.js";
+import { toSpans } from "../batch/convert.js";
+import { formatNested, parseContainer, type Tree } from "../batch/nested.js";
+import { readStrings, textVector, writeStrings } from "../batch/vector.js";
+import { isTextual } from "./definition.js";
+import { type Evaluator, Held, type Operand } from "./operand.js";
+
+type CompileCast = (given: Operand, to: DataType) => Evaluator;
+
+/** The scalars that stand at one place in a type, in all the rows of a batch. */
+class Leaves {
+  private readonly held: Held;
+  private readonly cast: Evaluator;
+  private readonly parents: Tree[][] = [];
+  private readonly places: number[] = [];
+
+  constructor(
+    given: Operand,
+    from: DataType,
+    private readonly to: ScalarType,
+    compileCast: CompileCast,
+  ) {
+    this.held = new Held(given, isNested(from) ? "string" : from);
+    this.cast = compileCast(this.held.operand, to);
+  }
+
+  add(parent: Tree[], place: number): void {
+    this.parents.push(parent);
+    this.places.push(place);
+  }
+
+  /** Replaces each of them in its parent. */
+  convert(batch: Batch): void {
+    const { arena } = batch;
+    while (this.places.length > 0) {
+      const [parents, places] = [this.parents.splice(-MAX_BATCH_ROWS), this.places.splice(-MAX_BATCH_ROWS)];
+      const texts = parents.map((parent, item) => parent[places[item]] as string | null);
+      this.held.vector = textVector(writeStrings(texts, arena));
+      // A cast rejects no row, so the positions of these are never asked for.
+      const leaves = Batch.of({ column: () => this.held.vector, positions: () => 0 }, texts.length, arena);
+      const converted = readStrings(toSpans(this.cast(leaves), this.to, texts.length, arena), texts.length, arena);
+      for (const [item, parent] of parents.entries()) parent[places[item]] = converted[item];
+    }
+  }
+}
+
+/** The types that `type` has for the parts of `like`: its element, its key and value, or its fields. Text if it has none. */
+export function partTypes(type: DataType, like: NestedType): DataType[] {
+  const own = isNested(type) && type.kind === like.kind ? type : undefined;
+  if (like.kind === "struct") {
+    const fields = own?.kind === "struct" ? own.fields : [];
+    return like.fields.map(({ name }) => fields.find((field) => field.name === name)?.type ?? "string");
+  }
+  if (like.kind === "map") return own?.kind === "map" ? [own.key, own.value] : ["string", "string"];
+  return [own?.kind === "list" ? own.element : "string"];
+}
+
+export function compileNestedCast(given: Operand, to: NestedType, compileCast: CompileCast): Evaluator {
+  const allLeaves: Leaves[] = [];
+  const maps: Tree[][] = [];
+
+  /** What to do with `parent[place]`, which is to have the type `wanted`. */
+  function visitor(from: DataType, wanted: DataType): (parent: Tree[], place: number) => void {
+    if (!isNested(wanted)) {
+      if (isTextual(wanted)) return () => {};
+      const leaves = new Leaves(given, from, wanted, compileCast);
+      allLeaves.push(leaves);
+      return (parent, place) => leaves.add(parent, place);
+    }
+    const sources = partTypes(from, wanted);
+    const parts = partTypes(wanted, wanted).map((type, part) => visitor(sources[part], type));
+    const visitParts = (tree: Tree[]): void => parts.forEach((visit, part) => void visit(tree, part));
+    return (parent, place) => {
+      const tree = parent[place];
+      if (!Array.isArray(tree)) parent[place] = null;
+      else if (wanted.kind === "struct") visitParts(tree);
+      else if (wanted.kind === "list") for (let item = 0; item < tree.length; item++) parts[0](tree, item);
+      else {
+        for (const entry of tree as Tree[][]) visitParts(Object.assign(entry, [entry[0] ?? null, entry[1] ?? null]));
+        maps.push(tree);
+      }
+    };
+  }
+
+  const visit = visitor(given.type, to);
+  return (batch) => {
+    const { rows, arena } = batch;
+    const trees: Tree[] = readStrings(given.spans(batch), rows, arena).map(
+      (text) => (text !== null && parseContainer(text, to)) || null,
+    );
+    for (let row = 0; row < rows; row++) visit(trees, row);
+    for (const leaves of allLeaves) leaves.convert(batch);
+    // A map has no NULL key.
+    for (const map of maps.splice(0)) {
+      for (const entry of map.splice(0) as Tree[][]) if (entry[0] !== null) map.push(entry);
+    }
+    const texts = trees.map((tree) => (tree === null ? null : formatNested(tree, to)));
+    return textVector(writeStrings(texts, arena));
+  };
+}
