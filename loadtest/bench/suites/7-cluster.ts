@@ -6,21 +6,20 @@ import { CLICKS, generate } from "../datasets.js";
 import { throughCli, throughCluster } from "../interfaces.js";
 import { median } from "../measure.js";
 import { top } from "../tabular.js";
-import { DATA_FOLDER, peerScript, THREADS, type Workload } from "../workload.js";
+import { DATA_FOLDER, type Job, peerScript, THREADS, type Workload } from "../workload.js";
 
 const SMALL_JOBS = 200;
 
 const start = (isStreamed: boolean) =>
   startCluster({ mappers: THREADS, reducers: THREADS, dataRoots: isStreamed ? [] : [DATA_FOLDER] });
 
-function large(name: string, rows: number, isStreamed: boolean, target?: Workload["target"]): Workload {
+function large(name: string, rows: number, isStreamed: boolean, options: Job["options"]): Workload {
   return {
     name,
-    target,
     async prepare(scale) {
       const input = await generate({ name: "clicks.csv", rows, columns: CLICKS }, scale);
       const cluster = await start(isStreamed);
-      const job = top(input, { by: "page_id", score: "clicks", k: 10 });
+      const job = top(input, options);
       return {
         ours: throughCluster(job, cluster.url),
         peers: [{ ...throughCli(job), name: "local runner" }],
@@ -62,9 +61,12 @@ function small(name: string, isStreamed: boolean): Workload {
   };
 }
 
+const best = { by: "page_id", score: "clicks", k: 10 };
+
 export const workloads: Workload[] = [
-  large("cluster", 50e6, false, { floor: 0.8, goal: 0.95 }),
-  large("cluster-streamed", 20e6, true),
+  { ...large("cluster", 50e6, false, best), target: { floor: 0.8, goal: 0.95 } },
+  large("cluster-streamed", 20e6, true, best),
+  large("cluster-streamed-sum", 20e6, true, { per: "page_id", score: "sum(clicks)" }),
   small("cluster-small-job", false),
   small("cluster-small-job-streamed", true),
 ];

@@ -5,7 +5,9 @@ import { everyRow, type Spans } from "../batch/vector.js";
 import type { CodedKeys, GroupTable } from "../keys/group-table.js";
 
 /** Gives each distinct key a dense id. */
-export type KeyTable = Omit<GroupTable, "find">;
+export type KeyTable = Omit<GroupTable, "find"> & {
+  find(keys: Spans | CodedKeys, rows: number, arena: Arena): Pointer;
+};
 
 export const spansOf = (keys: Spans | CodedKeys, rows: number): Spans =>
   typeof keys === "number" ? keys : keys.keysOf(everyRow(rows));
@@ -19,7 +21,7 @@ export class CompoundTable implements KeyTable {
     return kernels.compoundTableBytes(this.table);
   }
 
-  add(keys: Spans | CodedKeys, rows: number, arena: Arena): Pointer {
+  find(keys: Spans | CodedKeys, rows: number, arena: Arena): Pointer {
     const ids = arena.take(4 * rows);
     this.size = kernels.addCompoundKeys(this.table, spansOf(keys, rows), rows, ids);
     return ids;

@@ -49,7 +49,7 @@ export class GroupStates {
 
   /** Each identity's group id. A new group starts empty. */
   find(identities: Spans | CodedKeys, rows: number, arena: Arena): Pointer {
-    const ids = this.table.add(identities, rows, arena);
+    const ids = this.table.find(identities, rows, arena);
     this.grow(this.size);
     return ids;
   }

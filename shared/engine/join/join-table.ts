@@ -1,6 +1,6 @@
 import { Arena, Scope } from "../../kernels/arena.js";
 import { kernels, type Pointer } from "../../kernels/heap.js";
-import { MAX_BATCH_ROWS, MAX_FRAME_OVERHEAD, SPAN_BYTES } from "../../kernels/layout.js";
+import { MAX_FRAME_OVERHEAD, SPAN_BYTES } from "../../kernels/layout.js";
 import { MIB } from "../../model/limits.js";
 import { takeColumns } from "../batch/frames.js";
 import { Slots } from "../batch/slots.js";
@@ -9,6 +9,8 @@ import { GroupTable } from "../keys/group-table.js";
 
 /** About the most text that one batch of pairs should stand for, however often a wide row repeats in it. */
 export const PAIR_BATCH_BYTES = 4 * MIB;
+/** Few enough that the right rows of a batch are still in the cache when its columns are read. */
+const PAIRS_AT_ONCE = 4096;
 const LINK_BYTES = 4;
 
 /** Rows of the two sides that match, in the order of the left rows and then of the right. */
@@ -51,7 +53,7 @@ export class JoinTable {
   /** The pairs for some left rows, of about `leftBytes` each. Each batch of them is valid until the next. */
   *match(keys: Spans, rows: number, isOuter: boolean, arena: Arena, leftBytes = 0): Iterable<Pairs> {
     const { width } = this;
-    const most = Math.min(MAX_BATCH_ROWS, Math.ceil(PAIR_BATCH_BYTES / (leftBytes + SPAN_BYTES * width)));
+    const most = Math.min(PAIRS_AT_ONCE, Math.ceil(PAIR_BATCH_BYTES / (leftBytes + SPAN_BYTES * width)));
     const firsts = this.keys.find(keys, rows, arena, false);
     kernels.firstMatches(this.chains.at(0), firsts, rows, isOuter ? this.standIn : 0);
     const lefts = arena.take(4 * most);

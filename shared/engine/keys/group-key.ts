@@ -37,7 +37,7 @@ export class GroupKey {
     return concatenate(parts, batch.rows, batch.arena, true);
   }
 
-  /** The same for `GroupTable.add`, which has less to do if the key is one column with codes. */
+  /** The same for `GroupTable.find`, which has less to do if the key is one column with codes. */
   codedIdentities(batch: Batch): Spans | CodedKeys {
     if (this.parts.length !== 1) return this.identities(batch);
     const [part] = this.parts;

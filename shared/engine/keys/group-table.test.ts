@@ -23,7 +23,7 @@ test("coded keys get the ids that their text gets, across dictionaries and clear
       );
       const keys = { dictionary, codes: pointerList(codes, arena), keysOf: (pick) => gather(spans, 8, pick, arena) };
       const ids = (pointer) => [...int32s.subarray(pointer >> 2, (pointer >> 2) + codes.length)];
-      expect(ids(coded.add(keys, codes.length, arena))).toEqual(ids(plain.add(spans, codes.length, arena)));
+      expect(ids(coded.find(keys, codes.length, arena))).toEqual(ids(plain.find(spans, codes.length, arena)));
       if (clears) for (const table of [coded, plain]) table.clear();
     }
     for (const owned of [arena, coded, plain]) owned.dispose();
@@ -31,22 +31,19 @@ test("coded keys get the ids that their text gets, across dictionaries and clear
   fc.assert(property, { seed: 1 });
 });
 
-test("keys of a few digits get the ids that hashing gives them", () => {
-  const digits = fc.stringMatching(/^[0-9]{0,5}$/);
-  const odd = fc.constantFrom(null, "9999999", "00000001", "1a", "/", ":", "1\0", "-1", "1.0", "１");
-  const batch = fc.tuple(
-    fc.array(fc.oneof(digits, fc.constant(null)), { minLength: 32, maxLength: 90 }),
-    fc.option(odd),
-  );
+test("keys of a few digits get their ids in order of first sight, or -1 if they are only looked up", () => {
+  const digits = fc.oneof(fc.stringMatching(/^[0-9]{0,5}$/), fc.constant(null));
+  const odd = fc.constantFrom("9999999", "00000001", "1a", "/", ":", "1\0", "-1", "1.0", "１");
+  const batch = fc.tuple(fc.array(digits, { minLength: 32, maxLength: 90 }), fc.option(odd, { freq: 2 }), fc.boolean());
   const property = fc.property(fc.array(batch), (batches) => {
-    const [arena, coded, hashed] = [new Arena(), new GroupTable(), new GroupTable()];
-    for (const [usual, last] of batches) {
+    const [arena, table, known] = [new Arena(), new GroupTable(), new Map()];
+    for (const [usual, last, inserts] of batches) {
       const keys = [...usual, last];
-      const spans = writeStrings(keys, arena);
-      const ids = (pointer) => [...int32s.subarray(pointer >> 2, (pointer >> 2) + keys.length)];
-      expect(ids(coded.add(spans, keys.length, arena))).toEqual(ids(hashed.find(spans, keys.length, arena)));
+      for (const key of keys) if (inserts && !known.has(key)) known.set(key, known.size);
+      const ids = table.find(writeStrings(keys, arena), keys.length, arena, inserts) >> 2;
+      expect([...int32s.subarray(ids, ids + keys.length)]).toEqual(keys.map((key) => known.get(key) ?? -1));
     }
-    for (const owned of [arena, coded, hashed]) owned.dispose();
+    for (const owned of [arena, table]) owned.dispose();
   });
   fc.assert(property, { seed: 1 });
 });

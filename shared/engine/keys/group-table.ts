@@ -23,6 +23,8 @@ export class GroupTable {
   /** The group of each code of the latest dictionary. */
   private readonly memo = new Region();
   private dictionary: Codes["dictionary"] | undefined;
+  private memoEntries = 0;
+  /** The numbering of keys that are a few digits. It grows with the largest of them. */
   private digits = { count: 0 };
 
   get size(): number {
@@ -34,31 +36,17 @@ export class GroupTable {
   }
 
   /** Each key's id, as 32-bit integers. A new key is added, or without `insert` gets -1. */
-  find(keys: Spans, rows: number, arena: Arena, insert = true): Pointer {
-    const ids = arena.take(4 * rows);
-    const work = arena.take(24 * Math.min(rows, KEYS_AT_ONCE));
-    for (let first = 0; first < rows; first += KEYS_AT_ONCE) {
-      const count = Math.min(rows - first, KEYS_AT_ONCE);
-      kernels.findGroups(this.table, keys + first * SPAN_BYTES, count, insert, work, ids + 4 * first);
-    }
-    return ids;
-  }
-
-  /** As `find`, adding new keys. */
-  add(keys: Spans | CodedKeys, rows: number, arena: Arena): Pointer {
+  find(keys: Spans | CodedKeys, rows: number, arena: Arena, insert = true): Pointer {
     const coded = typeof keys === "number" ? this.asDigits(keys, rows, arena) : keys;
-    if (!coded) return this.find(keys as Spans, rows, arena);
-    const { dictionary, codes } = coded;
-    // The entry before the first is NULL's.
-    const memo = this.memo.reserve(4 * dictionary.count + 4) + 4;
-    if (dictionary !== this.dictionary) int32s.fill(-1, (memo >> 2) - 1, (memo >> 2) + dictionary.count);
-    this.dictionary = dictionary;
+    if (!coded) return this.hash(keys as Spans, rows, arena, insert);
+    const memo = this.memoFor(coded.dictionary);
     const ids = arena.take(4 * rows);
-    if (kernels.recallCodes(memo, codes, rows, ids)) return ids;
+    if (kernels.recallCodes(memo, coded.codes, rows, ids)) return ids;
     const fresh = { rows: arena.take(4 * rows), count: 0 };
-    fresh.count = kernels.findNewCodes(memo, codes, rows, fresh.rows);
-    kernels.rememberCodes(memo, codes, fresh.rows, fresh.count, this.find(coded.keysOf(fresh), fresh.count, arena));
-    kernels.recallCodes(memo, codes, rows, ids);
+    fresh.count = kernels.findNewCodes(memo, coded.codes, rows, fresh.rows);
+    const freshIds = this.hash(coded.keysOf(fresh), fresh.count, arena, insert);
+    kernels.rememberCodes(memo, coded.codes, fresh.rows, fresh.count, freshIds);
+    kernels.recallCodes(memo, coded.codes, rows, ids);
     return ids;
   }
 
@@ -80,6 +68,26 @@ export class GroupTable {
     this.memo.dispose();
   }
 
+  private hash(keys: Spans, rows: number, arena: Arena, insert: boolean): Pointer {
+    const ids = arena.take(4 * rows);
+    const work = arena.take(24 * Math.min(rows, KEYS_AT_ONCE));
+    for (let first = 0; first < rows; first += KEYS_AT_ONCE) {
+      const count = Math.min(rows - first, KEYS_AT_ONCE);
+      kernels.findGroups(this.table, keys + first * SPAN_BYTES, count, insert, work, ids + 4 * first);
+    }
+    return ids;
+  }
+
+  /** The address of code 0's entry. The one before it is NULL's. */
+  private memoFor(dictionary: Codes["dictionary"]): Pointer {
+    const kept = dictionary === this.dictionary ? this.memoEntries : 0;
+    this.dictionary = dictionary;
+    this.memoEntries = dictionary.count + 1;
+    const first = this.memo.reserve(4 * this.memoEntries, 4 * kept) >> 2;
+    int32s.fill(-1, first + kept, first + this.memoEntries);
+    return 4 * (first + 1);
+  }
+
   /** Keys that are all a few digits are their own codes, unless so few of those codes occur that a memo would be waste. */
   private asDigits(keys: Spans, rows: number, arena: Arena): CodedKeys | undefined {
     const most = FREE_CODES + CODES_PER_GROUP * this.size;
@@ -87,7 +95,7 @@ export class GroupTable {
     if (rows < TRIAL_ROWS || kernels.digitCodes(keys, TRIAL_ROWS, codes) > most) return undefined;
     const count = kernels.digitCodes(keys, rows, codes);
     if (count > most) return undefined;
-    if (count > this.digits.count) this.digits = { count: Math.ceil(1.5 * count) };
+    this.digits.count = Math.max(this.digits.count, count);
     return { dictionary: this.digits, codes, keysOf: (pick) => gather(keys, SPAN_BYTES, pick, arena) };
   }
 }

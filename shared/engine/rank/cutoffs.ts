@@ -50,7 +50,7 @@ export class Cutoffs {
 
   /** A row dropped here trails k rows of its own group, so it cannot win globally. */
   keepBest(identities: Spans | CodedKeys, prefixes: Pointer, rows: number, arena: Arena): Survivors {
-    const ids = this.groups.add(identities, rows, arena);
+    const ids = this.groups.find(identities, rows, arena);
     const { size } = this.groups;
     this.rows += rows;
     if (size >= TRIAL_GROUPS) this.trial ??= { rows: this.rows, groups: size };
