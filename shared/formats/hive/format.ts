@@ -13,7 +13,7 @@ import { linesToSkip, lookAtStart } from "../text/preamble.js";
 import { type HiveDialect, hiveDialect } from "./dialect.js";
 import { splitNested } from "./nested.js";
 
-interface HiveLayout extends CsvLayout {
+export interface HiveLayout extends CsvLayout {
   dialect: HiveDialect;
 }
 
