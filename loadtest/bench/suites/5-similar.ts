@@ -24,12 +24,14 @@ async function check(ours: string, peers: string): Promise<void> {
   if (Number(differing) > 0) throw new Error(`${differing} scores differ between ${ours} and ${peers}`);
 }
 
-function search({ name, target, data = name, queries, items, metric, k = 10, peer = "FAISS flat" }: Search): Workload {
+function search({ name, target, data = name, queries, items, metric, k: wanted = 10, peer = "FAISS flat" }: Search): Workload {
   const isText = data === "wordnet";
   return {
     name,
     target,
     async prepare(scale) {
+      // FAISS pads its answer if there are fewer items than k.
+      const k = Math.min(wanted, Math.floor(items * scale));
       const sides = Object.entries({ queries, items }).map(([side, rows]) => {
         const count = String(Math.ceil(rows * scale));
         return [join(DATA_FOLDER, `${count}-${data}-${side}.${isText ? "csv" : "npy"}`), count];
