@@ -24,7 +24,16 @@ async function check(ours: string, peers: string): Promise<void> {
   if (Number(differing) > 0) throw new Error(`${differing} scores differ between ${ours} and ${peers}`);
 }
 
-function search({ name, target, data = name, queries, items, metric, k: wanted = 10, peer = "FAISS flat" }: Search): Workload {
+function search({
+  name,
+  target,
+  data = name,
+  queries,
+  items,
+  metric,
+  k: wanted = 10,
+  peer = "FAISS flat",
+}: Search): Workload {
   const isText = data === "wordnet";
   return {
     name,
