@@ -2,7 +2,9 @@
  * Keys that are small numbers already need no hashing: an array, the memo, holds the group id of each such code.
  * A Parquet dictionary gives codes, and so do keys that are a few digits.
  */
+
 import { intAt, setInt, spanAt } from "../bytes";
+import { DIGIT_VECTORS, joinDigits, RIGHT_ALIGN } from "../values/digits";
 
 const MAX_DIGITS = 7;
 const NOT_A_CODE = 1 << 30;
@@ -19,24 +21,17 @@ for (let length = -1, firstCode = 0; length <= MAX_DIGITS + 1; length++) {
   if (length >= 0) firstCode = firstCode * 10 + 1;
 }
 
-/** The place of a second key's bytes in a vector; zeros and nines; the weights of digits, pairs and quadruples. */
-const VECTORS = memory.data<u64>([
-  0, 0x0808080808080808, 0x3030303030303030, 0x3030303030303030, 0x0909090909090909, 0x0909090909090909,
-  0x0a010a010a010a01, 0x0a010a010a010a01, 0x0001006400010064, 0x0001006400010064, 0x0001271000012710,
-  0x0001271000012710,
-]);
-
 /**
  * Writes a code for each key, or -1 for NULL, two rows at a time. Returns a bound above all codes, or NOT_A_CODE or
  * more unless every key is a few digits. `rows` must not be 0.
  */
 export function digitCodes(keys: usize, rows: i32, to: usize): i32 {
-  const secondHalf = v128.load(VECTORS);
-  const zeros = v128.load(VECTORS, 16);
-  const nines = v128.load(VECTORS, 32);
-  const tens = v128.load(VECTORS, 48);
-  const hundreds = v128.load(VECTORS, 64);
-  const myriads = v128.load(VECTORS, 80);
+  const secondHalf = v128.load(RIGHT_ALIGN, 16);
+  const zeros = v128.load(DIGIT_VECTORS);
+  const nines = v128.load(DIGIT_VECTORS, 16);
+  const pairWeights = v128.load(DIGIT_VECTORS, 48);
+  const fourWeights = v128.load(DIGIT_VECTORS, 64);
+  const eightWeights = v128.load(DIGIT_VECTORS, 80);
   let strays = i64x2.splat(0);
   let largest = i64x2.splat(0);
   for (let row = 0; row < rows; row += 2) {
@@ -48,8 +43,7 @@ export function digitCodes(keys: usize, rows: i32, to: usize): i32 {
     const shuffle = v128.or(i64x2.shuffle(firstEntry, secondEntry, 0, 2), secondHalf);
     const digits = i8x16.swizzle(i8x16.sub(text, zeros), shuffle);
     strays = v128.or(strays, i8x16.sub_sat_u(digits, nines));
-    const quads = i32x4.dot_i16x8_s(i16x8.shr_u(i16x8.mul(digits, tens), 8), hundreds);
-    const values = i32x4.dot_i16x8_s(i16x8.narrow_i32x4_u(quads, quads), myriads);
+    const values = joinDigits(digits, pairWeights, fourWeights, eightWeights);
     const codes = i32x4.add(values, i32x4.shuffle(firstEntry, secondEntry, 2, 6, 3, 7));
     largest = i32x4.max_s(largest, codes);
     v128.store64_lane(to + (row << 2), codes, 0);

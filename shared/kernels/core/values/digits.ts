@@ -36,23 +36,33 @@ function readEight(start: usize, count: i32): i64 {
 }
 
 /** Zeros, nines and lane numbers, then the weights that join digits into pairs, fours and eights. */
-const VECTORS = memory.data<u64>([
+export const DIGIT_VECTORS = memory.data<u64>([
   0x3030303030303030, 0x3030303030303030, 0x0909090909090909, 0x0909090909090909, 0x0706050403020100,
   0x0f0e0d0c0b0a0908, 0x0a010a010a010a01, 0x0a010a010a010a01, 0x0001006400010064, 0x0001006400010064,
   0x0001271000012710, 0x0001271000012710,
 ]);
 
+/** The values of two runs of 8 digits, in the first two 32-bit lanes. A loop loads the weights once. @inline */
+export function joinDigits(digits: v128, pairWeights: v128, fourWeights: v128, eightWeights: v128): v128 {
+  const fours = i32x4.dot_i16x8_s(i16x8.shr_u(i16x8.mul(digits, pairWeights), 8), fourWeights);
+  return i32x4.dot_i16x8_s(i16x8.narrow_i32x4_s(fours, fours), eightWeights);
+}
+
 /** For 9 to 16 characters. @inline */
 function readSixteen(start: usize, count: i32): i64 {
-  const digits = i8x16.sub(v128.load(start), v128.load(VECTORS));
-  const others = ~i8x16.bitmask(i8x16.le_u(digits, v128.load(VECTORS, 16))) & laneMask(count);
+  const digits = i8x16.sub(v128.load(start), v128.load(DIGIT_VECTORS));
+  const others = ~i8x16.bitmask(i8x16.le_u(digits, v128.load(DIGIT_VECTORS, 16))) & laneMask(count);
   const whole = ctz(others | (1 << count));
   if (others && (others & (others - 1) || byteAt(start + whole) != POINT)) return -1;
   // Moves the digits to the last lanes, closing the gap at the point. A negative place gives 0.
-  const places = i8x16.add(v128.load(VECTORS, 32), i8x16.splat(i8(count - i32(others != 0) - 16)));
+  const places = i8x16.add(v128.load(DIGIT_VECTORS, 32), i8x16.splat(i8(count - i32(others != 0) - 16)));
   const aligned = i8x16.swizzle(digits, i8x16.sub(places, i8x16.ge_s(places, i8x16.splat(i8(whole)))));
-  const fours = i32x4.dot_i16x8_s(i16x8.shr_u(i16x8.mul(aligned, v128.load(VECTORS, 48)), 8), v128.load(VECTORS, 64));
-  const eights = i32x4.dot_i16x8_s(i16x8.narrow_i32x4_s(fours, fours), v128.load(VECTORS, 80));
+  const eights = joinDigits(
+    aligned,
+    v128.load(DIGIT_VECTORS, 48),
+    v128.load(DIGIT_VECTORS, 64),
+    v128.load(DIGIT_VECTORS, 80),
+  );
   const value = i64(i32x4.extract_lane(eights, 0)) * 100_000_000 + i32x4.extract_lane(eights, 1);
   return value | (i64(count - whole) << VALUE_BITS);
 }
@@ -64,18 +74,18 @@ export function readDigits(start: usize, count: i32): i64 {
 }
 
 /** From the nth byte on, a shuffle that moves n characters to the end of 8 lanes, and clears the lanes before them. */
-const RIGHT_ALIGN = memory.data<u64>([0x8080808080808080, 0x0706050403020100, 0, 0x0808080808080808]);
+export const RIGHT_ALIGN = memory.data<u64>([0x8080808080808080, 0x0706050403020100, 0, 0x0808080808080808]);
 
 /**
  * Reads integers of up to 8 digits, the commonest numbers, two rows at a time from `row` on. Stops before a pair that
  * has any other cell, and returns that row.
  */
 export function readShortIntegers(spans: usize, row: i32, rows: i32, values: usize): i32 {
-  const zeros = v128.load(VECTORS);
-  const nines = v128.load(VECTORS, 16);
-  const pairWeights = v128.load(VECTORS, 48);
-  const fourWeights = v128.load(VECTORS, 64);
-  const eightWeights = v128.load(VECTORS, 80);
+  const zeros = v128.load(DIGIT_VECTORS);
+  const nines = v128.load(DIGIT_VECTORS, 16);
+  const pairWeights = v128.load(DIGIT_VECTORS, 48);
+  const fourWeights = v128.load(DIGIT_VECTORS, 64);
+  const eightWeights = v128.load(DIGIT_VECTORS, 80);
   const secondHalf = v128.load(RIGHT_ALIGN, 16);
   for (; row + 1 < rows; row += 2) {
     const first = spanAt(spans, row);
@@ -85,8 +95,7 @@ export function readShortIntegers(spans: usize, row: i32, rows: i32, values: usi
     const shuffle = v128.load64_lane(RIGHT_ALIGN + second.length, v128.load64_zero(RIGHT_ALIGN + first.length), 1);
     const digits = i8x16.swizzle(i8x16.sub(text, zeros), v128.or(shuffle, secondHalf));
     if (v128.any_true(i8x16.sub_sat_u(digits, nines))) break;
-    const fours = i32x4.dot_i16x8_s(i16x8.shr_u(i16x8.mul(digits, pairWeights), 8), fourWeights);
-    const eights = i32x4.dot_i16x8_s(i16x8.narrow_i32x4_s(fours, fours), eightWeights);
+    const eights = joinDigits(digits, pairWeights, fourWeights, eightWeights);
     v128.store(values + (row << 3), i64x2.extend_low_i32x4_u(eights));
   }
   return row;
