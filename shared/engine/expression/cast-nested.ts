@@ -1,8 +1,10 @@
 /** Casts to a list, a map or a struct. The scalars of all rows are cast together, by the ordinary cast of their types. */
+
 import { MAX_BATCH_ROWS } from "../../kernels/layout.js";
 import { type DataType, isNested, type NestedType, type ScalarType } from "../../model/types.js";
 import { Batch } from "../batch/batch.js";
 import { toSpans } from "../batch/convert.js";
+import { memberTypes } from "../batch/members.js";
 import { formatNested, parseContainer, type Tree } from "../batch/nested.js";
 import { readStrings, textVector, writeStrings } from "../batch/vector.js";
 import { isTextual } from "./definition.js";
@@ -49,13 +51,9 @@ class Leaves {
 
 /** The types that `type` has for the parts of `like`: its element, its key and value, or its fields. Text if it has none. */
 export function partTypes(type: DataType, like: NestedType): DataType[] {
-  const own = isNested(type) && type.kind === like.kind ? type : undefined;
-  if (like.kind === "struct") {
-    const fields = own?.kind === "struct" ? own.fields : [];
-    return like.fields.map(({ name }) => fields.find((field) => field.name === name)?.type ?? "string");
-  }
-  if (like.kind === "map") return own?.kind === "map" ? [own.key, own.value] : ["string", "string"];
-  return [own?.kind === "list" ? own.element : "string"];
+  if (!isNested(type) || type.kind !== like.kind) return memberTypes(like).map(() => "string");
+  if (type.kind !== "struct" || like.kind !== "struct") return memberTypes(type);
+  return like.fields.map(({ name }) => type.fields.find((field) => field.name === name)?.type ?? "string");
 }
 
 export function compileNestedCast(given: Operand, to: NestedType, compileCast: CompileCast): Evaluator {
@@ -71,7 +69,7 @@ export function compileNestedCast(given: Operand, to: NestedType, compileCast: C
       return (parent, place) => leaves.add(parent, place);
     }
     const sources = partTypes(from, wanted);
-    const parts = partTypes(wanted, wanted).map((type, part) => visitor(sources[part], type));
+    const parts = memberTypes(wanted).map((type, part) => visitor(sources[part], type));
     const visitParts = (tree: Tree[]): void => parts.forEach((visit, part) => void visit(tree, part));
     return (parent, place) => {
       const tree = parent[place];

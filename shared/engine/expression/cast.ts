@@ -4,6 +4,7 @@ import { Operation } from "../../kernels/core/expression/operations.js";
 import type { Expression } from "../../model/expression.js";
 import { type DataType, isNested, isNumeric, isTemporal, typeName } from "../../model/types.js";
 import { toFloats } from "../batch/convert.js";
+import { memberTypes } from "../batch/members.js";
 import { repeatText, textVector } from "../batch/vector.js";
 import { zeros } from "./arithmetic.js";
 import { batched, INSTANTS, SECONDS } from "./batched.js";
@@ -29,7 +30,7 @@ function canCast(from: DataType, to: DataType): boolean {
   if (isNested(from) || isNested(to)) {
     if (!isNested(from) || !isNested(to) || from.kind !== to.kind) return false;
     const sources = partTypes(from, to);
-    return partTypes(to, to).every((part, place) => canCast(sources[place], part));
+    return memberTypes(to).every((part, place) => canCast(sources[place], part));
   }
   const isTimeAndTruth = [from, to].includes("boolean") && [from, to].some(isTemporal);
   const isDateAndNumber = [from, to].includes("date") && [from, to].some(isNumeric);

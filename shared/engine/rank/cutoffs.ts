@@ -2,20 +2,13 @@ import type { Arena } from "../../kernels/arena.js";
 import { EVERY_ROW, kernels, type Pointer } from "../../kernels/heap.js";
 import type { RankSpec } from "../../model/plan.js";
 import type { Guess, OrderKind } from "../../model/task.js";
-import { gather, type Selection, type Spans } from "../batch/vector.js";
+import type { Selection, Spans } from "../batch/vector.js";
 import { type CodedKeys, GroupTable } from "../keys/group-table.js";
 
 /** By the time a table holds this many groups, it is clear whether rows share them. */
 const TRIAL_GROUPS = 2 ** 17;
 /** A look-up that misses the cache pays only if most rows then lose, which takes about this many times k for each group. */
 const MIN_ROWS_PER_KEPT = 6;
-
-/** The rows of a batch that may yet win, and for each of them its group's id and its prefix. */
-export interface Survivors {
-  kept: Selection;
-  ids: Pointer;
-  prefixes: Pointer;
-}
 
 /** What a thread knows of each group's best rows. It passes from one split of a stage to the next. */
 export class Cutoffs {
@@ -49,14 +42,19 @@ export class Cutoffs {
   }
 
   /** A row dropped here trails k rows of its own group, so it cannot win globally. */
-  keepBest(identities: Spans | CodedKeys, prefixes: Pointer, rows: number, arena: Arena): Survivors {
+  keepBest(
+    identities: Spans | CodedKeys,
+    prefixes: Pointer,
+    rows: number,
+    arena: Arena,
+  ): { ids: Pointer; kept: Selection } {
     const ids = this.groups.find(identities, rows, arena);
     const { size } = this.groups;
     this.rows += rows;
     if (size >= TRIAL_GROUPS) this.trial ??= { rows: this.rows, groups: size };
     const kept = { rows: arena.take(4 * rows), count: 0 };
     kept.count = kernels.keepBest(this.pointer, size, ids, prefixes, EVERY_ROW, rows, kept.rows);
-    return { kept, ids: gather(ids, 4, kept, arena), prefixes: gather(prefixes, 8, kept, arena) };
+    return { ids, kept };
   }
 
   /** Whether a sort has found whole keys to compare with, where prefixes alone were not enough. */

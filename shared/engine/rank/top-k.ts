@@ -94,9 +94,11 @@ export class TopK implements PartialOperator {
     const { arena } = all;
     // With no order, as in a bare LIMIT, all prefixes tie and positions decide.
     const words = allPrefixes || arena.copy(new Uint8Array(8 * all.rows));
-    const { kept, ids, prefixes } = cutoffs.keepBest(identities, words, all.rows, arena);
+    const { ids: allIds, kept } = cutoffs.keepBest(identities, words, all.rows, arena);
     if (kept.count === 0) return;
     const batch = all.take(kept);
+    const ids = gather(allIds, 4, kept, arena);
+    const prefixes = gather(words, 8, kept, arena);
     const orders = this.keys.orders(batch);
     const positions = this.keys.positions(batch);
     if (!cutoffs.hasLastKeys) {

@@ -10,6 +10,9 @@ import { type Block, blockBytes, ownsBuffer } from "../../model/run.js";
 /** Large enough to spread the cost of a message, small enough that a merge holds one of each run in the cache. */
 export const BLOCK_BYTES = 256 * KIB;
 
+/** How many ordinary blocks one of this size counts as. Long rows make a block larger. */
+export const blockWeight = (length: number): number => Math.max(1, Math.floor(length / BLOCK_BYTES));
+
 /** Holds a full block, unless its last row is long. */
 const BUFFER_BYTES = BLOCK_BYTES + 20 * KIB;
 const MAX_SPARE_BUFFERS = 16;

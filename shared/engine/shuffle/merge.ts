@@ -5,7 +5,7 @@ import { sum } from "../../model/collections.js";
 import { type Block, type BlockReader, blockName, type Run } from "../../model/run.js";
 import type { ReduceTask, RunPiece } from "../../model/task.js";
 import type { TaskContext } from "../operator.js";
-import { BLOCK_BYTES, loadBlock, recycleBlock } from "./block-buffers.js";
+import { BLOCK_BYTES, blockWeight, loadBlock, recycleBlock } from "./block-buffers.js";
 import { BlockBuilder } from "./block-builder.js";
 import type { Ranker } from "./ranker.js";
 import { RunOutput } from "./run-output.js";
@@ -15,9 +15,6 @@ const MIN_MERGE_BYTES = 16 * 1.5 * BLOCK_BYTES;
 
 /** Over all runs of a merge. With more runs than this, each block is fetched when it is needed. */
 const MAX_BLOCKS_AHEAD = 48;
-
-/** A block of long rows counts as several. */
-const blockWeight = (run: Run): number => Math.max(1, Math.floor(run.bytes / run.blocks / BLOCK_BYTES));
 
 export const wholeRun = (run: Run): RunPiece => ({ run: run.name, start: 0, end: run.blocks });
 
@@ -68,7 +65,8 @@ export async function* mergeRuns(
   const merge = kernels.createMerge(runs.length);
   try {
     const builder = scope.own(new BlockBuilder(keep === "keys"));
-    const lookahead = Math.min(4, Math.floor(MAX_BLOCKS_AHEAD / sum(runs, blockWeight)));
+    const weight = sum(runs, (run) => blockWeight(run.bytes / run.blocks));
+    const lookahead = Math.min(4, Math.floor(MAX_BLOCKS_AHEAD / weight));
     const inputs = runs.map((run) => fetchBlocks(reader, wholeRun(run), options.isLastUse, lookahead));
     const regions = runs.map(() => scope.own(new Region()));
     const feed = (input: number, { value: block }: IteratorResult<Block, void>): void => {

@@ -1,7 +1,7 @@
 import { kernels } from "../../kernels/heap.js";
 import { type Block, type BlockStore, blockBytes, blockName, type Run } from "../../model/run.js";
 import type { Spans } from "../batch/vector.js";
-import { BLOCK_BYTES, copyBlock } from "./block-buffers.js";
+import { blockWeight, copyBlock } from "./block-buffers.js";
 import { BlockBuilder } from "./block-builder.js";
 
 const MAX_BLOCKS_IN_FLIGHT = 16;
@@ -39,7 +39,7 @@ export class RunOutput {
     const stored = this.store.put(blockName(this.runName, this.open.blocks++), copyBlock(block));
     stored.catch(() => {}); // It is awaited below, or in `settle`.
     this.inFlight.push(stored);
-    const most = MAX_BLOCKS_IN_FLIGHT / Math.max(1, Math.floor(blockBytes(block) / BLOCK_BYTES));
+    const most = MAX_BLOCKS_IN_FLIGHT / blockWeight(blockBytes(block));
     while (this.inFlight.length > most) await this.inFlight.shift();
   }
 

@@ -27,10 +27,6 @@ export class GroupTable {
   longBytes: usize;
 }
 
-function tagOf(table: GroupTable, id: i32): Tag {
-  return tagAt(table.tags.start, id + 1);
-}
-
 export function createGroupTable(): GroupTable {
   const table = changetype<GroupTable>(allocateCleared(offsetof<GroupTable>()));
   table.bits = INITIAL_BITS;
@@ -205,7 +201,7 @@ export function findGroups(table: GroupTable, keys: usize, rows: i32, insert: bo
 /** Points at the keys of groups `first..first + rows`, until the table next changes. */
 export function readGroupKeys(table: GroupTable, first: i32, rows: i32, to: usize): void {
   for (let row = 0; row < rows; row++) {
-    const tag = tagOf(table, first + row);
+    const tag = tagAt(table.tags.start, first + row + 1);
     if (tag.high >= LONG_MARK) setSpan(to, row, table.longKeys.start + usize(tag.low >> 32), i32(tag.high));
     else setSpan(to, row, changetype<usize>(tag), i32(tag.high >> 56) - 1);
   }
