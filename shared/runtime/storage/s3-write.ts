@@ -3,17 +3,16 @@ import {
   AbortMultipartUploadCommand,
   CopyObjectCommand,
   CreateMultipartUploadCommand,
-  DeleteObjectCommand,
-  DeleteObjectsCommand,
   GetObjectCommand,
 } from "@aws-sdk/client-s3";
 import { Upload } from "@aws-sdk/lib-storage";
-import { InputError, ShardrankError } from "../../model/errors.js";
+import { InputError } from "../../model/errors.js";
 import { GIB, MIB } from "../../model/limits.js";
 import { uniqueName } from "../temporary.js";
 import { checkReplaceable, SUCCESS_MARKER } from "./names.js";
-import { explain, explained, folderPrefix, type Location, listPages, parseUrl, s3 } from "./s3-client.js";
+import { explain, explained, folderPrefix, type Location, parseUrl, s3 } from "./s3-client.js";
 import { entriesIn } from "./s3-list.js";
+import { remove } from "./s3-remove.js";
 import type { Chunks, Storage } from "./storage.js";
 
 /** An upload has at most 10,000 parts, so this allows objects of 156 GiB. */
@@ -77,19 +76,6 @@ export async function checkWritable(url: string): Promise<void> {
 export const writeFile: Storage["writeFile"] = async (url, chunks) => {
   await upload(url, objectAt(url), chunks);
 };
-
-export async function remove(url: string): Promise<void> {
-  const { Bucket, Key } = parseUrl(url);
-  if (Key === "") throw new InputError("BAD_URL", `${url} is a whole bucket, which is never removed`);
-  for await (const page of listPages(Bucket, folderPrefix(Key))) {
-    if (page.length === 0) continue;
-    const Delete = { Objects: page.map((entry) => ({ Key: entry.Key })), Quiet: true };
-    const [refused] = (await s3().send(new DeleteObjectsCommand({ Bucket, Delete }))).Errors ?? [];
-    if (refused)
-      throw new ShardrankError("STORAGE_FAILED", `Cannot remove s3://${Bucket}/${refused.Key} (${refused.Code})`);
-  }
-  await s3().send(new DeleteObjectCommand({ Bucket, Key }));
-}
 
 async function copy(url: string, from: Location, to: Location, size: number): Promise<void> {
   if (size > MAX_COPY_BYTES) {

@@ -1,7 +1,8 @@
 import { explained } from "./s3-client.js";
 import { list, namesIn } from "./s3-list.js";
 import { open, readFile } from "./s3-read.js";
-import { checkWritable, remove, writeFile, writeFolder } from "./s3-write.js";
+import { remove } from "./s3-remove.js";
+import { checkWritable, writeFile, writeFolder } from "./s3-write.js";
 import type { Storage } from "./storage.js";
 
 export const s3Storage: Storage = {
