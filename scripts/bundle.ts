@@ -56,7 +56,8 @@ export async function bundle(): Promise<void> {
   writeFileSync("dist/bundle.bytecode", "");
   const rehearsal = `${load('url.pathToFileURL("dist/")')}
     console.log(Object.keys(entries.library()).join(", "));
-    process.on("exit", () => fs.writeFileSync("dist/bundle.bytecode", script.createCachedData()));
+    const source = fs.readFileSync("dist/bundle.js");
+process.on("exit", () => fs.writeFileSync("dist/bundle.bytecode", Buffer.concat([source, script.createCachedData()])));
     entries.cli();`;
   const printed = execFileSync(process.execPath, ["-e", rehearsal, "--", ...TYPICAL_JOB], { encoding: "utf8" });
   const [exported] = printed.split("\n");

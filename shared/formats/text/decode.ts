@@ -1,9 +1,8 @@
-import { pipeline, Readable } from "node:stream";
-import { createUnzip } from "node:zlib";
 import { InputError } from "../../model/errors.js";
 import { KIB } from "../../model/limits.js";
 import type { FileInfo } from "../../model/table.js";
 import type { ByteStream, TextLayout } from "./byte-stream.js";
+import { inflate } from "./inflate.js";
 import { unzstd } from "./zstd.js";
 
 type Chunks = AsyncGenerator<Uint8Array, void>;
@@ -27,19 +26,6 @@ function damaged({ label }: FileInfo, reason: string): InputError {
   });
 }
 
-async function* gunzip(chunks: Chunks, file: FileInfo): Chunks {
-  const source = Readable.from(chunks, { highWaterMark: 1 });
-  try {
-    yield* pipeline(source, createUnzip({ chunkSize: CHUNK_BYTES }), () => {});
-  } catch (error) {
-    const { code, message } = error as NodeJS.ErrnoException;
-    throw code?.startsWith("Z_") ? damaged(file, message) : error;
-  } finally {
-    // A read may be under way, and must end before the file is closed.
-    if (!source.closed) await new Promise((resolve) => source.destroy().once("close", resolve));
-  }
-}
-
 async function* transcode(chunks: Chunks, { label }: FileInfo, encoding: string): Chunks {
   const decoder = new TextDecoder(encoding, { fatal: true });
   const toUtf8 = (chunk?: Uint8Array): Uint8Array => {
@@ -56,8 +42,9 @@ async function* transcode(chunks: Chunks, { label }: FileInfo, encoding: string)
 
 /** The text of a stream, decompressed and in UTF-8, from `offset` on. */
 export function decode(stored: ByteStream, file: FileInfo, layout: TextLayout, offset: number): ByteStream {
-  let chunks = layout.compression === "zstd" ? unzstd(stored, (reason) => damaged(file, reason)) : chunksOf(stored);
-  if (layout.compression === "gzip") chunks = gunzip(chunks, file);
+  const refuse = (reason: string): InputError => damaged(file, reason);
+  let chunks = layout.compression === "zstd" ? unzstd(stored, refuse) : chunksOf(stored);
+  if (layout.compression === "gzip") chunks = inflate(chunks, refuse);
   if (layout.encoding) chunks = transcode(chunks, file, layout.encoding);
   let held: Uint8Array = new Uint8Array();
   let unwanted = offset;

@@ -1,0 +1,67 @@
+import { createUnzip } from "node:zlib";
+import { KIB } from "../../model/limits.js";
+
+const OUTPUT_BYTES = 256 * KIB;
+const NOTHING: Uint8Array = new Uint8Array();
+
+/** Decompresses `first`, and then chunks, until zlib stops. Returns the bytes that zlib was given and did not read. */
+async function* inflateUntilStop(
+  first: Uint8Array,
+  chunks: AsyncIterator<Uint8Array>,
+): AsyncGenerator<Uint8Array, Uint8Array> {
+  const unzip = createUnzip({ chunkSize: OUTPUT_BYTES });
+  let latest = first;
+  let givenBytes = 0;
+  let reading: Promise<unknown> | undefined;
+
+  /** A chunk is read only when the one before it is used up, so whatever zlib leaves is the end of the latest. */
+  function give(chunk: Uint8Array): void {
+    latest = chunk;
+    givenBytes += chunk.length;
+    unzip.write(chunk, () => {
+      if (unzip.destroyed || unzip.bytesWritten < givenBytes) return;
+      reading = chunks.next().then(
+        ({ done, value }) => (done ? unzip.end() : give(value)),
+        (error) => unzip.destroy(error),
+      );
+    });
+  }
+
+  try {
+    give(first);
+    yield* unzip;
+    return latest.subarray(latest.length - (givenBytes - unzip.bytesWritten));
+  } finally {
+    unzip.destroy();
+    // A read may be under way, and must end before the file is closed.
+    await reading;
+  }
+}
+
+/**
+ * Decompresses gzip members and zlib streams, however many follow each other. Zeros may pad them, as on a tape or in a
+ * block device's image. Anything else after one is damage.
+ *
+ * Node's zlib goes on only from one gzip member straight to the next. Everywhere else it ends its output without an
+ * error, so it is started again on the bytes that it left.
+ */
+export async function* inflate(
+  chunks: AsyncIterator<Uint8Array>,
+  damaged: (reason: string) => Error,
+): AsyncGenerator<Uint8Array, void> {
+  try {
+    for (let unread = NOTHING; ; ) {
+      const start = unread.findIndex((byte) => byte !== 0);
+      if (start >= 0) {
+        unread = yield* inflateUntilStop(unread.subarray(start), chunks);
+        continue;
+      }
+      const { done, value } = await chunks.next();
+      if (done) return;
+      unread = value;
+    }
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    throw code?.startsWith("Z_") ? damaged(message) : error;
+  }
+}
