@@ -1,54 +1,17 @@
+import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Redis, type RedisOptions } from "ioredis";
 import type { Logger } from "pino";
 import { InputError, ShardrankError } from "../model/errors.js";
+import { checkRedis, checkTransport, infoField, refusalFor } from "./redis-checks.js";
 
-const SENTINEL_PORT = 26379;
 /** A link that is cut gives no error by itself. */
 const SILENCE_MS = 10_000;
-const URL_PARTS = /^(rediss?)(\+sentinel)?:\/\/(?:([^:/]*)(?::(.*))?@)?([^/?@]+)((?:\/[^/?]*)*)(?:\?(.*))?$/;
+const CHECK_PAUSE_MS = 500;
 
-function address(text: string, defaultPort: number): { host: string; port: number } {
-  const { hostname, port } = new URL(`redis://${text}`);
-  return { host: hostname.replace(/^\[|\]$/g, ""), port: port ? Number(port) : defaultPort };
-}
-
-function parse(url: string, password: string | undefined): RedisOptions {
-  const [, scheme, hasSentinels, user, secret, hosts, path, query] = URL_PARTS.exec(url) as RegExpExecArray;
-  const segments = path.split("/").filter(Boolean).map(decodeURIComponent);
-  const name = hasSentinels ? segments.shift() : undefined;
-  const db = Number(segments[0] ?? 0);
-  if (!Number.isInteger(db) || segments.length > 1 || (hasSentinels && !name)) throw new RangeError();
-  const tls = scheme === "rediss" ? {} : undefined;
-  const common = {
-    db,
-    tls,
-    username: decodeURIComponent(user ?? ""),
-    password: decodeURIComponent(secret ?? "") || password,
-  };
-  if (!hasSentinels) return { ...common, ...address(hosts, 6379) };
-  return {
-    ...common,
-    name,
-    sentinels: hosts.split(",").map((host) => address(host, SENTINEL_PORT)),
-    sentinelPassword: new URLSearchParams(query).get("sentinelPassword") ?? undefined,
-    sentinelTLS: tls,
-    enableTLSForSentinelMode: tls !== undefined,
-    sentinelRetryStrategy: () => 250,
-    sentinelCommandTimeout: 2000,
-    failoverDetector: true,
-  };
-}
-
-/** The error never repeats the URL, which may hold a password. */
-export function parseRedisUrl(url: string, password?: string): RedisOptions {
-  try {
-    return parse(url, password);
-  } catch {
-    throw new InputError("BAD_OPTION", "--redis is not a Redis URL", {
-      hint: "Use redis://[USER:PASSWORD@]HOST:PORT[/DB], rediss://..., or redis+sentinel://HOST:PORT,HOST:PORT/NAME.",
-    });
-  }
+export interface RedisSettings extends RedisOptions {
+  /** Starts the name of every key and channel. */
+  prefix: string;
 }
 
 export interface Memory {
@@ -62,7 +25,7 @@ export interface Memory {
 /** From INFO, because managed servers disable CONFIG. */
 export async function memoryOf(redis: Redis): Promise<Memory> {
   const info = await redis.info("memory");
-  const field = (name: string): string => new RegExp(`^${name}:(.*)`, "m").exec(info)?.[1] ?? "";
+  const field = (name: string): string => infoField(info, name);
   return {
     usedBytes: Number(field("used_memory")) - Number(field("mem_not_counted_for_evict")),
     maxBytes: Number(field("maxmemory")),
@@ -81,11 +44,12 @@ export function redisFull(): ShardrankError {
 
 /** A service's connections. Each reconnects for as long as the service runs. */
 export class Connections {
-  private readonly opened: Redis[] = [];
+  private readonly opened = new Set<Redis>();
   private lastComplaint = "";
+  private refusal: InputError | undefined;
 
   constructor(
-    private readonly options: RedisOptions,
+    private readonly options: RedisSettings,
     private readonly log: Logger,
   ) {}
 
@@ -102,40 +66,60 @@ export class Connections {
       maxRetriesPerRequest: manner === "prompt" ? 0 : null,
       enableOfflineQueue: manner !== "prompt",
     });
-    redis.on("error", (error) => this.complain(error));
+    redis.on("error", (error: Error & { command?: { name: string } }) => {
+      // ioredis would carry on in database 0.
+      if (error.command?.name === "select") redis.disconnect(true);
+      this.complain(error);
+    });
     redis.on("ready", () => {
       if (this.lastComplaint) this.log.info("Redis is back");
       this.lastComplaint = "";
     });
-    this.opened.push(redis);
+    this.opened.add(redis);
     return redis;
   }
 
   /** Logs the message alone, since an error of ioredis carries its command's arguments, and these may be a password. */
-  complain({ message, code }: Error & { code?: string }): void {
-    const cause = message || code || "unknown";
-    if (cause !== this.lastComplaint) this.log.warn({ cause }, "Redis does not answer");
+  complain(error: Error & { code?: string }): void {
+    const cause = error.message || error.code || "unknown";
+    const refusal = refusalFor(error, this.options.prefix);
+    this.refusal ??= refusal;
+    if (cause !== this.lastComplaint) this.log.warn({ cause, hint: refusal?.hint }, "Redis does not answer");
     this.lastComplaint = cause;
   }
 
-  /** Waits for a server that is still starting, and refuses one that would lose jobs or does not let us in. False if stopped first. */
+  /** Waits for a server that is still starting, and refuses one on which jobs would fail or be lost. False if stopped first. */
   async verify(redis: Redis, stop: AbortSignal): Promise<boolean> {
+    let transportCheckAt = Date.now() + CHECK_PAUSE_MS;
     while (!stop.aborted) {
-      const memory = redis.status === "ready" ? await memoryOf(redis).catch(() => undefined) : undefined;
-      if (memory?.policy === "noeviction" || memory?.policy === "") return true;
-      if (memory) {
-        throw new InputError("REDIS_EVICTS", `Redis has maxmemory-policy ${memory.policy}, which would drop jobs`, {
-          hint: "Set maxmemory-policy noeviction.",
-        });
-      }
-      if (/WRONGPASS|NOAUTH/.test(this.lastComplaint)) {
-        throw new InputError("REDIS_AUTH", "Redis refused the user name or password", {
-          hint: "Put them in the --redis URL, or set SHARDRANK_REDIS_PASSWORD.",
-        });
+      if (this.refusal) throw this.refusal;
+      if (redis.status === "ready" && (await this.check())) return true;
+      if (redis.status !== "ready" && Date.now() > transportCheckAt) {
+        await checkTransport(this.options);
+        transportCheckAt = Date.now() + SILENCE_MS;
       }
       await sleep(10);
     }
     return false;
+  }
+
+  /** Runs the checks on a connection of their own. False if they could not finish. */
+  private async check(): Promise<boolean> {
+    const redis = this.open("prompt");
+    try {
+      await once(redis, "ready", { signal: AbortSignal.timeout(SILENCE_MS) });
+      await checkRedis(redis, this.options.prefix);
+      return true;
+    } catch (error) {
+      const refusal = error instanceof InputError ? error : refusalFor(error as Error, this.options.prefix);
+      if (refusal) throw refusal;
+      this.complain(error as Error);
+      await sleep(CHECK_PAUSE_MS);
+      return false;
+    } finally {
+      redis.disconnect();
+      this.opened.delete(redis);
+    }
   }
 
   close(): void {

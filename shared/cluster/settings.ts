@@ -1,13 +1,15 @@
 /** The options of the services, checked. */
+
 import { BlockList, isIPv6 } from "node:net";
+import { networkInterfaces } from "node:os";
 import { resolve } from "node:path";
-import type { RedisOptions } from "ioredis";
 import { destination, type Logger, levels, pino } from "pino";
 import { InputError } from "../model/errors.js";
 import { badOption, checkChoice } from "../model/quantities.js";
 import { resolveRoots } from "../runtime/data-roots.js";
 import { isUrl } from "../runtime/storage/storage.js";
-import { parseRedisUrl } from "./redis.js";
+import type { RedisSettings } from "./redis.js";
+import { parseRedisUrl } from "./redis-url.js";
 import { Spill } from "./store/spill.js";
 
 /** As the command line gives them, with its defaults filled in. */
@@ -23,7 +25,7 @@ export interface ServiceFlags {
 }
 
 export interface Settings {
-  redis: RedisOptions;
+  redis: RedisSettings;
   prefix: string;
   host: string;
   port: number;
@@ -42,9 +44,16 @@ export function isLoopback(name: string): boolean {
   return host === "localhost" || loopback.check(host, isIPv6(host) ? "ipv6" : "ipv4");
 }
 
+/** A socket on `::` takes IPv4 too, but cannot be opened where the kernel has no IPv6. */
+function everyAddress(): string {
+  const addresses = Object.values(networkInterfaces()).flat();
+  return addresses.some((address) => address?.family === "IPv6") ? "::" : "0.0.0.0";
+}
+
 function parseListen(text: string): { host: string; port: number } {
   const [, host, port] = /^(?:(.*):)?(\d{1,5})$/.exec(text) ?? [];
   if (port === undefined || Number(port) > 65_535) throw badOption("--listen", text, "HOST:PORT");
+  if (host === "*") return { host: everyAddress(), port: Number(port) };
   return { host: host?.replace(/^\[|\]$/g, "") || "127.0.0.1", port: Number(port) };
 }
 
@@ -64,7 +73,7 @@ export function settingsFor(service: string, flags: ServiceFlags): Settings {
     ...address,
     prefix,
     token,
-    redis: parseRedisUrl(flags.redis, process.env.SHARDRANK_REDIS_PASSWORD),
+    redis: { ...parseRedisUrl(flags.redis, process.env.SHARDRANK_REDIS_PASSWORD), prefix },
     roots: resolveRoots(flags.dataRoot),
     spill: spill ? new Spill(isUrl(spill) ? spill : resolve(spill), prefix) : undefined,
     log: pino({ level, formatters: { level: (name) => ({ level: name }) } }, output).child({ service }),

@@ -13,8 +13,9 @@ function scaled(value: number | string, units: Map<string, number>, suffix: stri
   return Math.round(Number(amount) * (units.get(unit) ?? Number.NaN));
 }
 
+/** Units count in powers of 1,024, however they are spelled: `2G`, `2GB`, `2GiB`, or Kubernetes' `2Gi`. */
 export function parseBytes(option: string, value: number | string, least = 1): number {
-  const bytes = scaled(value, BYTE_UNITS, "(?:i?b)?");
+  const bytes = scaled(value, BYTE_UNITS, "(?:(?<=[kmgt])i)?b?");
   if (bytes >= least) return bytes;
   throw badOption(option, value, `a size such as 512MB, at least ${showBytes(least)}`);
 }
