@@ -1,6 +1,7 @@
 import { Arena, Region, Scope } from "../../kernels/arena.js";
 import { kernels } from "../../kernels/heap.js";
-import { SPAN_BYTES } from "../../kernels/layout.js";
+import { RowStop, SPAN_BYTES } from "../../kernels/layout.js";
+import { ShardrankError } from "../../model/errors.js";
 import type { Block } from "../../model/run.js";
 import { Batch, type RowSource } from "../batch/batch.js";
 import { Grid, LINE_DIALECT } from "../batch/grid.js";
@@ -14,7 +15,14 @@ export interface BlockBatch {
   groups: Spans;
 }
 
-/** Reads blocks as batches of `columns` columns. */
+function malformed(columns: number): ShardrankError {
+  return new ShardrankError(
+    "CORRUPT_RUN",
+    `A block does not hold its stated number of lines, of ${columns} cells each`,
+  );
+}
+
+/** Reads blocks as batches of `columns` columns. Every line is a row, or the block is refused. */
 export async function* blockBatches(
   blocks: AsyncIterable<Block> | Iterable<Block>,
   columns: number,
@@ -29,7 +37,11 @@ export async function* blockBatches(
       const end = loaded.lines + block.lines.length;
       let unreadKeys = loaded.keys;
       grid.load(loaded.lines, end);
+      let unreadRows = block.rows;
       for (let rows = grid.nextRows(end); rows > 0; rows = grid.nextRows(end)) {
+        unreadRows -= rows;
+        // Each line's key is read without a bound, so surplus lines must not get that far.
+        if (unreadRows < 0 || grid.stop !== RowStop.None) throw malformed(columns);
         arena.reset();
         const keys = arena.take(rows * SPAN_BYTES);
         const groups = arena.take(rows * SPAN_BYTES);
@@ -41,6 +53,7 @@ export async function* blockBatches(
         };
         yield { batch: Batch.of(source, rows, arena), groups };
       }
+      if (unreadRows > 0 || grid.unread !== end) throw malformed(columns);
     }
   } finally {
     scope.dispose();
