@@ -10,7 +10,11 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 120_000,
     projects: [
-      { extends: true, test: { name: "main", exclude: ["**/node_modules/**", DATA_SUITES] } },
+      // These run in checked mode (shared/model/checked.ts). The data suites run as users do.
+      {
+        extends: true,
+        test: { name: "main", exclude: ["**/node_modules/**", DATA_SUITES], env: { SHARDRANK_CHECKED: "1" } },
+      },
       // These read public data sets or need programs beyond Redis, so only .ci/run starts them.
       { extends: true, test: { name: "data", include: [DATA_SUITES] } },
     ],

@@ -28,3 +28,10 @@ for (const file of globSync("{shared,services}/**/*.ts", { ignore: "**/*.test.ts
     process.exitCode = 1;
   }
 }
+
+// Memory from AssemblyScript's allocator would have no guards in checked mode.
+for (const file of globSync("shared/kernels/*/**/*.ts", { ignore: "**/allocator.kernel.ts" })) {
+  if (!/\bheap\.(alloc|realloc|free)\(/.test(readFileSync(file, "utf8"))) continue;
+  console.error(`${file}: allocate through shared/kernels/core/memory.ts`);
+  process.exitCode = 1;
+}

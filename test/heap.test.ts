@@ -1,17 +1,12 @@
 /** Small jobs run on the calling thread, so this thread's heap stands for that of a long-lived worker. */
 import { expect, test } from "vitest";
 import { dropCachedExcept } from "../shared/engine/thread-cache.js";
-import { EVERY_ROW, int32s } from "../shared/kernels/heap.js";
+import { guards } from "../shared/kernels/heap.js";
 import { workspace } from "./support/sql.js";
 
-/** Walks AssemblyScript's allocator, whose blocks each follow a word that holds their size, and in bit 0 "free". */
 function bytesInUse() {
   dropCachedExcept("none");
-  let used = 0;
-  for (let at = EVERY_ROW - 4, word = int32s[at >> 2]; word & ~3; at += 4 + (word & ~3), word = int32s[at >> 2]) {
-    if (!(word & 1)) used += word & ~3;
-  }
-  return used;
+  return guards.liveBytes;
 }
 
 const { lines } = workspace({

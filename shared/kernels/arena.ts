@@ -1,5 +1,7 @@
 import { KIB, MIB } from "../model/limits.js";
-import { allocate, bytes, type Pointer, release } from "./heap.js";
+import { GUARD_BYTES } from "./guards.js";
+import { allocate, bytes, guards, type Pointer, release } from "./heap.js";
+import { PADDING_BYTES } from "./layout.js";
 
 /** Chunks start small, because a query can have an arena for each of a thousand aggregates, and hardly use them. */
 const FIRST_CHUNK_BYTES = 8 * KIB;
@@ -9,19 +11,21 @@ const MAX_CHUNK_BYTES = 2 * MIB;
 export class Arena {
   private chunks: Pointer[] = [];
   private large: Pointer[] = [];
+  /** In checked mode, what was taken from the chunks. */
+  private guarded: Pointer[] | undefined;
   private chunksInUse = 0;
   private free = 0;
   private limit = 0;
   usedBytes = 0;
 
-  /** Aligned to 16 bytes, not cleared, and followed by 32 bytes that a kernel may run over into. */
+  /** As `allocate`: aligned to 16 bytes, followed by PADDING_BYTES, and not cleared. */
   take(length: number): Pointer {
-    const rounded = (length + 47) & ~15;
-    this.usedBytes += rounded;
+    const padded = length + PADDING_BYTES;
+    this.usedBytes += padded;
     if (length > MAX_CHUNK_BYTES / 2) return this.large[this.large.push(allocate(length)) - 1];
-    while (this.free + rounded > this.limit) this.openChunk();
-    this.free += rounded;
-    return this.free - rounded;
+    if (!guards) return this.cut(padded);
+    this.guarded ??= [];
+    return this.guarded[this.guarded.push(guards.place(this.cut(padded + 2 * GUARD_BYTES), padded)) - 1];
   }
 
   copy(source: Uint8Array): Pointer {
@@ -32,6 +36,7 @@ export class Arena {
 
   /** Invalidates everything taken, and keeps the chunks, which are still in the cache. */
   reset(): void {
+    if (this.guarded) for (const pointer of this.guarded.splice(0)) guards?.remove(pointer);
     for (const pointer of this.large.splice(0)) release(pointer);
     this.chunksInUse = this.free = this.limit = this.usedBytes = 0;
   }
@@ -39,6 +44,13 @@ export class Arena {
   dispose(): void {
     this.reset();
     for (const pointer of this.chunks.splice(0)) release(pointer);
+  }
+
+  private cut(length: number): Pointer {
+    const aligned = (length + 15) & ~15;
+    while (this.free + aligned > this.limit) this.openChunk();
+    this.free += aligned;
+    return this.free - aligned;
   }
 
   private openChunk(): void {

@@ -5,8 +5,11 @@
  * stale. Kernels keep no state of their own between calls, so tasks and readers may interleave on one thread.
  */
 import { readFileSync } from "node:fs";
+import { IS_CHECKED } from "../model/checked.js";
 import { ShardrankError } from "../model/errors.js";
+import { GIB } from "../model/limits.js";
 import type { Exports } from "./core.generated.js";
+import { GUARD_BYTES, Guards } from "./guards.js";
 import { MAX_BATCH_ROWS, PADDING_BYTES } from "./layout.js";
 
 /** An address in this thread's heap. */
@@ -15,20 +18,10 @@ export type Pointer = number;
 /** Just under 2 GiB, so that a pointer is a positive 32-bit integer. */
 const HEAP_PAGES = 32_767;
 
-function outOfMemory(): never {
-  throw new ShardrankError("OUT_OF_MEMORY", "A task needs more than the 2GB that one thread can address", {
-    hint: "Lower --memory or --split-size, or raise --reducers.",
-  });
-}
-
-export function compileKernels(name: string): WebAssembly.Module {
-  return new WebAssembly.Module(readFileSync(new URL(import.meta.resolve(`#dist/kernels/${name}.wasm`))));
-}
+/** The allocator's own limit, less room for guards. */
+const MAX_ALLOCATION_BYTES = GIB - 4 * GUARD_BYTES;
 
 const memory = new WebAssembly.Memory({ initial: HEAP_PAGES, maximum: HEAP_PAGES });
-
-export const kernels = new WebAssembly.Instance(compileKernels("core"), { env: { memory, abort: outOfMemory } })
-  .exports as unknown as Exports;
 
 export const bytes = Buffer.from(memory.buffer);
 export const int32s = new Int32Array(memory.buffer);
@@ -38,16 +31,67 @@ export const float64s = new Float64Array(memory.buffer);
 /** A view, not a copy. */
 export const bytesAt = (start: Pointer, length: number): Buffer => bytes.subarray(start, start + length);
 
-/** Aligned to 16 bytes, padded, and not cleared. */
-export function allocate(length: number): Pointer {
+/** Present in checked mode only. */
+export const guards = IS_CHECKED ? new Guards(bytes) : undefined;
+
+/** AssemblyScript keeps a string as UTF-16, after its length in bytes. */
+const kernelString = (start: Pointer): string =>
+  start ? bytes.toString("utf16le", start, start + int32s[(start >> 2) - 1]) : "";
+
+/** What a `throw` in a kernel calls. */
+function abort(message: Pointer, file: Pointer, line: number): never {
+  throw new ShardrankError("INTERNAL", `A kernel aborted at ${kernelString(file)}:${line}: ${kernelString(message)}`);
+}
+
+/** An instance of dist/kernels/NAME.wasm that works in this heap. */
+export function loadKernels<T>(name: string, imports: WebAssembly.Imports = {}): T {
+  const module = new WebAssembly.Module(readFileSync(new URL(import.meta.resolve(`#dist/kernels/${name}.wasm`))));
+  return new WebAssembly.Instance(module, { ...imports, env: { memory, abort } }).exports as T;
+}
+
+function outOfMemory(): ShardrankError {
+  return new ShardrankError("OUT_OF_MEMORY", "A task needs more than the 2GB that one thread can address", {
+    hint: "Lower --memory or --split-size, or raise --reducers.",
+  });
+}
+
+/** A new block, or with `old` a longer one that has its contents. */
+function blockOf(length: number, old: Pointer = 0): Pointer {
+  if (!(length >= 0)) throw new RangeError(`Cannot allocate ${length} bytes`);
+  if (length > MAX_ALLOCATION_BYTES) throw outOfMemory();
   try {
-    return kernels.allocate(Math.min(length + PADDING_BYTES, 2 ** 31 - 1));
-  } catch {
-    return outOfMemory();
+    return old ? kernels.reallocateBlock(old, length) : kernels.allocateBlock(length);
+  } catch (error) {
+    // This is the allocator's trap for a memory that cannot grow. Any other means that its lists are damaged.
+    throw (error as Error).message === "unreachable" ? outOfMemory() : error;
   }
 }
 
-export const release = (pointer: Pointer): void => kernels.release(pointer);
+function allocateUnpadded(length: number): Pointer {
+  return guards ? guards.place(blockOf(length + 2 * GUARD_BYTES), length) : blockOf(length);
+}
+
+function reallocate(old: Pointer, length: number): Pointer {
+  if (!guards) return blockOf(length, old);
+  const start = allocateUnpadded(length);
+  bytes.copyWithin(start, old, old + Math.min(length, guards.lengthAt(old)));
+  release(old);
+  return start;
+}
+
+/** Aligned to 16 bytes, followed by PADDING_BYTES, and not cleared. */
+export const allocate = (length: number): Pointer => allocateUnpadded(length + PADDING_BYTES);
+
+export const release = (start: Pointer): void => kernels.releaseBlock(guards ? guards.remove(start) : start);
+
+// A kernel's lengths are unsigned, but arrive as signed.
+export const kernels: Exports = loadKernels("core", {
+  memory: {
+    allocate: (length: number) => allocateUnpadded(length >>> 0),
+    reallocate: (old: Pointer, length: number) => reallocate(old, length >>> 0),
+    release,
+  },
+});
 
 /** 0, 1, 2, ...: the selection of every row. */
 export const EVERY_ROW: Pointer = allocate(4 * MAX_BATCH_ROWS);

@@ -1,6 +1,9 @@
 // Constants that the kernels and their callers share. This file is both TypeScript and AssemblyScript.
 
-/** Kernels read and write whole vectors, so every buffer has this much room after its last byte. */
+/**
+ * Kernels read and write whole vectors, several at a time, so every buffer has this much room after its last byte,
+ * whether it comes from `allocate`, an Arena, a Region or a Growable. No kernel may run further.
+ */
 export const PADDING_BYTES = 128;
 
 /** With smaller batches, the runtime spends more on optimising the code between kernels than the cache gives back. */

@@ -1,5 +1,6 @@
 import { RowError } from "../engine/batch/rejects.js";
 import { dropCachedExcept, stageKey } from "../engine/thread-cache.js";
+import { guards } from "../kernels/heap.js";
 import type { TaskResult } from "../model/task.js";
 import { contextFor } from "./context.js";
 import { runMap } from "./map.js";
@@ -24,6 +25,7 @@ export async function runTask(order: TaskOrder, ports: TaskPorts): Promise<TaskR
   } finally {
     scope.dispose();
   }
+  guards?.verifyAll();
   await output.settle();
   counts.rowsSkipped += rejects.skipped;
   return { ...context.findings, runs: output.runs, counts, skipped: rejects.first, startedMs, finishedMs: Date.now() };

@@ -1,11 +1,10 @@
 import type { Arena } from "../../kernels/arena.js";
+import { roomFor } from "../../kernels/buffer-sizes.js";
 import { bytes, float64s, int32s, kernels } from "../../kernels/heap.js";
 import { Shape, SPAN_BYTES } from "../../kernels/layout.js";
 import { powersOfTen } from "../../kernels/powers-of-ten.js";
 import type { DataType } from "../../model/types.js";
 import { type FloatVector, type Spans, stringAt, type Vector } from "./vector.js";
-
-const MAX_VALUE_TEXT_BYTES = 64;
 
 function shapeFor(type: DataType): Shape {
   if (type === "date") return Shape.Date;
@@ -17,7 +16,7 @@ function shapeFor(type: DataType): Shape {
 export function toSpans(vector: Vector, type: DataType, rows: number, arena: Arena): Spans {
   if (vector.form === "text") return vector.spans;
   const spans = arena.take(rows * SPAN_BYTES);
-  const data = arena.take(rows * MAX_VALUE_TEXT_BYTES);
+  const data = arena.take(roomFor.valueTexts(rows));
   if (vector.form === "exact") kernels.formatExact(vector.values, vector.scales, rows, shapeFor(type), data, spans);
   else kernels.formatFloats(vector.values, vector.nulls, rows, powersOfTen(), data, spans);
   return spans;

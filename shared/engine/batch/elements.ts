@@ -1,4 +1,5 @@
 import type { Arena } from "../../kernels/arena.js";
+import { roomFor } from "../../kernels/buffer-sizes.js";
 import { int32s, kernels, type Pointer } from "../../kernels/heap.js";
 import { NULL_LENGTH, SPAN_BYTES } from "../../kernels/layout.js";
 import { type Selection, type Spans, setSpan } from "./vector.js";
@@ -20,7 +21,7 @@ export function splitElements(texts: Spans, rows: number, arena: Arena, isMap = 
   const length = kernels.totalLength(texts, rows);
   const starts = arena.take(4 * (rows + 1));
   // Only the cells that are written become resident.
-  const cells = arena.take(SPAN_BYTES * (2 * NULL_CELLS + Math.ceil(length / (isMap ? 1.5 : 2))));
+  const cells = arena.take(SPAN_BYTES * 2 * NULL_CELLS + roomFor.elementSpans(length, isMap));
   const malformed = { rows: arena.take(4 * rows), count: 0 };
   for (let cell = 0; cell < NULL_CELLS; cell++) setSpan(cells, cell, cells, NULL_LENGTH);
   int32s[starts >> 2] = NULL_CELLS;

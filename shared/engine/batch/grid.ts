@@ -1,4 +1,5 @@
 import { type Arena, Region } from "../../kernels/arena.js";
+import { roomFor } from "../../kernels/buffer-sizes.js";
 import { allocate, bytes, EVERY_ROW, kernels, type Pointer, release } from "../../kernels/heap.js";
 import { MAX_BATCH_ROWS, type RowStop, SPAN_BYTES } from "../../kernels/layout.js";
 import { gather, type Selection, type Spans, type TextVector, textVector } from "./vector.js";
@@ -29,7 +30,7 @@ export class Grid {
 
   /** Takes text that starts at the start of a record. A last record without its line feed is left unread. */
   load(start: Pointer, end: Pointer): void {
-    kernels.indexText(this.grid, start, end, this.index.reserve(4 * (end - start) + 256), this.fixed);
+    kernels.indexText(this.grid, start, end, this.index.reserve(roomFor.textIndex(end - start)), this.fixed);
   }
 
   /** Moves on to the next batch of rows that start before `limit`, and returns their count. */

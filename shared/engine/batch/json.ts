@@ -1,4 +1,5 @@
 import type { Arena } from "../../kernels/arena.js";
+import { roomFor } from "../../kernels/buffer-sizes.js";
 import { kernels } from "../../kernels/heap.js";
 import { Shape, SPAN_BYTES } from "../../kernels/layout.js";
 import { type DataType, isNested, isNumeric } from "../../model/types.js";
@@ -14,7 +15,7 @@ export function toJson(cells: Spans, type: DataType, rows: number, arena: Arena)
     return writeStrings(respelled, arena);
   }
   const asStrings = !isNumeric(type) && !isNested(type);
-  const data = arena.take((asStrings ? 6 * kernels.totalLength(cells, rows) : 0) + 4 * rows);
+  const data = arena.take(roomFor.jsonCells(asStrings ? kernels.totalLength(cells, rows) : 0, rows));
   const spans = arena.take(rows * SPAN_BYTES);
   kernels.writeJsonCells(cells, rows, asStrings, data, spans);
   return spans;

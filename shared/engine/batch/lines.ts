@@ -1,4 +1,5 @@
 import type { Arena } from "../../kernels/arena.js";
+import { roomFor } from "../../kernels/buffer-sizes.js";
 import { bytesAt, kernels } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
 import { LINE_DIALECT } from "./grid.js";
@@ -18,7 +19,7 @@ export function writeLines(
   arena: Arena,
   delimiter = LINE_DIALECT.delimiter,
 ): Lines {
-  const data = arena.take(2 * totalLength(cells, rows) + rows * (3 * cells.length + 1));
+  const data = arena.take(roomFor.lines(totalLength(cells, rows), rows, cells.length));
   const spans = arena.take(rows * SPAN_BYTES);
   const end = kernels.writeLines(pointerList(cells, arena), cells.length, rows, delimiter.charCodeAt(0), data, spans);
   return { spans, text: bytesAt(data, end - data) };

@@ -1,4 +1,5 @@
 import type { Arena } from "../../kernels/arena.js";
+import { roomFor } from "../../kernels/buffer-sizes.js";
 import { Operation } from "../../kernels/core/expression/operations.js";
 import { float64s, int32s, kernels, type Pointer } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
@@ -21,7 +22,6 @@ export interface Times {
 export const SECONDS_PER_DAY = 86_400;
 
 const DAYS_IN_400_YEARS = 146_097;
-const MAX_TIMESTAMP_BYTES = 32;
 
 export const dayOf = ({ seconds }: Time): number => Math.floor(seconds / SECONDS_PER_DAY);
 
@@ -87,7 +87,7 @@ export function fromTimes(
     return { form: "exact", values, scales };
   // 64 bits of nanoseconds would reach from 1677 to 2262 only.
   const spans = arena.take(rows * SPAN_BYTES);
-  kernels.spellTimestamps(seconds, nanoseconds, rows, arena.take(rows * MAX_TIMESTAMP_BYTES), spans);
+  kernels.spellTimestamps(seconds, nanoseconds, rows, arena.take(roomFor.valueTexts(rows)), spans);
   return textVector(spans);
 }
 

@@ -1,5 +1,7 @@
 /** Vectors as order-preserving prefixes and byte keys. kernels/core/keys/keys.kernel.ts describes the encodings. */
+
 import { Arena } from "../../kernels/arena.js";
+import { roomFor } from "../../kernels/buffer-sizes.js";
 import { kernels, type Pointer } from "../../kernels/heap.js";
 import { KeyKind, SPAN_BYTES } from "../../kernels/layout.js";
 import { type DataType, isNumeric, isTemporal } from "../../model/types.js";
@@ -77,7 +79,14 @@ export function encodeKeys(vector: Vector, encoding: Encoding, rows: number, are
   }
   const cells = toSpans(vector, type, rows, arena);
   const spans = arena.take(rows * SPAN_BYTES);
-  kernels.textKeys(cells, rows, kind, flags, arena.take(2 * kernels.totalLength(cells, rows) + 12 * rows), spans);
+  kernels.textKeys(
+    cells,
+    rows,
+    kind,
+    flags,
+    arena.take(roomFor.textKeys(kernels.totalLength(cells, rows), rows)),
+    spans,
+  );
   return spans;
 }
 

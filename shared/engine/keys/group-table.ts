@@ -1,4 +1,5 @@
 import { type Arena, Region } from "../../kernels/arena.js";
+import { roomFor } from "../../kernels/buffer-sizes.js";
 import { int32s, kernels, type Pointer } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
 import type { Codes } from "../batch/codes.js";
@@ -70,7 +71,7 @@ export class GroupTable {
 
   private hash(keys: Spans, rows: number, arena: Arena, insert: boolean): Pointer {
     const ids = arena.take(4 * rows);
-    const work = arena.take(24 * Math.min(rows, KEYS_AT_ONCE));
+    const work = arena.take(roomFor.groupSearch(Math.min(rows, KEYS_AT_ONCE)));
     for (let first = 0; first < rows; first += KEYS_AT_ONCE) {
       const count = Math.min(rows - first, KEYS_AT_ONCE);
       kernels.findGroups(this.table, keys + first * SPAN_BYTES, count, insert, work, ids + 4 * first);

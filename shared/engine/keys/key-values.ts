@@ -1,13 +1,13 @@
 /** Reads what a GroupKey's identities say about the values that they were made from. */
+
 import type { Arena } from "../../kernels/arena.js";
+import { roomFor } from "../../kernels/buffer-sizes.js";
 import { kernels } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
 import { type DataType, isTemporal } from "../../model/types.js";
 import { unframe } from "../batch/frames.js";
 import { type Selection, type Spans, textVector, type Vector } from "../batch/vector.js";
 import { isQuantity, kindOf } from "./encode.js";
-
-const MAX_ADDED_BYTES = 64;
 
 /** The identity of each of a key's columns. */
 export function splitIdentities(identities: Spans, columns: number, rows: number, arena: Arena): Spans[] {
@@ -22,7 +22,7 @@ export function valuesOf(identities: Spans, type: DataType, rows: number, arena:
     kernels.floatKeyValues(identities, rows, vector.values, vector.nulls);
     return vector;
   }
-  const data = arena.take(kernels.totalLength(identities, rows) + MAX_ADDED_BYTES * rows);
+  const data = arena.take(roomFor.keyTexts(kernels.totalLength(identities, rows), rows));
   const spans = arena.take(rows * SPAN_BYTES);
   kernels.quantityKeyTexts(identities, rows, isTemporal(type), type === "timestamp", data, spans);
   return textVector(spans);

@@ -1,17 +1,12 @@
 /** This thread's instance of the similarity kernels, which work in the core's heap. */
+
 import { setFlagsFromString } from "node:v8";
 import type { Arena } from "../../kernels/arena.js";
-import { bytes, compileKernels, int32s, kernels, type Pointer } from "../../kernels/heap.js";
+import { bytes, int32s, loadKernels, type Pointer } from "../../kernels/heap.js";
 import type { Exports as RelaxedExports } from "../../kernels/relaxed.generated.js";
 import type { Exports } from "../../kernels/similar.generated.js";
 
-function instantiate<T>(name: string): T {
-  const { memory } = kernels as unknown as { memory: WebAssembly.Memory };
-  const imports = { env: { memory }, host: { acos: Math.acos, cos: Math.cos } };
-  return new WebAssembly.Instance(compileKernels(name), imports).exports as T;
-}
-
-export const simd = instantiate<Exports>("similar");
+export const simd = loadKernels<Exports>("similar", { host: { acos: Math.acos, cos: Math.cos } });
 
 let relaxed: RelaxedExports | null | undefined;
 
@@ -23,7 +18,7 @@ export function relaxedSimd(): RelaxedExports | null {
   if (relaxed !== undefined) return relaxed;
   if (process.versions.node.startsWith("20.")) setFlagsFromString("--experimental-wasm-relaxed-simd");
   try {
-    relaxed = instantiate<RelaxedExports>("relaxed");
+    relaxed = loadKernels<RelaxedExports>("relaxed");
   } catch (error) {
     if (!(error instanceof WebAssembly.CompileError)) throw error;
     relaxed = null;

@@ -2,8 +2,8 @@ import { toJson } from "../../engine/batch/json.js";
 import { formatNested, parseContainer } from "../../engine/batch/nested.js";
 import { concatenate, repeatText, type Spans, spanStart } from "../../engine/batch/vector.js";
 import type { Arena } from "../../kernels/arena.js";
+import { roomFor } from "../../kernels/buffer-sizes.js";
 import { bytesAt, kernels } from "../../kernels/heap.js";
-import { PADDING_BYTES } from "../../kernels/layout.js";
 import { MAX_NESTING_DEPTH } from "../../model/limits.js";
 import { type DataType, isNested } from "../../model/types.js";
 import { respellRows } from "../jsonl/tidy.js";
@@ -12,7 +12,7 @@ import type { Encoder } from "./writers.js";
 
 /** A column that was only declared nested may hold any text: `[a, b]` is respelled, and a word becomes a string. */
 function asStrictJson(cells: Spans, type: DataType, rows: number, arena: Arena): Spans {
-  const room = kernels.longestSpan(cells, rows) + PADDING_BYTES;
+  const room = roomFor.jsonScratch(kernels.longestSpan(cells, rows));
   const loose = { rows: arena.take(4 * rows), count: 0 };
   loose.count = kernels.findLooseJson(cells, rows, MAX_NESTING_DEPTH, arena.take(2 * room), room, loose.rows);
   respellRows(cells, loose, arena, (text) => formatNested(parseContainer(text, type) ?? text, type));

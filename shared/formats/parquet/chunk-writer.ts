@@ -6,9 +6,10 @@ import { toFloats } from "../../engine/batch/convert.js";
 import { textVector } from "../../engine/batch/vector.js";
 import { GroupTable } from "../../engine/keys/group-table.js";
 import { type Arena, Region } from "../../kernels/arena.js";
+import { roomFor } from "../../kernels/buffer-sizes.js";
 import { Cell, Plain } from "../../kernels/core/parquet/cell.js";
 import { bytes, bytesAt, kernels, type Pointer } from "../../kernels/heap.js";
-import { KIB, MIB } from "../../model/limits.js";
+import { MIB } from "../../model/limits.js";
 import { Bounds } from "./bounds.js";
 import type { LeafShape, Shreds } from "./shred.js";
 import type { StoredType } from "./survey.js";
@@ -17,9 +18,6 @@ import type { ColumnMetaData, PageHeader } from "./written-metadata.js";
 const MAX_DICTIONARY_BYTES = 2 * MIB;
 /** Past this share of distinct values, ids and a dictionary are no smaller than the values. */
 const MAX_DISTINCT_SHARE = 0.7;
-const SNAPPY_TABLE_BYTES = 64 * KIB;
-/** For the lengths and headers of a page's runs. */
-const PAGE_SLACK_BYTES = 256;
 
 /** The types whose plain values are not cells of 8 bytes already. */
 const NARROW_CELLS: Record<string, Cell | undefined> = { INT32: Cell.Int32, FLOAT: Cell.Float, BYTE_ARRAY: Cell.Bytes };
@@ -62,7 +60,7 @@ export class ChunkWriter {
   add({ count, cells, definitions, repetitions }: Shreds, arena: Arena): void {
     const { plain, element } = this.stored;
     const present = this.leaf.definition;
-    const room = 16 * count + (plain === Plain.Text ? kernels.totalLength(cells, count) : 0);
+    const room = roomFor.plainValues(plain === Plain.Text ? kernels.totalLength(cells, count) : 0, count);
     const start = this.plain.reserve(this.pendingBytes + room, this.pendingBytes);
     const to = start + this.pendingBytes;
     if (plain === "double") {
@@ -88,7 +86,8 @@ export class ChunkWriter {
     // A value that has an id is counted once, with the dictionary.
     if (!ids) this.bounds?.add(cells, count, arena);
 
-    const body = arena.take(2 * entries + pendingBytes + PAGE_SLACK_BYTES);
+    // Two runs of levels, each after its length, and then the values or their ids.
+    const body = arena.take(2 * (4 + roomFor.run(entries, 8)) + Math.max(pendingBytes, 1 + roomFor.run(count, 32)));
     let end = writeLevels(this.repetitions.start, entries, leaf.repetition, body);
     end = writeLevels(this.definitions.start, entries, leaf.definition, end);
     if (ids) {
@@ -156,7 +155,7 @@ export class ChunkWriter {
     const { table, size } = this.dictionary;
     const keys = table.keys(0, size, arena);
     this.bounds?.add(keys, size, arena);
-    const body = arena.take(kernels.totalLength(keys, size) + 4 * size);
+    const body = arena.take(roomFor.plainValues(kernels.totalLength(keys, size), size));
     const end = kernels.writePlainValues(Plain.Text, 0, keys, size, 0, 0, body);
     return this.compress(
       { type: "DICTIONARY_PAGE", dictionary_page_header: { num_values: size, encoding: "PLAIN" } },
@@ -167,8 +166,8 @@ export class ChunkWriter {
   }
 
   private compress(header: Omit<PageHeader, `${string}_size`>, body: Pointer, size: number, arena: Arena): Buffer {
-    const start = arena.take(size + Math.ceil(size / 6) + 32);
-    const length = kernels.compressSnappy(body, size, arena.take(SNAPPY_TABLE_BYTES), start) - start;
+    const start = arena.take(roomFor.snappy(size));
+    const length = kernels.compressSnappy(body, size, arena.take(roomFor.snappyTable()), start) - start;
     const writer = new ByteWriter();
     writePageHeader(writer, { ...header, uncompressed_page_size: size, compressed_page_size: length });
     this.uncompressedBytes += writer.offset + size;

@@ -4,7 +4,7 @@ import { snappyCompress } from "hyparquet-writer/src/snappy.js";
 import { afterEach, expect, test } from "vitest";
 import { mutated, parquetOf, seeded } from "../../../test/support/parquet.js";
 import { Arena } from "../../kernels/arena.js";
-import { bytes, bytesAt, kernels } from "../../kernels/heap.js";
+import { bytesAt, kernels } from "../../kernels/heap.js";
 import { loadCodec } from "./codecs.js";
 import { readPageHeader } from "./page-header.js";
 
@@ -28,19 +28,14 @@ function sample(seed, size) {
 const SAMPLES = Array.from({ length: 40 }, (_, seed) =>
   sample(seed, [1, 40, 900, 5000, 70_000, 400_000, 150_000][seed % 7]),
 );
-const GUARD = Buffer.alloc(64, 0xa5);
-/** A kernel may run this far past the end of its output. */
-const OVERRUN = 96;
 
-/** The output, or undefined if the input was refused. Fails if the kernel wrote outside its room. */
+/** The output, or undefined if the input was refused. The arena's guards fail a kernel that writes outside its room. */
 function run(kernel, input, size) {
+  const start = arena.take(size);
+  const isSound = kernel(arena.copy(input), input.length, start, size);
+  const output = isSound ? Buffer.from(bytesAt(start, size)) : undefined;
   arena.reset();
-  const start = arena.take(size + OVERRUN + 2 * GUARD.length);
-  const guards = [start, start + GUARD.length + size + OVERRUN];
-  for (const at of guards) bytes.set(GUARD, at);
-  const isSound = kernel(arena.copy(input), input.length, start + GUARD.length, size);
-  if (!guards.every((at) => GUARD.equals(bytesAt(at, GUARD.length)))) throw new Error("Wrote out of bounds");
-  return isSound ? Buffer.from(bytesAt(start + GUARD.length, size)) : undefined;
+  return output;
 }
 
 /** A page that the reference library compressed, inside DuckDB, and what it holds: the value, after its levels and length. */

@@ -2,11 +2,11 @@ import { readFileSync } from "node:fs";
 import { parquetWriteBuffer } from "hyparquet-writer";
 import { expect, test } from "vitest";
 import { EVERY_KIND, everyKind, mutated, parquetOf, scanParquet, seeded } from "../../../test/support/parquet.js";
-import { allocate, release } from "../../kernels/heap.js";
+import { guards } from "../../kernels/heap.js";
 
 const MUTANTS = Number(process.env.SHARDRANK_MUTANTS ?? 1200);
 
-/** The file reads, or is refused as the user's input. Anything else, such as a WebAssembly trap, is thrown. */
+/** The file reads, or is refused as the user's input. Anything else, such as a damaged guard, is thrown. */
 async function outcomeOf(data) {
   try {
     await scanParquet(data);
@@ -63,13 +63,8 @@ test("a file cut short anywhere is refused by name", async () => {
 test("reading gives its memory back, even when it fails", async () => {
   const data = readFileSync(await parquetOf(everyKind(2000, ["text", "lists", "word"])));
   const next = seeded(6);
-  const freeFrom = () => {
-    const pointer = allocate(2 ** 28);
-    release(pointer);
-    return pointer;
-  };
   await scanParquet(data);
-  const before = freeFrom();
+  const before = guards.liveBytes;
   for (let round = 0; round < 100; round++) await outcomeOf(mutated(data, next));
-  expect(freeFrom()).toBe(before);
+  expect(guards.liveBytes).toBe(before);
 });

@@ -1,4 +1,5 @@
 /** Picked cells as vectors. A kernel handles the usual values, and if any is not one, the whole vector is spelled out. */
+
 import { isUtf8 } from "node:buffer";
 import {
   concatenate,
@@ -15,6 +16,7 @@ import {
   writeStrings,
 } from "../../engine/batch/vector.js";
 import type { Arena } from "../../kernels/arena.js";
+import { roomFor } from "../../kernels/buffer-sizes.js";
 import { bytes, bytesAt, EVERY_ROW, int64s, kernels, type Pointer } from "../../kernels/heap.js";
 import { NULL_SCALE, SPAN_BYTES } from "../../kernels/layout.js";
 import { range } from "../../model/collections.js";
@@ -25,7 +27,6 @@ import { spellBytes, spellInteger } from "./spell.js";
 
 const SECONDS_PER_DAY = 86_400n;
 const MAX_EXACT_SCALE = 38;
-const MAX_UINT64_DIGITS = 20;
 /** With a pick for every so many cells, much of a dictionary will be needed. */
 const DENSE_PICK_CELLS = 16;
 
@@ -58,7 +59,7 @@ function fromIntegers(leaf: Leaf, vector: ExactVector, count: number, arena: Are
   const { values, scales } = vector;
   if (meaning === "uint64" && kernels.hasTopBit(values, scales, count)) {
     const spans = arena.take(count * SPAN_BYTES);
-    kernels.formatUnsigned(values, scales, count, arena.take(count * MAX_UINT64_DIGITS), spans);
+    kernels.formatUnsigned(values, scales, count, arena.take(roomFor.unsignedTexts(count)), spans);
     return textVector(spans);
   }
   // 64 bits of nanoseconds never leave the known years.
@@ -87,7 +88,7 @@ function fromBytes(leaf: Leaf, spans: Spans, scales: Pointer, count: number, are
   const { meaning, scale } = leaf;
   const values = arena.take(8 * count);
   if (meaning === "binary") {
-    kernels.escapeBinary(spans, count, arena.take(4 * kernels.totalLength(spans, count)), values);
+    kernels.escapeBinary(spans, count, arena.take(roomFor.escapedBinary(kernels.totalLength(spans, count))), values);
     return textVector(values);
   }
   const isExact =

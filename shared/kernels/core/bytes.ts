@@ -1,4 +1,4 @@
-import { PADDING_BYTES, SPAN_BYTES } from "../layout";
+import { SPAN_BYTES } from "../layout";
 import { DIGIT_ZERO, LOWER_CASE } from "./characters";
 
 /** Bytes that lie elsewhere. A negative length is NULL. */
@@ -151,38 +151,4 @@ export function writeUnsigned(to: usize, value: u64): usize {
   const unusedBits = isLong ? 0 : clz(digits | 1) & 56;
   storeBigEndian(to, (digits | 0x3030303030303030) << unusedBits);
   return to + 8 - usize(unusedBits >> 3);
-}
-
-/** An allocation inside a kernel's own structure that grows on demand. */
-@unmanaged
-export class Growable {
-  start: usize;
-  capacity: usize;
-
-  static create(): Growable {
-    return changetype<Growable>(allocateCleared(offsetof<Growable>()));
-  }
-
-  /** Keeps the contents, and returns the start, which may have moved. @inline */
-  reserve(length: usize): usize {
-    if (length >= this.capacity) this.grow(length);
-    return this.start;
-  }
-
-  private grow(length: usize): void {
-    this.capacity = max(length + (length >> 1), 4096);
-    const padded = this.capacity + PADDING_BYTES;
-    this.start = this.start ? heap.realloc(this.start, padded) : heap.alloc(padded);
-  }
-
-  destroy(): void {
-    if (this.start) heap.free(this.start);
-    heap.free(changetype<usize>(this));
-  }
-}
-
-export function allocateCleared(length: usize): usize {
-  const start = heap.alloc(length);
-  memory.fill(start, 0, length);
-  return start;
 }

@@ -1,13 +1,5 @@
-/** The heap, and loops over spans and selections that every operator needs. */
+/** Loops over spans and selections that every operator needs. */
 import { append, byteAt, intAt, setInt, setSpan, spanAt } from "./bytes";
-
-export function allocate(length: usize): usize {
-  return heap.alloc(length);
-}
-
-export function release(start: usize): void {
-  heap.free(start);
-}
 
 export function gather8(from: usize, selection: usize, rows: i32, to: usize): void {
   for (let row = 0; row < rows; row++) store<u8>(to + row, byteAt(from + intAt(selection, row)));

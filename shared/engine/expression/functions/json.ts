@@ -1,6 +1,6 @@
+import { roomFor } from "../../../kernels/buffer-sizes.js";
 import { StepKind } from "../../../kernels/core/expression/operations.js";
 import { kernels } from "../../../kernels/heap.js";
-import { PADDING_BYTES } from "../../../kernels/layout.js";
 import { quoted } from "../../../model/errors.js";
 import { formatNested, type Tree } from "../../batch/nested.js";
 import { batched, compiled, SPANS, textFrom } from "../batched.js";
@@ -33,7 +33,7 @@ const PATH = compiled((path) => {
 export const JSON_FUNCTIONS: Definitions = {
   get_json_object: batched([{ ...SPANS, accepts: ANY.accepts }, PATH], "string", (batch, texts, paths) => {
     const { rows, arena } = batch;
-    const room = kernels.longestSpan(texts, rows) + PADDING_BYTES;
+    const room = roomFor.jsonScratch(kernels.longestSpan(texts, rows));
     const [scratch, data] = [arena.take(5 * room), arena.take(kernels.totalLength(texts, rows))];
     return textFrom(batch, (to) => kernels.followJsonPaths(texts, paths, rows, scratch, room, data, to));
   }),

@@ -2,7 +2,9 @@
  * Matching takes time linear in the text, so that no pattern can hang a worker. re2js compiles every pattern. A kernel
  * runs the constant ones, and re2js itself whatever is left.
  */
+
 import type { Matcher, RE2JS } from "re2js";
+import { roomFor } from "../../../kernels/buffer-sizes.js";
 import { PatternUse } from "../../../kernels/core/expression/operations.js";
 import { kernels } from "../../../kernels/heap.js";
 import { NULL_LENGTH, SPAN_BYTES } from "../../../kernels/layout.js";
@@ -132,7 +134,7 @@ function matching(program: Program, use: PatternUse, number = 0, template: Templ
       use < PatternUse.Split ? 0 : Math.min(3 * kernels.totalLength(texts, rows) + 32 * rows, MAX_BATCH_BYTES);
     const [data, to, hard] = [arena.take(room), arena.take(rows * SPAN_BYTES), arena.take(4 * rows)];
     const count = withArena((scratch) => {
-      kernels.loadPattern(scratch.copy(program.code), scratch.take(4 * program.slots + 12 * entries), entries);
+      kernels.loadPattern(scratch.copy(program.code), scratch.take(roomFor.matcher(program.slots, entries)), entries);
       return kernels.applyPattern(use, number, parts, texts, rows, data, room, to, hard);
     });
     if (room > 0) checkLength(kernels.longestSpan(to, rows));

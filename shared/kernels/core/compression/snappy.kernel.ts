@@ -127,7 +127,7 @@ function writeLiteral(to: usize, from: usize, length: u32): usize {
   return append(to + (isLong ? 5 : 1), from, length);
 }
 
-/** Returns the end of the output, which needs `size + size / 6 + 32` bytes. `table` is 64 KiB to work in. */
+/** Returns the end of the output, which needs `roomFor.snappy`. It works in a `table` of `roomFor.snappyTable`. */
 export function compressSnappy(start: usize, size: i32, table: usize, to: usize): usize {
   memory.fill(table, 0, 4 << HASH_BITS);
   to = writeVarint(to, size);

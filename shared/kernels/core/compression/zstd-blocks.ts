@@ -1,6 +1,7 @@
 /** Zstandard's compressed blocks (RFC 8878, section 3.1.1.3): their literals, their tables and their sequences. */
 import { PADDING_BYTES } from "../../layout";
 import { byteAt } from "../bytes";
+import { allocate, release } from "../memory";
 import { decodeFourHuffmanStreams, decodeOneHuffmanStream, readHuffmanCodes } from "./zstd-literals.kernel";
 import { decodeSequences, History, runSequences, Sequence } from "./zstd-sequences.kernel";
 import { buildConstantTable, buildTable, readTable, STATE_BYTES, Table } from "./zstd-tables";
@@ -41,7 +42,7 @@ let sequences: usize = 0;
 
 /** A table, with its states behind it. */
 function createTable(maxLog: i32, symbols: i32, widths: usize, least: u32): Table {
-  const table = changetype<Table>(heap.alloc(TABLE_BYTES + (STATE_BYTES << maxLog)));
+  const table = changetype<Table>(allocate(TABLE_BYTES + (STATE_BYTES << maxLog)));
   table.states = changetype<usize>(table) + TABLE_BYTES;
   table.maxLog = maxLog;
   table.symbols = symbols;
@@ -60,13 +61,13 @@ export class BlockDecoder extends History {
   hasCodes: bool;
 
   static create(): BlockDecoder {
-    if (!literals) literals = heap.alloc(MAX_BLOCK_BYTES + PADDING_BYTES);
-    if (!sequences) sequences = heap.alloc(MAX_SEQUENCES * offsetof<Sequence>());
-    const decoder = changetype<BlockDecoder>(heap.alloc(offsetof<BlockDecoder>()));
+    if (!literals) literals = allocate(MAX_BLOCK_BYTES + PADDING_BYTES);
+    if (!sequences) sequences = allocate(MAX_SEQUENCES * offsetof<Sequence>());
+    const decoder = changetype<BlockDecoder>(allocate(offsetof<BlockDecoder>()));
     decoder.literalTable = createTable(9, 36, LITERAL_WIDTHS, 0);
     decoder.offsetTable = createTable(8, 32, OFFSET_WIDTHS, 1);
     decoder.lengthTable = createTable(9, 53, LENGTH_WIDTHS, 3);
-    decoder.codes = heap.alloc(CODES_BYTES);
+    decoder.codes = allocate(CODES_BYTES);
     return decoder;
   }
 
@@ -87,11 +88,11 @@ export class BlockDecoder extends History {
   }
 
   destroy(): void {
-    heap.free(changetype<usize>(this.literalTable));
-    heap.free(changetype<usize>(this.offsetTable));
-    heap.free(changetype<usize>(this.lengthTable));
-    heap.free(this.codes);
-    heap.free(changetype<usize>(this));
+    release(changetype<usize>(this.literalTable));
+    release(changetype<usize>(this.offsetTable));
+    release(changetype<usize>(this.lengthTable));
+    release(this.codes);
+    release(changetype<usize>(this));
   }
 }
 

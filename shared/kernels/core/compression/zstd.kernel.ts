@@ -1,5 +1,6 @@
 /** Zstandard's frames (RFC 8878, section 3.1), a block at a time for a stream, or all at once for a page. */
-import { allocateCleared, byteAt } from "../bytes";
+import { byteAt } from "../bytes";
+import { allocate, allocateCleared, release } from "../memory";
 import { Xxhash } from "./xxhash";
 import { BlockDecoder, MAX_BLOCK_BYTES, Storage } from "./zstd-blocks";
 
@@ -34,14 +35,14 @@ export class ZstdDecoder {
 export function createZstdDecoder(): ZstdDecoder {
   const decoder = changetype<ZstdDecoder>(allocateCleared(offsetof<ZstdDecoder>()));
   decoder.blocks = BlockDecoder.create();
-  decoder.hash = changetype<Xxhash>(heap.alloc(offsetof<Xxhash>()));
+  decoder.hash = changetype<Xxhash>(allocate(offsetof<Xxhash>()));
   return decoder;
 }
 
 export function destroyZstdDecoder(decoder: ZstdDecoder): void {
   decoder.blocks.destroy();
-  heap.free(changetype<usize>(decoder.hash));
-  heap.free(changetype<usize>(decoder));
+  release(changetype<usize>(decoder.hash));
+  release(changetype<usize>(decoder));
 }
 
 function readNumber(from: usize, length: i32): u64 {

@@ -5,8 +5,9 @@
  * always starts at `index[i] + 1`.
  */
 import { RowStop } from "../../layout";
-import { allocateCleared, byteAt, intAt, setInt } from "../bytes";
+import { byteAt, intAt, setInt } from "../bytes";
 import { LF, QUOTE, SPACE } from "../characters";
+import { allocateCleared } from "../memory";
 import { Grid, isBlank, matches } from "./grid";
 
 export function createGrid(columns: i32, delimiter: usize, width: i32, quotes: bool, verbatim: bool): Grid {
@@ -77,7 +78,7 @@ function marks(text: v128, table: v128, nibble: v128): v128 {
   return i8x16.eq(i8x16.swizzle(table, v128.and(text, nibble)), text);
 }
 
-/** Indexes `start..end`, which must begin at the start of a record. `index` needs 4 bytes for each byte of text. */
+/** Indexes `start..end`, which must begin at the start of a record. `index` needs `roomFor.textIndex`. */
 export function indexText(grid: Grid, start: usize, end: usize, index: usize, rowStarts: usize): void {
   const delimiter = i8x16.splat(load<i8>(grid.delimiter + grid.width - 1));
   const lineFeed = i8x16.splat(i8(LF));

@@ -15,7 +15,7 @@ function appendQuoted(to: usize, start: usize, length: i32): usize {
 
 /**
  * Writes each row as a line, with a line feed after its span, and returns the end. NULL is an empty cell, and a value
- * is quoted exactly when it would otherwise read back as something else. Needs `2 * length + 3` bytes for each cell.
+ * is quoted exactly when it would otherwise read back as something else. Needs `roomFor.lines`.
  */
 export function writeLines(columns: usize, count: i32, rows: i32, delimiter: i32, data: usize, to: usize): usize {
   const delimiters = i8x16.splat(i8(delimiter));

@@ -73,7 +73,7 @@ export function joinTimes(
   return !asDates && fractions != 0;
 }
 
-/** Needs 32 bytes for each row. */
+/** Needs `roomFor.valueTexts`. */
 export function spellTimestamps(seconds: usize, nanoseconds: usize, rows: i32, data: usize, to: usize): void {
   for (let row = 0; row < rows; row++) {
     const time = load<f64>(seconds + (row << 3));

@@ -123,7 +123,7 @@ function writeFound(to: usize): usize {
   return to + 1;
 }
 
-/** `scratch` is 5 times `room`, which is more than any text and its padding. No result is longer than its text. */
+/** `scratch` is 5 times `room`, which is `roomFor.jsonScratch`. No result is longer than its text. */
 export function followJsonPaths(
   spans: usize,
   paths: usize,

@@ -7,7 +7,7 @@ import { PatternUse, Truth } from "./operations";
 
 const MATCHER = memory.data(offsetof<Matcher>(), 4);
 
-/** Readies the matcher for the next `applyPattern`. `space` has 4 bytes for each slot, and 12 for each of `entries`. */
+/** Readies the matcher for the next `applyPattern`. `space` needs `roomFor.matcher`. */
 export function loadPattern(program: Program, space: usize, entries: i32): void {
   const matcher = changetype<Matcher>(MATCHER);
   matcher.program = program;

@@ -1,5 +1,6 @@
 import { SPAN_BYTES } from "../../layout";
 import { append, setInt, spanAt } from "../bytes";
+import { release } from "../memory";
 import { JsonFraming, JsonKind } from "./constants";
 import { createPathTree, destroyPathTree } from "./paths.kernel";
 import { createJsonReader } from "./read.kernel";
@@ -8,8 +9,8 @@ import { readValue } from "./values";
 const DISCARD = memory.data(SPAN_BYTES, 4);
 
 /**
- * Lists the cells that are not strict JSON on one line, and returns their count. `scratch` is twice `room`, which is more
- * than any cell and its padding.
+ * Lists the cells that are not strict JSON on one line, and returns their count. `scratch` is twice `room`, which is
+ * `roomFor.jsonScratch`.
  */
 export function findLooseJson(spans: usize, rows: i32, maxDepth: i32, scratch: usize, room: i32, to: usize): i32 {
   const tree = createPathTree(DISCARD);
@@ -27,7 +28,7 @@ export function findLooseJson(spans: usize, rows: i32, maxDepth: i32, scratch: u
     reader.isNovel = false;
     if (readValue(reader, tree.anything, scratch, 0) != end || reader.isNovel) setInt(to, count++, row);
   }
-  heap.free(changetype<usize>(reader));
+  release(changetype<usize>(reader));
   destroyPathTree(tree);
   return count;
 }

@@ -1,5 +1,6 @@
 /** The tree of every path that a file's rows hold, with the kinds of value seen at each. */
-import { allocateCleared, commonLength, hashBytes, setInt } from "../bytes";
+import { commonLength, hashBytes, setInt } from "../bytes";
+import { allocateCleared, release } from "../memory";
 import { JsonKind, MAX_STRUCT_FIELDS, PathRole } from "./constants";
 
 const BUCKET_BITS = 12;
@@ -165,8 +166,8 @@ export function destroyPathTree(tree: PathTree): void {
   while (path) {
     const start = changetype<usize>(path.opening);
     path = path.nextMade;
-    heap.free(start);
+    release(start);
   }
-  heap.free(tree.buckets);
-  heap.free(changetype<usize>(tree));
+  release(tree.buckets);
+  release(changetype<usize>(tree));
 }

@@ -1,7 +1,8 @@
 /** Finds the rows of JSON text: lines, a sequence of objects, or the elements of one array. */
 import { NULL_LENGTH, SPAN_BYTES } from "../../layout";
-import { allocateCleared, byteAt, setInt } from "../bytes";
+import { byteAt, setInt } from "../bytes";
 import { CLOSE_BRACKET, COMMA, LF, OPEN_BRACE, OPEN_BRACKET } from "../characters";
+import { allocateCleared } from "../memory";
 import { JsonFraming, JsonStop } from "./constants";
 import { PathTree } from "./paths.kernel";
 import { fail, failedAt, failure, nextLineFeed, skipSpace } from "./scalars";

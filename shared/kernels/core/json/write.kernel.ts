@@ -23,7 +23,7 @@ function appendEscaped(to: usize, start: usize, length: i32): usize {
   return to;
 }
 
-/** Writes each cell as JSON: `null`, a string if `asStrings`, or else unchanged. Needs `6 * length + 4` bytes for each. */
+/** Writes each cell as JSON: `null`, a string if `asStrings`, or else unchanged. Needs `roomFor.jsonCells`. */
 export function writeJsonCells(spans: usize, rows: i32, asStrings: bool, data: usize, to: usize): void {
   const quotes = i8x16.splat(i8(QUOTE));
   const backslashes = i8x16.splat(i8(BACKSLASH));

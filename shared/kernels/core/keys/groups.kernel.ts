@@ -5,7 +5,8 @@
  * and inserting are separate loops, which lets the processor overlap the cache misses of many rows.
  */
 
-import { allocateCleared, append, byteAt, Growable, intAt, keepLoads, setInt, setSpan, spanAt } from "../bytes";
+import { append, byteAt, intAt, keepLoads, setInt, setSpan, spanAt } from "../bytes";
+import { allocateCleared, Growable, release } from "../memory";
 import { areLongKeysEqual, hashTags, LONG_MARK, TAG_BYTES, Tag, tagAt, tagLongKeys, tagShortKeys } from "./tags.kernel";
 
 /** Not 0, so that equal tags alone never match two long keys. */
@@ -39,10 +40,10 @@ export function createGroupTable(): GroupTable {
 }
 
 export function destroyGroupTable(table: GroupTable): void {
-  heap.free(table.slots);
+  release(table.slots);
   table.tags.destroy();
   table.longKeys.destroy();
-  heap.free(changetype<usize>(table));
+  release(changetype<usize>(table));
 }
 
 export function clearGroupTable(table: GroupTable): void {
@@ -66,7 +67,7 @@ function makeRoom(table: GroupTable, groups: i32): void {
   let bits = table.bits;
   while (groups > (1 << bits) >> (bits < 17 ? 2 : 1)) bits++;
   if (bits == table.bits) return;
-  heap.free(table.slots);
+  release(table.slots);
   table.bits = bits;
   table.slots = allocateCleared(4 << bits);
   for (let first = 1; first <= table.count; first += MOVED_AT_ONCE) {
@@ -178,7 +179,7 @@ function listWrongKeys(table: GroupTable, keys: usize, wanted: usize, ids: usize
   return count;
 }
 
-/** Writes each key's id. `work` needs 24 bytes for each row. */
+/** Writes each key's id. `work` needs `roomFor.groupSearch`. */
 export function findGroups(table: GroupTable, keys: usize, rows: i32, insert: bool, work: usize, ids: usize): void {
   if (insert) makeRoom(table, table.count + rows);
   const homes = work + rows * TAG_BYTES;

@@ -181,7 +181,7 @@ function appendText(to: usize, start: usize, length: i32, shift: v128): usize {
   return to + length + 1;
 }
 
-/** Builds whole keys from text. A misfit gets the key of NULL. Needs `2 * length + 12` bytes for each cell. */
+/** Builds whole keys from text. A misfit gets the key of NULL. Needs `roomFor.textKeys`. */
 export function textKeys(spans: usize, rows: i32, kind: KeyKind, flags: i32, data: usize, to: usize): void {
   const zeros = v128.load(NUMBER_VECTORS);
   const nines = v128.load(NUMBER_VECTORS, 16);

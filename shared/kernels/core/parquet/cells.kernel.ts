@@ -104,7 +104,7 @@ export function hasTopBit(values: usize, scales: usize, count: i32): bool {
   return false;
 }
 
-/** Needs 20 bytes for each value. */
+/** Needs `roomFor.unsignedTexts`. */
 export function formatUnsigned(values: usize, scales: usize, count: i32, data: usize, to: usize): void {
   for (let row = 0; row < count; row++) {
     const start = data;
@@ -113,7 +113,7 @@ export function formatUnsigned(values: usize, scales: usize, count: i32, data: u
   }
 }
 
-/** Spells each byte that is not printable ASCII, and each quote and backslash, as `\xFF`. Needs 4 bytes for each. */
+/** Spells each unprintable or non-ASCII byte, quote and backslash as `\xFF`. Needs `roomFor.escapedBinary`. */
 export function escapeBinary(spans: usize, count: i32, data: usize, to: usize): void {
   for (let row = 0; row < count; row++) {
     const span = spanAt(spans, row);

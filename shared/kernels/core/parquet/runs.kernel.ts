@@ -132,7 +132,7 @@ export function skipRepeats(runs: Runs, value: u32, count: i32): bool {
   return true;
 }
 
-/** Writes 32-bit integers as one run, repeated if they are all equal. Returns the end. Needs `4 * count + 48` bytes. */
+/** Writes 32-bit integers as one run, repeated if they are all equal. Returns the end. Needs `roomFor.run`. */
 export function writeRun(values: usize, count: i32, width: i32, to: usize): usize {
   let equal = 0;
   while (equal < count && intAt(values, equal) == intAt(values, 0)) equal++;

@@ -119,7 +119,7 @@ function markMissing(definitions: usize, row: i32, present: i32): void {
   setInt(definitions, row, min(intAt(definitions, row), present - 1));
 }
 
-/** Returns the end. Needs 16 bytes for each cell, beyond the bytes of text. */
+/** Returns the end. Needs `roomFor.plainValues`. */
 export function writePlainValues(
   plain: Plain,
   scale: i32,

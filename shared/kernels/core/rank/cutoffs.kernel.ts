@@ -6,7 +6,8 @@
  * elsewhere, so a cut-off outlives them.
  */
 
-import { allocateCleared, append, compareBytes, Growable, intAt, keepLoads, setInt, spanAt } from "../bytes";
+import { append, compareBytes, intAt, keepLoads, setInt, spanAt } from "../bytes";
+import { allocateCleared, Growable, release } from "../memory";
 import { keyOf, Record } from "../shuffle/sort";
 import { clearLadder, climb, holds, ladderBytes, MAX_RUNGS } from "./ladder";
 
@@ -61,7 +62,7 @@ export function destroyCutoffs(cutoffs: Cutoffs): void {
   cutoffs.proofs.destroy();
   cutoffs.heaps.destroy();
   cutoffs.lastKeys.destroy();
-  heap.free(changetype<usize>(cutoffs));
+  release(changetype<usize>(cutoffs));
 }
 
 export function clearCutoffs(cutoffs: Cutoffs): void {

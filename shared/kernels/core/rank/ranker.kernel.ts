@@ -1,6 +1,7 @@
 /** Numbers rows that arrive in key order, and says which of them are within the limit. Mappers and reducers share it. */
 import { TieRule } from "../../layout";
-import { allocateCleared, append, commonLength, Growable } from "../bytes";
+import { append, commonLength } from "../bytes";
+import { allocateCleared, Growable, release } from "../memory";
 
 @unmanaged
 export class Ranker {
@@ -29,7 +30,7 @@ export function createRanker(rule: TieRule, limit: f64): Ranker {
 
 export function destroyRanker(ranker: Ranker): void {
   ranker.previous.destroy();
-  heap.free(changetype<usize>(ranker));
+  release(changetype<usize>(ranker));
 }
 
 export function restartRanker(ranker: Ranker): void {

@@ -1,6 +1,7 @@
 /** Deals records out to buffers by the hash of their first part. Each buffer starts with its own number. */
 import { MAX_FRAME_OVERHEAD, PADDING_BYTES } from "../../layout";
-import { allocateCleared, intAt, mix, setInt, setSpan, spanAt } from "../bytes";
+import { intAt, mix, setInt, setSpan, spanAt } from "../bytes";
+import { allocate, allocateCleared, reallocate, release } from "../memory";
 import { writeFrame } from "./frames";
 import { hashKey } from "./short-keys";
 
@@ -41,19 +42,19 @@ export function createBuckets(count: i32, base: u32, round: i32, usualBytes: usi
 
 export function destroyBuckets(set: Buckets): void {
   for (let index = 0; index < set.count; index++) {
-    if (bucketAt(set.buckets, index).start) heap.free(bucketAt(set.buckets, index).start);
+    if (bucketAt(set.buckets, index).start) release(bucketAt(set.buckets, index).start);
   }
-  heap.free(set.buckets);
-  heap.free(changetype<usize>(set));
+  release(set.buckets);
+  release(changetype<usize>(set));
 }
 
 function grow(set: Buckets, index: i32, added: usize): void {
   const bucket = bucketAt(set.buckets, index);
   bucket.capacity = max(set.usualBytes, HEADER_BYTES + bucket.bytes + (bucket.bytes >> 1) + added);
   if (bucket.start) {
-    bucket.start = heap.realloc(bucket.start, bucket.capacity + PADDING_BYTES);
+    bucket.start = reallocate(bucket.start, bucket.capacity + PADDING_BYTES);
   } else {
-    bucket.start = heap.alloc(bucket.capacity + PADDING_BYTES);
+    bucket.start = allocate(bucket.capacity + PADDING_BYTES);
     bucket.bytes = HEADER_BYTES;
     store<u32>(bucket.start, bswap<u32>(set.base + index));
   }
@@ -108,7 +109,7 @@ export function emptyBuckets(set: Buckets): void {
   for (let index = 0; index < set.count; index++) {
     const bucket = bucketAt(set.buckets, index);
     if (bucket.capacity > 2 * set.usualBytes) {
-      heap.free(bucket.start);
+      release(bucket.start);
       bucket.start = bucket.capacity = 0;
     }
     bucket.bytes = bucket.start ? HEADER_BYTES : 0;

@@ -3,7 +3,8 @@
  * bytes that it has seen before. Here a key of up to 32 bytes is found with two cache misses and no branch, and a slot
  * holds a few bits of the hash, so that a new key touches no other.
  */
-import { allocateCleared, commonLength, Growable, intAt, keepLoads, setInt, setSpan, spanAt } from "../bytes";
+import { commonLength, intAt, keepLoads, setInt, setSpan, spanAt } from "../bytes";
+import { allocateCleared, Growable, release } from "../memory";
 import { appendKey, hashKey, SHORT_BYTES } from "./short-keys";
 
 /** A slot is the low bits of a key's hash, then its entry's offset in units of 8 bytes. It is 0 where empty. */
@@ -70,10 +71,10 @@ export function createCompoundTable(): CompoundTable {
 }
 
 export function destroyCompoundTable(table: CompoundTable): void {
-  heap.free(table.slots);
+  release(table.slots);
   table.offsets.destroy();
   table.entries.destroy();
-  heap.free(changetype<usize>(table));
+  release(changetype<usize>(table));
 }
 
 export function clearCompoundTable(table: CompoundTable): void {
@@ -90,7 +91,7 @@ function widenSlots(table: CompoundTable, keys: i32): void {
   let bits = table.bits;
   while (keys > (1 << bits) / (bits < 18 ? 3 : 2)) bits++;
   if (bits == table.bits) return;
-  heap.free(table.slots);
+  release(table.slots);
   table.bits = bits;
   table.slots = allocateSlots(bits);
   for (let id = 0; id < table.count; id++) {

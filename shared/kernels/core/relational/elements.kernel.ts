@@ -149,8 +149,8 @@ function readEntries(at: usize, end: usize): usize {
 
 /**
  * Points `cells` at the elements of each row, or at a map's keys and values in turn, from the cell `starts[0]` on. Writes
- * where each row's cells end, lists the rows that are `malformed`, and returns their count. There is at most a cell for
- * each 2 bytes of a list or 1.5 of a map, and `scratch` needs as many bytes as the texts have.
+ * where each row's cells end, lists the rows that are `malformed`, and returns their count. `cells` needs
+ * `roomFor.elementSpans`, and `scratch` needs as many bytes as the texts have.
  */
 export function splitElements(
   texts: usize,

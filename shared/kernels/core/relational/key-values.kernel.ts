@@ -54,7 +54,7 @@ function writeNumber(to: usize, key: usize, length: i32, word: u64): usize {
   return writeUnsigned(end + 2, abs(exponent - 1));
 }
 
-/** Writes each value in its shortest plain spelling. Needs `length + 64` bytes for each key. */
+/** Writes each value in its shortest plain spelling. Needs `roomFor.keyTexts`. */
 export function quantityKeyTexts(keys: usize, rows: i32, isTime: bool, hasClock: bool, data: usize, to: usize): void {
   for (let row = 0; row < rows; row++) {
     const key = spanAt(keys, row);

@@ -1,4 +1,5 @@
-import { allocateCleared, Growable, setInt, setSpan, spanAt } from "../bytes";
+import { setInt, setSpan, spanAt } from "../bytes";
+import { allocateCleared, Growable, release } from "../memory";
 import { addRow, BlockBuilder, RowView, readRow } from "./block";
 
 const view = changetype<RowView>(memory.data(offsetof<RowView>()));
@@ -15,7 +16,7 @@ export function createBlockBuilder(targetBytes: usize, keepsKeys: bool): BlockBu
 export function destroyBlockBuilder(block: BlockBuilder): void {
   block.keys.destroy();
   block.lines.destroy();
-  heap.free(changetype<usize>(block));
+  release(changetype<usize>(block));
 }
 
 export function isBlockFull(block: BlockBuilder): bool {

@@ -3,8 +3,9 @@
  * A key is its group part, its order part and its position. The sizes take a byte each if all are under 255; otherwise
  * they follow a marker, at four bytes each.
  */
-import { append, Growable, intAt, setInt, writeUnsigned } from "../bytes";
+import { append, intAt, setInt, writeUnsigned } from "../bytes";
 import { COMMA, LF } from "../characters";
+import { Growable } from "../memory";
 
 const WIDE_SIZES: u32 = 0xffffffff;
 

@@ -1,6 +1,7 @@
 /** A k-way merge of sorted runs on a tree of losers. It pauses whenever it needs a block or has filled one. */
 import { MergeStop } from "../../layout";
-import { allocateCleared, compareBytes, intAt, leadingWord, setInt } from "../bytes";
+import { compareBytes, intAt, leadingWord, setInt } from "../bytes";
+import { allocateCleared } from "../memory";
 import { Ranker, rankNext } from "../rank/ranker.kernel";
 import { addRow, BlockBuilder, RowView, readRow } from "./block";
 

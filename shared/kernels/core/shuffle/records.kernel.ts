@@ -1,17 +1,7 @@
 /** A mapper's sort buffer: records are appended, swept, sorted, cut to the limit, and dealt out to partitions. */
 
-import {
-  allocateCleared,
-  append,
-  commonLength,
-  compareBytes,
-  Growable,
-  hashBytes,
-  intAt,
-  leadingWord,
-  setInt,
-  spanAt,
-} from "../bytes";
+import { append, commonLength, compareBytes, hashBytes, intAt, leadingWord, setInt, spanAt } from "../bytes";
+import { allocateCleared, Growable, release } from "../memory";
 import { Cutoffs, cutoffAt, setLastKey } from "../rank/cutoffs.kernel";
 import { isGroupFull, Ranker, rankNext } from "../rank/ranker.kernel";
 import { addRow, BlockBuilder, RowView } from "./block";
@@ -148,7 +138,7 @@ export function continueSort(sort: Sort, entries: usize, count: i32): i32 {
   for (let work = 0; work < WORK_PER_CALL && sort.stackBytes; ) work += sortNextRange(sort);
   if (sort.stackBytes) return i32(firstUnsorted(sort) - entries) / ENTRY_BYTES;
   sort.stack.destroy();
-  heap.free(changetype<usize>(sort));
+  release(changetype<usize>(sort));
   return count;
 }
 

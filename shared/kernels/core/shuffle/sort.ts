@@ -5,7 +5,8 @@
  * the first bit that differs within its range, so a shared prefix costs one scan. Entries that agree on all 8 bytes load
  * the next 8. Ranges wait on an explicit stack, since long keys would overflow a recursive sort.
  */
-import { append, compareBytes, Growable, intAt, keepLoads, leadingWord, setInt } from "../bytes";
+import { append, compareBytes, intAt, keepLoads, leadingWord, setInt } from "../bytes";
+import { Growable } from "../memory";
 
 /** A row in a sort buffer. Its key and then its line follow it. */
 @unmanaged

@@ -190,7 +190,7 @@ function writeFloat(to: usize, value: f64, powers: usize): usize {
   return writeUnsigned(to + 2, abs(whole - 1));
 }
 
-/** Needs 32 bytes for each value. */
+/** Needs `roomFor.valueTexts`. */
 export function formatFloats(values: usize, nulls: usize, rows: i32, powers: usize, data: usize, to: usize): void {
   for (let row = 0; row < rows; row++) {
     const start = data;

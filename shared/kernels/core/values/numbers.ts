@@ -7,6 +7,7 @@
  */
 import { byteAt, digitPairs, isDigit, laneMask, spanAt, tensOf } from "../bytes";
 import { DIGIT_ZERO, LETTER_E, LOWER_CASE, MINUS, PLUS, POINT } from "../characters";
+import { allocate } from "../memory";
 
 /** Words that no value has. */
 export const MISSING: u64 = 0;
@@ -228,7 +229,7 @@ let quadDigits: usize = 0;
 
 export function prepareSmallWords(): usize {
   if (quadDigits) return quadDigits;
-  quadDigits = heap.alloc(2 * 10_000);
+  quadDigits = allocate(2 * 10_000);
   for (let value = 0; value < 10_000; value++) store<u16>(quadDigits + 2 * value, u32(toDigits(value)));
   return quadDigits;
 }

@@ -93,7 +93,7 @@ function writeExact(to: usize, value: i64, scale: i32): usize {
   return first + length;
 }
 
-/** Writes exact values as text of the given shape. Needs 64 bytes for each. */
+/** Writes exact values as text of the given shape. Needs `roomFor.valueTexts`. */
 export function formatExact(values: usize, scales: usize, rows: i32, shape: Shape, data: usize, to: usize): void {
   for (let row = 0; row < rows; row++) {
     const value = load<i64>(values + (row << 3));

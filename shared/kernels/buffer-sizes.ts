@@ -1,0 +1,47 @@
+/**
+ * The room that a kernel needs for its output or its scratch work, where that is not simply a value for each row.
+ * Kernels check no bounds, so each size is stated here once, for every caller, and is tested by the guards of checked
+ * mode. None includes PADDING_BYTES, which every buffer has anyway. `text` is the total length of the input's cells.
+ */
+import { KIB } from "../model/limits.js";
+import { PADDING_BYTES, SPAN_BYTES } from "./layout.js";
+
+/** A sign, 19 digits, a point and up to 38 places. Doubles and times are shorter. */
+const MAX_VALUE_TEXT_BYTES = 64;
+
+export const roomFor = {
+  /** `formatExact`, `formatFloats` and `spellTimestamps`. */
+  valueTexts: (rows: number): number => MAX_VALUE_TEXT_BYTES * rows,
+  /** `formatUnsigned`: 2^64 has 20 digits. */
+  unsignedTexts: (rows: number): number => 20 * rows,
+  /** `quantityKeyTexts`: a key's digits, and the zeros or separators that it leaves out. */
+  keyTexts: (text: number, rows: number): number => text + MAX_VALUE_TEXT_BYTES * rows,
+  /** `textKeys`: any byte may be escaped, and a key has a tag, an exponent and an end. */
+  textKeys: (text: number, rows: number): number => 2 * text + 12 * rows,
+  /** `findGroups`, for its work. */
+  groupSearch: (rows: number): number => 24 * rows,
+
+  /** `indexText`: any byte may be a separator. It writes the entries of 64 bytes at a time. */
+  textIndex: (text: number): number => 4 * (text + 64),
+  /** `writeLines`: any byte may be a quote that is doubled, and a cell has two quotes and a separator. */
+  lines: (text: number, rows: number, columns: number): number => 2 * text + rows * (3 * columns + 1),
+
+  /** `writeJsonCells`: any byte may become `\u00XX`, and a cell may be `null`. */
+  jsonCells: (text: number, rows: number): number => 6 * text + 4 * rows,
+  /** One of the buffers in which `findLooseJson` and `followJsonPaths` work on a cell. They lie end to end. */
+  jsonScratch: (longest: number): number => longest + PADDING_BYTES,
+  /** `splitElements`: an element takes at least 2 bytes of a list, and a key or a value 1.5 of a map. */
+  elementSpans: (text: number, isMap: boolean): number => SPAN_BYTES * Math.ceil(text / (isMap ? 1.5 : 2)),
+  /** `loadPattern`, for the matcher's work. */
+  matcher: (slots: number, entries: number): number => 4 * slots + 12 * entries,
+
+  /** `escapeBinary`: any byte may become `\xFF`. */
+  escapedBinary: (text: number): number => 4 * text,
+  /** `writePlainValues` and `writePlainFloats`: the widest value is a 128-bit decimal. */
+  plainValues: (text: number, count: number): number => text + 16 * count,
+  /** `writeRun`: its header, and values of `bits` each in whole groups of 8. */
+  run: (count: number, bits: number): number => 16 + bits * Math.ceil(count / 8),
+  /** `compressSnappy`: the format's worst case. */
+  snappy: (size: number): number => size + Math.ceil(size / 6) + 32,
+  snappyTable: (): number => 64 * KIB,
+};

@@ -1,0 +1,13 @@
+/** AssemblyScript's allocator, for shared/kernels/heap.ts alone. Kernels allocate through memory.ts. */
+
+export function allocateBlock(length: usize): usize {
+  return heap.alloc(length);
+}
+
+export function reallocateBlock(start: usize, length: usize): usize {
+  return heap.realloc(start, length);
+}
+
+export function releaseBlock(start: usize): void {
+  heap.free(start);
+}
