@@ -1,10 +1,9 @@
 /** The S3 client, its URLs and its errors. */
-import { paginateListObjectsV2, S3Client } from "@aws-sdk/client-s3";
-import { InputError, ShardrankError } from "../../model/errors.js";
 
-const CONNECT_TIMEOUT_MS = 10_000;
-const SILENCE_TIMEOUT_MS = 60_000;
-const DEFAULT_REGION = "us-east-1";
+import { paginateListObjectsV2 } from "@aws-sdk/client-s3";
+import { InputError, ShardrankError } from "../../model/errors.js";
+import type { S3Failure } from "./s3-retry.js";
+import { RoutingClient } from "./s3-routing.js";
 
 export interface Location {
   Bucket: string;
@@ -24,34 +23,27 @@ export function parseUrl(url: string): Location {
 /** What the keys inside a folder start with. */
 export const folderPrefix = (key: string): string => (key === "" || key.endsWith("/") ? key : `${key}/`);
 
-let current: { settings: string; client: S3Client } | undefined;
+let current: { settings: string; client: RoutingClient } | undefined;
 
 /** One client, and so one pool of connections, for as long as the AWS variables stay the same. */
-export function s3(): S3Client {
+export function s3(): RoutingClient {
   const { env } = process;
   // The notice is about future releases of the SDK, and would be printed by every thread of every job.
   env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
   const settings = JSON.stringify(Object.entries(env).filter(([name]) => name.startsWith("AWS_")));
-  if (current?.settings === settings) return current.client;
-  const client = new S3Client({
-    region: env.AWS_REGION || env.AWS_DEFAULT_REGION || (env.AWS_PROFILE ? undefined : DEFAULT_REGION),
-    followRegionRedirects: true,
-    // A server of one's own rarely has a DNS name for each bucket.
-    forcePathStyle: Boolean(env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL),
-    requestHandler: { connectionTimeout: CONNECT_TIMEOUT_MS, socketTimeout: SILENCE_TIMEOUT_MS },
-  });
-  current = { settings, client };
-  return client;
-}
-
-interface S3Failure extends NodeJS.ErrnoException {
-  $metadata?: { httpStatusCode?: number };
+  if (current?.settings !== settings) current = { settings, client: new RoutingClient() };
+  return current.client;
 }
 
 export const statusOf = (error: unknown): number | undefined => (error as S3Failure).$metadata?.httpStatusCode;
 
 const CREDENTIALS_HINT = "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE.";
 const SERVER_HINT = "Check the network, AWS_ENDPOINT_URL and AWS_REGION.";
+const BUSY_HINT = "The server stayed too busy. Run fewer threads or workers, or raise AWS_MAX_ATTEMPTS.";
+const PATH_STYLE_FORBIDDEN: [string, string] = [
+  "the server wants the bucket in the host name",
+  "Set AWS_S3_ADDRESSING_STYLE=virtual.",
+];
 
 /** Mistakes that the user can mend, by the error's name or else its HTTP status. */
 const MISTAKES: Record<string, [reason: string, hint?: string]> = {
@@ -60,9 +52,15 @@ const MISTAKES: Record<string, [reason: string, hint?: string]> = {
   SignatureDoesNotMatch: ["the secret key is wrong", CREDENTIALS_HINT],
   ExpiredToken: ["the session token has expired", "Renew AWS_SESSION_TOKEN."],
   AuthorizationHeaderMalformed: ["the region is wrong", "Set AWS_REGION."],
+  RequestTimeTooSkewed: ["this machine's clock is wrong", "Set it right."],
+  // Alibaba OSS, and Tencent COS.
+  SecondLevelDomainForbidden: PATH_STYLE_FORBIDDEN,
+  PathStyleDomainForbidden: PATH_STYLE_FORBIDDEN,
   InvalidObjectState: ["the object is archived", "Restore it first."],
   InvalidBucketName: ["that is not a bucket's name"],
   NoSuchBucket: ["there is no such bucket"],
+  301: ["the bucket is at another endpoint", "Set AWS_ENDPOINT_URL to that of its region. For AWS itself, unset it."],
+  401: ["access is denied", CREDENTIALS_HINT],
   403: ["access is denied", `${CREDENTIALS_HINT} They need permission for this bucket and key.`],
   404: ["there is no such object"],
 };
@@ -81,7 +79,10 @@ export function explain(verb: "read" | "write", url: string, error: unknown): Er
     );
   }
   const what = status ? `the server answered ${status} (${name})` : `the request failed (${code ?? name})`;
-  return new ShardrankError("STORAGE_FAILED", `Cannot ${verb} ${url}: ${what}`, { hint: SERVER_HINT });
+  const isBusy = status === 429 || name === "SlowDown";
+  return new ShardrankError("STORAGE_FAILED", `Cannot ${verb} ${url}: ${what}`, {
+    hint: isBusy ? BUSY_HINT : SERVER_HINT,
+  });
 }
 
 export function explained<T>(verb: "read" | "write", url: string, work: Promise<T>): Promise<T> {

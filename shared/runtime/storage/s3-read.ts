@@ -1,26 +1,36 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { GetObjectCommand, type GetObjectCommandInput, type GetObjectCommandOutput } from "@aws-sdk/client-s3";
 import type { FileInfo, FileReader } from "../../model/table.js";
 import { inputChanged } from "./names.js";
 import { ReadAhead } from "./read-ahead.js";
 import { explain, parseUrl, s3, statusOf } from "./s3-client.js";
 import { wholeSecondsMs } from "./s3-list.js";
+import { REQUESTS_AT_ONCE } from "./s3-routing.js";
+import { Semaphore } from "./semaphore.js";
 
-const MAX_DOWNLOAD_ATTEMPTS = 3;
 /** The object is gone, has another ETag, or no longer reaches the range. */
 const CHANGED_STATUSES = [404, 412, 416];
 
 type Download = GetObjectCommandOutput & { data: Uint8Array };
 
+/** The client's own limit ends with the headers, and a body keeps its connection for longer. */
+const downloads = new Semaphore(REQUESTS_AT_ONCE);
+
 /** The client retries a request that fails, but not a body that breaks off. */
-async function download(input: GetObjectCommandInput, abortSignal?: AbortSignal): Promise<Download> {
-  for (let attempt = 1; ; attempt++) {
-    const response = await s3().send(new GetObjectCommand(input), { abortSignal });
-    try {
-      return { ...response, data: (await response.Body?.transformToByteArray()) ?? new Uint8Array() };
-    } catch (error) {
-      if (attempt === MAX_DOWNLOAD_ATTEMPTS || abortSignal?.aborted) throw error;
+function download(input: GetObjectCommandInput, abortSignal?: AbortSignal): Promise<Download> {
+  return downloads.run(async () => {
+    const client = s3();
+    const backoff = await client.backoff();
+    for (;;) {
+      const response = await client.send(new GetObjectCommand(input), { abortSignal });
+      try {
+        return { ...response, data: (await response.Body?.transformToByteArray()) ?? new Uint8Array() };
+      } catch (error) {
+        if (abortSignal?.aborted || !backoff.allowsRetry("dropped")) throw error;
+        await sleep(backoff.getRetryDelay(), undefined, { signal: abortSignal });
+      }
     }
-  }
+  });
 }
 
 export async function readFile(url: string): Promise<Uint8Array | undefined> {
