@@ -6,6 +6,8 @@ export type ServiceName = "coordinator" | "mapper" | "reducer";
 export interface ServiceOptions extends ProcessOptions {
   /** By default, a free loopback port. */
   listen?: string;
+  /** The command line of another build. */
+  cli?: string;
 }
 
 /** A line of a service's log. */
@@ -41,7 +43,7 @@ export class Service extends Supervised {
 
   protected command(): string[] {
     const listen = this.url ? new URL(this.url).host : (this.settings.listen ?? "127.0.0.1:0");
-    const cli = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
+    const cli = this.settings.cli ?? fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
     return [process.execPath, cli, this.role, "--listen", listen, ...this.args];
   }
 

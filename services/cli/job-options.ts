@@ -17,12 +17,14 @@ export function addOutputOptions(command: Command): Command {
     .optionsGroup("Output:")
     .option("-o, --output <path>", "a file, in the format of its extension, or DIR/ for a file per reducer")
     .option("--format <name>", "csv, tsv, jsonl, parquet, hive or table (default: table on a terminal, else csv)")
-    .option("--report <file>", "write row counts, times and skew as JSON");
+    .option("--report <file>", "write row counts, times and skew as JSON")
+    .option("--overwrite", "replace a folder even if it holds files that shardrank did not write");
 }
 
 /** The options that `top`, `similar` and `sql` share. */
 export function addJobOptions(command: Command): Command {
   return addOutputOptions(command)
+    .option("--fail-on-empty", "fail, and write nothing, if the input or the result has no rows")
     .option("--explain", "print the stages instead of running them")
     .optionsGroup("Input:")
     .option("--input-format <name>", "csv, tsv, jsonl, parquet, hive, npy, fvecs or libsvm (default: by extension)")

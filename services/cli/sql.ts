@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { InputError } from "../../shared/model/errors.js";
+import { parseLocation } from "../../shared/runtime/storage/locations.js";
 import type { SqlOptions } from "../library/sql.js";
 import { addJobOptions, examples, type JobFlags } from "./job-options.js";
 import { warmThreadsFor } from "./warm.js";
@@ -46,7 +47,8 @@ export function addSqlCommand(program: Command): void {
         import("./run-command.js"),
         import("../sql/run-script.js"),
       ]);
-      flags.functions &&= resolve(flags.functions);
-      await runCommand((session) => runScript(script, session), flags);
+      const { file } = flags;
+      flags.functions &&= resolve(parseLocation(flags.functions));
+      await runCommand((session) => runScript(script, session, file && parseLocation(file)), flags);
     });
 }

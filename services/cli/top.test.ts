@@ -133,10 +133,13 @@ test("a repeated list or filter adds to the earlier one", async () => {
   expect(stdout).toBe("rank,a,b,s\n1,x,p,2\n1,y,p,3\n");
 });
 
-test("a folder that cannot be renamed has its files replaced where it stands", async () => {
+test("the working folder has its files replaced where it stands", async () => {
   const cwd = folderWith({ "part-00009.csv": "old", _SUCCESS: "" });
   const { ino } = statSync(cwd);
-  const { status } = await cli(["top", "-", "--score", "s", "--reducers", "1", "-o", "./"], { cwd, stdin: "s\n1\n" });
+  const { status } = await cli(["top", "-", "--score", "s", "--reducers", "1", "-o", "./", "--overwrite"], {
+    cwd,
+    stdin: "s\n1\n",
+  });
   expect([status, statSync(cwd).ino, readdirSync(cwd)]).toEqual([0, ino, ["_SUCCESS", "part-00000.csv"]]);
 });
 

@@ -1,7 +1,7 @@
 import type { ClusterStatus, JobDetail, JobSummary } from "../../shared/cluster/views.js";
 import type { OutputOptions, Row, RunOptions } from "../../shared/model/options.js";
 import type { Outcome } from "../../shared/model/runner.js";
-import { storage } from "../../shared/runtime/storage/storage.js";
+import { checkDestinations } from "../../shared/runtime/destinations.js";
 import { writeReport } from "../../shared/runtime/write-report.js";
 import { writeResult } from "../../shared/runtime/write-result.js";
 import { type JobResult, readOutcome } from "../library/job.js";
@@ -39,12 +39,12 @@ export class JobsClient implements Jobs {
   }
 
   /** Waits for a job, and writes the files that `options` name. The rows stay on the cluster until they expire. */
-  async outcome(id: string, options: Watching & OutputOptions): Promise<Outcome> {
+  async outcome(id: string, given: Watching & OutputOptions): Promise<Outcome> {
+    const options = await checkDestinations(given);
     const { output, report } = options;
-    for (const path of [output, report]) if (path) await storage.checkWritable(path);
     const job = this.job(id, options);
     const outcome = job.outcome(await job.wait());
-    if (output) await writeResult(outcome, { ...options, output }, storage);
+    if (output) await writeResult(outcome, { ...options, output });
     if (report) await writeReport(report, outcome.report);
     return outcome;
   }

@@ -1,4 +1,5 @@
 /** Runs plans on a cluster. */
+
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
 import {
@@ -18,7 +19,8 @@ import { showBytes } from "../../shared/model/quantities.js";
 import { type Block, blockName, type Run } from "../../shared/model/run.js";
 import type { Outcome } from "../../shared/model/runner.js";
 import type { FileInfo } from "../../shared/model/table.js";
-import { isUrl, storage } from "../../shared/runtime/storage/storage.js";
+import { isUrl } from "../../shared/runtime/storage/locations.js";
+import { storage } from "../../shared/runtime/storage/storage.js";
 import type { Feeder } from "./feeder.js";
 import { Api } from "./http.js";
 import { RemoteJob } from "./remote-job.js";
@@ -124,7 +126,12 @@ function absolute(path: string | undefined): string | undefined {
 export async function detachOnCluster(plan: Plan, options: JobOptions): Promise<string> {
   const files = plan.tables.flatMap((table) => table.files);
   const attached = sum(files, (file) => file.size) <= MAX_ATTACHED_BYTES ? await attach(files) : undefined;
-  const delivery = { output: absolute(options.output), report: absolute(options.report), format: options.format };
+  const delivery = {
+    output: absolute(options.output),
+    report: absolute(options.report),
+    format: options.format,
+    overwrite: options.overwrite,
+  };
   const [job, news] = await follow({ ...delivery, plan, attached }, options, "detached");
   if (news.job.state !== "running") job.succeeded(news);
   return job.id;

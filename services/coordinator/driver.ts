@@ -235,7 +235,7 @@ export class JobDriver {
     isCheck: boolean,
   ): Promise<void> {
     const { store, roots } = this.around;
-    const { output, format, report } = this.spec;
+    const { output, format, report, overwrite } = this.spec;
     const { retries = 0, spillBytes = 0 } = (await store.record(this.id, "summary")) ?? {};
     const ending = await successEnding(finished, this.spec, roots, {
       retries,
@@ -247,7 +247,15 @@ export class JobDriver {
     }
     this.work = undefined;
     this.stages = finished;
-    const delivery = { id: "deliver", result: ending.result, jobReport: ending.report, output, format, report };
+    const delivery = {
+      id: "deliver",
+      result: ending.result,
+      jobReport: ending.report,
+      output,
+      format,
+      report,
+      overwrite,
+    };
     await this.dispatcher.offer([delivery], isCheck);
   }
 

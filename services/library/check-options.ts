@@ -55,6 +55,8 @@ const JOB_OPTIONS: OptionKinds<JobOptions> = {
   output: text,
   format: text,
   report: text,
+  overwrite: flag,
+  failOnEmpty: flag,
   threads: number,
   memory: quantity,
   splitSize: quantity,

@@ -1,8 +1,6 @@
-import { outputFormatOf } from "../../shared/formats/output/writers.js";
 import type { JobOptions } from "../../shared/model/options.js";
-import { badOption } from "../../shared/model/quantities.js";
 import type { Outcome } from "../../shared/model/runner.js";
-import { storage } from "../../shared/runtime/storage/storage.js";
+import { checkDestinations } from "../../shared/runtime/destinations.js";
 import { writeReport } from "../../shared/runtime/write-report.js";
 import { writeResult } from "../../shared/runtime/write-result.js";
 import { type Command, Session } from "./session.js";
@@ -10,22 +8,12 @@ import { type Command, Session } from "./session.js";
 /** What a request comes to: a result, valid until the next is asked for, or the id of a detached job. */
 export type Delivery = { outcome: Outcome; isWritten: boolean } | { id: string };
 
-/** Finds a mistake in where the result is to go before the job runs, instead of after. */
-async function checkDestinations({ output, format, report, detach }: JobOptions): Promise<void> {
-  outputFormatOf(output, format);
-  if (output === "") throw badOption("-o", output, "a path");
-  if (report !== undefined && /^-?$|\/$/.test(report)) throw badOption("--report", report, "a file");
-  // A worker writes the files of a detached job.
-  if (detach) return;
-  for (const path of [output, report]) if (path && path !== "-") await storage.checkWritable(path);
-}
-
 /** Runs a command's plans, and writes `output` and `report`. The command line and the library both come through here. */
 export async function* execute(command: Command, given: JobOptions): AsyncIterable<Delivery> {
-  await checkDestinations(given);
-  const session = new Session(given);
+  // A worker writes the files of a detached job.
+  const session = new Session(await checkDestinations(given, { isWrittenHere: !given.detach }));
   const { options } = session;
-  const output = options.output === "-" ? undefined : options.output;
+  const { output } = options;
   let last: Outcome | undefined;
   try {
     for await (const plan of command(session)) {
@@ -39,7 +27,7 @@ export async function* execute(command: Command, given: JobOptions): AsyncIterab
       last = await session.run(plan);
       if (!output) yield { outcome: last, isWritten: false };
     }
-    if (last && output) await writeResult(last, { ...options, output }, storage);
+    if (last && output) await writeResult(last, { ...options, output });
     if (last && options.report) await writeReport(options.report, last.report);
     if (last && output) yield { outcome: last, isWritten: true };
   } finally {

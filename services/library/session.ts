@@ -6,8 +6,10 @@ import type { Plan } from "../../shared/model/plan.js";
 import { parseMilliseconds } from "../../shared/model/quantities.js";
 import type { Outcome } from "../../shared/model/runner.js";
 import type { FileInfo, Table } from "../../shared/model/table.js";
+import { checkUnread, destinationsOf } from "../../shared/runtime/destinations.js";
 import { Spool } from "../../shared/runtime/spool.js";
-import { isUrl, storage } from "../../shared/runtime/storage/storage.js";
+import { isUrl, parseLocation } from "../../shared/runtime/storage/locations.js";
+import { storage } from "../../shared/runtime/storage/storage.js";
 import { type LocalOptions, runLocally } from "../local/runner.js";
 import type { SpooledRows } from "./rows-input.js";
 
@@ -24,7 +26,7 @@ const mayComeFromSample = (error: unknown): error is InputError =>
 
 const columnsOfPlan = ({ tables }: Plan): string => JSON.stringify(tables.map((table) => table.columns));
 
-const isPathList = (input: Input): input is string[] =>
+export const isPathList = (input: Input): input is string[] =>
   Array.isArray(input) && input.length > 0 && input.every((item) => typeof item === "string");
 
 function isPipe(path: string): boolean {
@@ -126,8 +128,16 @@ export class Session {
     return openTable(found.flat(), options, storage, { signal, onSample });
   }
 
-  private async list(path: string): Promise<FileInfo[]> {
-    if (path !== "-" && !isPipe(path)) return storage.list(path);
+  /** Refuses an input that the request's outputs would replace, or become part of. */
+  protect(input: string, files?: readonly FileInfo[]): Promise<void> {
+    return checkUnread(destinationsOf(this.options), input, files);
+  }
+
+  private async list(given: string): Promise<FileInfo[]> {
+    const path = parseLocation(given);
+    const files = path === "-" || isPipe(path) ? undefined : await storage.list(path);
+    await this.protect(path, files);
+    if (files) return files;
     const spooled =
       this.pipes.get(path) ??
       (path === "-" ? this.spool.add("stdin", process.stdin) : this.spool.add(path, createReadStream(path)));

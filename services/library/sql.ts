@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { Input, JobOptions, Row } from "../../shared/model/options.js";
+import { parseLocation } from "../../shared/runtime/storage/locations.js";
 import { SQL_OPTIONS } from "./check-options.js";
 import { Job } from "./job.js";
 
@@ -17,7 +18,8 @@ export interface SqlOptions extends JobOptions {
 /** Runs a HiveQL script. */
 export function sql<R = Row>(script: string, options: SqlOptions = {}): Job<R> {
   const { functions } = options;
-  const resolved = functions && typeof functions === "string" ? { ...options, functions: resolve(functions) } : options;
+  const resolved =
+    functions && typeof functions === "string" ? { ...options, functions: resolve(parseLocation(functions)) } : options;
   return new Job(
     async function* (session) {
       yield* (await import("../sql/run-script.js")).runScript(script, session);

@@ -1,13 +1,17 @@
 /** The statements that change tables. Under `--explain` they record their plans, and change nothing. */
+
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
 import { type InputError, quoted } from "../../shared/model/errors.js";
 import type { Plan } from "../../shared/model/plan.js";
 import { badOption } from "../../shared/model/quantities.js";
+import type { TableFile } from "../../shared/model/table.js";
+import type { Column } from "../../shared/model/types.js";
 import type { Node } from "../../shared/planner/expression/ast.js";
 import type { Bound } from "../../shared/planner/sql/logical.js";
 import { blaming } from "../../shared/planner/sql/script/cursor.js";
 import type { CreateTable, Insert, Name, Statement, Storage } from "../../shared/planner/sql/script/statement.js";
+import type { PartitionSpec } from "../../shared/planner/sql/table-rows.js";
 import {
   checkSchema,
   partitionSpecOf,
@@ -15,12 +19,17 @@ import {
   rowsForNewTable,
   type Schema,
 } from "../../shared/planner/sql/table-rows.js";
-import { childPath, isUrl, storage } from "../../shared/runtime/storage/storage.js";
+import type { Destination } from "../../shared/runtime/destinations.js";
+import { checkApart, checkUnread, destinationsOf, publishModeOf } from "../../shared/runtime/destinations.js";
+import { checkReplaceable, checkWritable, withDraft } from "../../shared/runtime/storage/folders.js";
+import { below, childPath, isUrl, parseLocation } from "../../shared/runtime/storage/locations.js";
+import { foldersOf } from "../../shared/runtime/storage/table-formats.js";
 import type { Session } from "../library/session.js";
 import { encoderFor } from "./table-files.js";
 import type { StoredTable, Tables } from "./tables.js";
 import type { TableEntry } from "./warehouse.js";
-import { type Write, writeExternal, writeManaged } from "./write-table.js";
+import type { DraftedFile } from "./write-table.js";
+import { draftFiles, publishExternal, publishManaged } from "./write-table.js";
 
 export interface Script {
   session: Session;
@@ -28,27 +37,51 @@ export interface Script {
   plan(query: Node, adapt?: (rows: Bound) => Bound): Promise<Plan>;
 }
 
-type Target = Pick<Write, "spec" | "overwrite"> & Pick<Schema, "partitionColumns"> & { storage: Storage };
+/** How often a statement runs before it gives up on a table that others keep changing. */
+const MAX_RUNS = 8;
 
-async function runInto(
+interface Target extends Pick<Schema, "partitionColumns"> {
+  spec: PartitionSpec;
+  storage: Storage;
+  /** The folder in which the files are drafted. */
+  folder: string;
+}
+
+/** Runs the plan, drafts its rows as the target's files, and has `publish` put those in place. */
+async function runInto<T>(
   { session }: Script,
   plan: Plan,
   target: Target,
-  store: (write: Write) => Promise<void>,
-): Promise<void> {
-  if (session.explained) return void session.explained.push(plan);
+  publish: (files: DraftedFile[], columns: Column[]) => Promise<T>,
+): Promise<T> {
+  await checkWritable(childPath(target.folder, ""), "add");
   const outcome = await session.run(plan);
   try {
-    await store({
-      ...target,
+    const encoder = await encoderFor(target.storage, outcome, session.options.signal);
+    const write = {
       outcome,
+      encoder,
+      spec: target.spec,
       showsReducers: plan.stages[plan.stages.length - 1].partitioning.kind === "bucket",
-      encoder: await encoderFor(target.storage, outcome, session.options.signal),
       partitionNames: target.partitionColumns.map((column) => column.name),
-    });
+    };
+    return await withDraft(target.folder, async (draft) => publish(await draftFiles(write, draft), encoder.columns));
   } finally {
     await outcome.release();
   }
+}
+
+const filesOf = ({ tables }: Plan): TableFile[] => tables.flatMap((table) => table.files);
+
+/** Refuses to replace a folder that holds what the statement reads, or the script's other outputs and tables. */
+async function checkOutside({ session, tables }: Script, plan: Plan, destination: Destination): Promise<void> {
+  checkApart([destination, ...destinationsOf(session.options)]);
+  const read = filesOf(plan);
+  for (const path of tables.paths) {
+    const isRead = !tables.boundPaths.includes(path) || read.some((file) => below(foldersOf(path).start, file.path));
+    if (isRead) await checkUnread([destination], path);
+  }
+  if (read.length > 0) await checkUnread([destination], read[0].path, read);
 }
 
 function checkUnbound({ text, blame }: Name, tables: Tables): void {
@@ -61,10 +94,9 @@ const exists = ({ text, blame }: Name): InputError =>
 
 /** A relative location is fixed now, so that the table means the same from any folder. */
 function locationOf(given: string): string {
-  const path = given.replace(/^file:(\/\/)?/, "").replace(/^s3[an]:/, "s3:");
-  if (isUrl(path)) return path;
-  if (path !== "" && !/^\w+:\/\//.test(path)) return resolve(path);
-  throw badOption("A location", given, "a folder on this machine or an s3:// URL");
+  const path = parseLocation(given.replace(/^file:(?!\/)/, ""));
+  if (path === "") throw badOption("A location", given, "a folder on this machine or an s3:// URL");
+  return isUrl(path) ? path : resolve(path);
 }
 
 export async function createTable(statement: CreateTable & Statement, script: Script): Promise<void> {
@@ -79,7 +111,10 @@ export async function createTable(statement: CreateTable & Statement, script: Sc
   }
   const given = statement.location;
   const location = given === undefined ? undefined : blaming(blame, () => locationOf(given));
-  if (!location && !session.explained) blaming(table.blame, () => warehouse.checkVacant(name));
+  if (!location && !session.explained) {
+    await warehouse.recover(name);
+    blaming(table.blame, () => warehouse.checkVacant(name));
+  }
 
   const partitionColumns = statement.partitionColumns.map(({ name, type = "string" }) => ({ name: name.text, type }));
   const entry: TableEntry = {
@@ -97,19 +132,29 @@ export async function createTable(statement: CreateTable & Statement, script: Sc
   };
   const plan = query === undefined ? undefined : await script.plan(query, adopt);
   checkSchema(entry, statement);
-  const fresh = (current: TableEntry | undefined): TableEntry => {
-    // Another process may have created it since the check above.
-    if (current && (plan || !statement.ifNotExists)) throw exists(table);
-    return current ?? entry;
+  if (session.explained) {
+    tables.pretend(name, { entry, warehouse });
+    if (plan) session.explained.push(plan);
+    return;
+  }
+  const create = (files?: DraftedFile[]): Promise<void> =>
+    warehouse.change(name, async (current, commit) => {
+      // Another process may have created it since the check above.
+      if (current && statement.ifNotExists) return;
+      if (current) throw exists(table);
+      if (location && files) await publishExternal(location, files, publishModeOf(session.options));
+      publishManaged(entry, location ? [] : (files ?? []), true, commit);
+    });
+  if (!plan) return create();
+  if (location) await checkOutside(script, plan, { option: "LOCATION", path: childPath(location, "") });
+  const target = {
+    ...entry,
+    spec: entry.partitionColumns.map(() => undefined),
+    folder: location ?? (await warehouse.draftFolder()),
   };
-  if (session.explained) tables.pretend(name, { entry, warehouse });
-  if (!plan) return session.explained ? undefined : warehouse.commit(name, fresh);
-  const target = { ...entry, spec: entry.partitionColumns.map(() => undefined), overwrite: true };
-  await runInto(script, plan, target, async (write) => {
-    entry.columns = write.encoder.columns.slice(0, entry.columns.length);
-    if (!location) return writeManaged({ name, warehouse }, write, fresh);
-    await writeExternal(location, write);
-    await warehouse.commit(name, fresh);
+  await runInto(script, plan, target, (files, columns) => {
+    entry.columns = columns.slice(0, entry.columns.length);
+    return create(files);
   });
 }
 
@@ -121,26 +166,60 @@ function existing(table: Name, tables: Tables): StoredTable {
   throw table.blame(code, message, hint);
 }
 
+const pathsAndVersions = (plan: Plan): string =>
+  JSON.stringify(filesOf(plan).map(({ path, version }) => [path, version]));
+
+/**
+ * Writers of one table are serialisable. A statement that reads the table which it writes is planned once more while it
+ * holds the table's lock. If it would now read other files, another writer came between, and the statement runs again.
+ */
 export async function insert(statement: Insert, script: Script): Promise<void> {
   const { table, overwrite } = statement;
+  const { session } = script;
   const { entry, warehouse } = existing(table, script.tables);
+  const { location } = entry;
   const spec = partitionSpecOf(entry, statement);
-  const plan = await script.plan(statement.query, (rows) => rowsForInsert(rows, entry, spec, statement));
-  const same = (current: TableEntry | undefined): TableEntry => {
-    if (current?.id === entry.id) return current;
-    throw table.blame("TABLE_CHANGED", `The table ${quoted(table.text)} was dropped while this statement ran`);
-  };
-  await runInto(script, plan, { ...entry, spec, overwrite }, (write) =>
-    entry.location ? writeExternal(entry.location, write) : writeManaged({ name: table.text, warehouse }, write, same),
-  );
+  const folder = location ?? warehouse.folderOf(table.text);
+  const changed = (how: string): InputError =>
+    table.blame("TABLE_CHANGED", `The table ${quoted(table.text)} ${how} while this statement ran`, "Run it again.");
+  const planned = (): Promise<Plan> =>
+    script.plan(statement.query, (rows) => rowsForInsert(rows, entry, spec, statement));
+  if (session.explained) return void session.explained.push(await planned());
+  await session.protect(folder);
+  for (let runs = 0; runs < MAX_RUNS; runs++) {
+    script.tables.opened.clear();
+    const plan = await planned();
+    const readsTable = script.tables.opened.has(folder) || filesOf(plan).some(({ path }) => below(folder, path));
+    const isOutdated = async (): Promise<boolean> =>
+      readsTable && pathsAndVersions(await planned()) !== pathsAndVersions(plan);
+    const publish = (files: DraftedFile[]): Promise<boolean> =>
+      warehouse.change(table.text, async (current, commit) => {
+        if (current?.id !== entry.id) throw changed("was dropped");
+        if (await isOutdated()) return false;
+        if (location) await publishExternal(location, files, overwrite ? publishModeOf(session.options) : "add");
+        else publishManaged(current, files, overwrite, commit);
+        return true;
+      });
+    if (await runInto(script, plan, { ...entry, spec, folder: location ?? (await warehouse.draftFolder()) }, publish))
+      return;
+    session.options.onNotice?.(`Another process changed the table ${quoted(table.text)}, so the statement runs again`);
+  }
+  throw changed(`was changed by others ${MAX_RUNS} times`);
 }
 
 export async function insertDirectory(statement: Statement & { kind: "directory" }, script: Script): Promise<void> {
-  const location = blaming(statement.blame, () => locationOf(statement.path));
-  const target = { storage: statement.storage, partitionColumns: [], spec: [], overwrite: true };
+  const { session } = script;
+  const folder = childPath(
+    blaming(statement.blame, () => locationOf(statement.path)),
+    "",
+  );
   const plan = await script.plan(statement.query);
-  if (!script.session.explained) await storage.checkWritable(childPath(location, ""));
-  await runInto(script, plan, target, (write) => writeExternal(location, write));
+  if (session.explained) return void session.explained.push(plan);
+  const mode = publishModeOf(session.options);
+  await checkOutside(script, plan, { option: "DIRECTORY", path: folder });
+  if (mode === "replace") await checkReplaceable(folder);
+  const target = { storage: statement.storage, partitionColumns: [], spec: [], folder };
+  await runInto(script, plan, target, (files) => publishExternal(folder, files, mode));
 }
 
 export async function dropTable({ table, ifExists }: Statement & { kind: "drop" }, script: Script): Promise<void> {
@@ -150,5 +229,6 @@ export async function dropTable({ table, ifExists }: Statement & { kind: "drop" 
   // Hive lets this pass too, and scripts that start by dropping their own tables rely on it.
   if (!stored && !ifExists) session.options.onNotice?.(`There is no table ${quoted(table.text)} to drop`);
   if (session.explained) tables.pretend(table.text, undefined);
-  else await stored?.warehouse.commit(table.text, () => undefined);
+  else if (stored) await stored.warehouse.change(table.text, (_, commit) => commit(undefined));
+  else await tables.warehouse(false).recover(table.text);
 }

@@ -49,12 +49,13 @@ function checkOutputs(statements: readonly Statement[], { detach, output }: SqlO
 }
 
 /** Runs a script's statements in turn. Each SELECT is yielded as a plan, for the caller to run and deliver. */
-export async function* runScript(text: string, session: Session): AsyncIterable<Plan> {
+export async function* runScript(text: string, session: Session, file?: string): AsyncIterable<Plan> {
   preloadParser();
   const options: SqlOptions = session.options;
   const tables = new Tables(session, pairsOf("--table", options.table), options.warehouse);
   const statements = await parseScript(text, new Variables(pairsOf("--hivevar", options.hivevar)));
   checkOutputs(statements, options);
+  for (const path of [file, options.functions, ...tables.paths]) if (path) await session.protect(path);
   const functions = options.functions === undefined ? {} : await loadFunctions(options.functions);
 
   // A cluster's workers load their own module, so only they can tell whether a function exists.

@@ -1,14 +1,17 @@
 /** How a created table's files are read and written, for each kind of storage. */
+
 import { join } from "node:path";
 import { type Result, widened } from "../../shared/formats/output/result.js";
 import { columnsFor, WRITERS } from "../../shared/formats/output/writers.js";
-import { openTable } from "../../shared/formats/table.js";
-import { InputError } from "../../shared/model/errors.js";
+import { columnInFile, openTable } from "../../shared/formats/table.js";
+import { InputError, quoted } from "../../shared/model/errors.js";
+import { suggest } from "../../shared/model/names.js";
 import type { JobOptions, ReadOptions } from "../../shared/model/options.js";
 import type { FileInfo, Table } from "../../shared/model/table.js";
 import { type Column, isTemporal } from "../../shared/model/types.js";
 import type { Storage } from "../../shared/planner/sql/script/statement.js";
-import { type Chunks, storage } from "../../shared/runtime/storage/storage.js";
+import { storage } from "../../shared/runtime/storage/storage.js";
+import type { Chunks } from "../../shared/runtime/storage/store.js";
 import { interruptible } from "../../shared/runtime/write-result.js";
 import type { TableEntry } from "./warehouse.js";
 
@@ -34,12 +37,34 @@ function readOptionsOf({ storage: stored, columns, location }: TableEntry, given
   return { inputFormat: "hive", columns: names, skipRows: stored.headerLines, ...stored.delimiters, ...foreign };
 }
 
-export async function openStored(entry: TableEntry, folder: string, options: JobOptions): Promise<Table> {
+/** These are right for a table that is new or has gained a column, and also what a typing mistake looks like. */
+function doubtsAbout(name: string, { location, columns, storage: stored }: TableEntry, files?: Table): string[] {
+  if (!location) return [];
+  if (!files) return [`The table ${quoted(name)} has no rows, since there are no files at ${location}`];
+  if (stored.format !== "parquet" || files.files.length === 0) return [];
+  const known = files.columns.map((column) => column.name);
+  const undeclared = known.filter(
+    (own) =>
+      columnInFile(
+        columns.map((column) => column.name),
+        own,
+      ) < 0,
+  );
+  return columns
+    .filter((column) => columnInFile(known, column.name) < 0)
+    .map((column) =>
+      `No file of the table ${quoted(name)} has the column ${quoted(column.name)}, so it is NULL. ${suggest(column.name, undeclared)}`.trimEnd(),
+    );
+}
+
+export async function openStored(name: string, entry: TableEntry, folder: string, options: JobOptions): Promise<Table> {
   const columns = [...entry.columns, ...entry.partitionColumns];
   const found = await listFiles(entry, folder);
-  if (found.length === 0) return { columns, files: [] };
+
   const reading = { ...readOptionsOf(entry, options), partitionedBy: entry.partitionColumns.map(({ name }) => name) };
-  return { ...(await openTable(found, reading, storage, { signal: options.signal })), columns };
+  const table = found.length > 0 ? await openTable(found, reading, storage, { signal: options.signal }) : undefined;
+  for (const doubt of doubtsAbout(name, entry, table)) options.onNotice?.(doubt);
+  return { files: [], ...table, columns };
 }
 
 export interface FileEncoder {

@@ -3,9 +3,10 @@ import { foldName, suggest } from "../../shared/model/names.js";
 import type { Input } from "../../shared/model/options.js";
 import { badOption } from "../../shared/model/quantities.js";
 import type { NamedTable } from "../../shared/planner/sql/bind/context.js";
-import { isUrl } from "../../shared/runtime/storage/storage.js";
+import { isUrl, parseLocation } from "../../shared/runtime/storage/locations.js";
 import { makeTemporaryFolder, removeTemporary } from "../../shared/runtime/temporary.js";
 import type { OpenTable, Session } from "../library/session.js";
+import { isPathList } from "../library/session.js";
 import { openStored } from "./table-files.js";
 import { type TableEntry, Warehouse } from "./warehouse.js";
 
@@ -18,6 +19,8 @@ export interface StoredTable {
 
 /** The tables that one script can name: those of `--table`, its temporary ones, and the warehouse's, in that order. */
 export class Tables {
+  /** The folders of the stored tables that statements have read. */
+  readonly opened = new Set<string>();
   private readonly bound = new Map<string, Input>();
   /** Under `--explain`: the tables as the statements so far would have left them. */
   private readonly pretended = new Map<string, StoredTable | undefined>();
@@ -27,14 +30,26 @@ export class Tables {
   constructor(
     private readonly session: Session,
     bindings: Iterable<readonly [string, Input]>,
-    folder = "warehouse",
+    given = "warehouse",
   ) {
+    const folder = parseLocation(given);
     if (isUrl(folder)) throw badOption("--warehouse", folder, "a folder on this machine");
     this.lasting = new Warehouse(folder);
     for (const [name, input] of bindings) {
       if (this.isBound(foldName(name))) throw new InputError("BAD_OPTION", `--table gives ${quoted(name)} twice`);
       this.bound.set(foldName(name), input);
     }
+  }
+
+  /** The paths and globs of `--table`. */
+  get boundPaths(): string[] {
+    const inputs = [...this.bound.values()].flatMap((input): unknown => (isPathList(input) ? input : [input]));
+    return inputs.filter((input) => typeof input === "string").map(parseLocation);
+  }
+
+  /** Where the tables lie that exist before the script starts, whether or not it reads them. */
+  get paths(): string[] {
+    return [...this.boundPaths, ...this.lasting.folders];
   }
 
   isBound(name: string): boolean {
@@ -93,7 +108,10 @@ export class Tables {
     const stored = this.stored(name);
     if (!stored) throw this.unknown(name);
     const { entry, warehouse } = stored;
-    const table = await openStored(entry, warehouse.folderOf(name), this.session.options);
+    const table = await openStored(name, entry, warehouse.folderOf(name), this.session.options);
+    const folder = entry.location ?? warehouse.folderOf(name);
+    this.opened.add(folder);
+    await this.session.protect(folder, table.files);
     return { table, partitionedBy: entry.partitionColumns.map((column) => column.name) };
   }
 }

@@ -3,13 +3,14 @@
  *
  * Files are never changed. A write makes new ones in a hidden draft, moves them in beside the old, and then renames a
  * new description into place. That rename is the commit: a reader sees the whole of the table before it, or after it.
+ *
+ * Before it moves anything, a write saves both descriptions as `NAME.json.*`. A file that one of these lists and the
+ * table does not is rubbish, whether the write ended or was killed, and whoever next holds the table's lock removes it.
  */
+
 import {
-  closeSync,
   existsSync,
-  fsyncSync,
   mkdirSync,
-  openSync,
   readdirSync,
   readFileSync,
   renameSync,
@@ -19,17 +20,18 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { setTimeout } from "node:timers/promises";
 import { InputError, quoted } from "../../shared/model/errors.js";
 import { TABLE_NAME } from "../../shared/planner/sql/script/cursor.js";
 import type { Storage } from "../../shared/planner/sql/script/statement.js";
 import type { Schema } from "../../shared/planner/sql/table-rows.js";
-import { removeTemporary, trackTemporary, uniqueName } from "../../shared/runtime/temporary.js";
+import { uniqueName } from "../../shared/runtime/owner.js";
+import { flushFolder, writing } from "../../shared/runtime/storage/disk-write.js";
+import { childPath } from "../../shared/runtime/storage/locations.js";
+import { withLock } from "../../shared/runtime/storage/lock.js";
+import type { Placement } from "../../shared/runtime/storage/store.js";
 
 const CATALOG_VERSION = 1;
-/** A commit only renames files, so a lock this old was left by a process that died. */
-const STALE_LOCK_MS = 30_000;
-const LOCK_POLL_MS = 20;
+
 /** Partition folders, then a part. Nothing that matches can lead out of the table's folder. */
 const DATA_FILE = /^(\w+=[^/\\]*\/)*part-[\w.-]+$/;
 
@@ -43,12 +45,15 @@ export interface TableEntry extends Schema {
   files: string[];
 }
 
-function flush(path: string): void {
-  const descriptor = openSync(path, "r+");
+/** Changes a table, or drops it if the entry is undefined. `files` are those of the entry that wait in a draft. */
+export type Commit = (entry: TableEntry | undefined, files?: readonly Placement[]) => void;
+
+/** None, if its writer was killed in the middle of it, and so before it had moved any. */
+function filesListedIn(path: string): string[] {
   try {
-    fsyncSync(descriptor);
-  } finally {
-    closeSync(descriptor);
+    return (JSON.parse(readFileSync(path, "utf8")) as TableEntry).files.filter((file) => DATA_FILE.test(file));
+  } catch {
+    return [];
   }
 }
 
@@ -56,17 +61,24 @@ const namesIn = (folder: string): string[] => (existsSync(folder) ? readdirSync(
 
 export class Warehouse {
   private readonly root: string;
+  private readonly catalog: string;
 
   constructor(folder: string) {
     this.root = resolve(folder);
+    this.catalog = join(this.root, ".catalog");
   }
 
   folderOf(name: string): string {
     return join(this.root, name);
   }
 
+  /** Those that only the warehouse may write in. */
+  get folders(): string[] {
+    return existsSync(this.catalog) ? [this.catalog, ...this.names().map((name) => this.folderOf(name))] : [];
+  }
+
   names(): string[] {
-    return namesIn(join(this.root, ".catalog")).flatMap((file) => /^(\w+)\.json$/.exec(file)?.[1] ?? []);
+    return namesIn(this.catalog).flatMap((file) => /^(\w+)\.json$/.exec(file)?.[1] ?? []);
   }
 
   read(name: string): TableEntry | undefined {
@@ -95,60 +107,86 @@ export class Warehouse {
     });
   }
 
-  /** Lends a hidden folder, from which `commit` can move files into a table. */
-  async withDraft(use: (draft: string) => Promise<void>): Promise<void> {
-    const draft = trackTemporary(join(this.root, `.draft-${uniqueName()}`));
-    try {
-      await use(draft);
-    } finally {
-      removeTemporary(draft);
-    }
+  /** Makes the warehouse if there is none, and returns the folder in which a managed table's files are drafted. */
+  draftFolder(): Promise<string> {
+    return writing(this.root, () => {
+      mkdirSync(this.catalog, { recursive: true });
+      return childPath(this.root, "");
+    });
   }
 
-  /**
-   * Replaces a table's entry by what `change` makes of the current one, or drops the table if that is nothing. Files
-   * that only the new entry lists come from the draft. Writers take turns, so none undoes another's change.
-   */
-  async commit(
+  /** Finishes tidying after a write to the table that was killed. */
+  async recover(name: string): Promise<void> {
+    if (this.journalsOf(name).length > 0) await this.change(name, () => {});
+  }
+
+  /** Runs `action` on the table's current entry, while no other process changes the table. */
+  async change<T>(
     name: string,
-    change: (current: TableEntry | undefined) => TableEntry | undefined,
-    draft?: { folder: string; files: readonly string[] },
-  ): Promise<void> {
-    for (const file of draft?.files ?? []) flush(join(draft?.folder ?? "", file));
-    const lock = await this.lock(name);
-    try {
-      const current = this.read(name);
-      const next = change(current);
-      if (next) this.publish(name, next, draft);
-      else rmSync(this.entryPath(name), { force: true });
-      const kept = new Set(next?.files);
-      this.discard(name, current?.files.filter((file) => !kept.has(file)) ?? []);
-      if (current && !next && !current.location) rmSync(this.folderOf(name), { recursive: true, force: true });
-    } finally {
-      removeTemporary(lock);
-    }
+    action: (current: TableEntry | undefined, commit: Commit) => Promise<T> | T,
+  ): Promise<T> {
+    return writing(`the table ${quoted(name)}`, () => {
+      mkdirSync(this.catalog, { recursive: true });
+      return withLock(this.catalog, name, () => {
+        this.tidy(name);
+        const current = this.read(name);
+        return action(current, (next, files = []) => {
+          try {
+            this.publish(name, current, next, files);
+          } finally {
+            this.tidy(name);
+          }
+          if (!next && current && !current.location) rmSync(this.folderOf(name), { recursive: true, force: true });
+        });
+      });
+    });
   }
 
   private entryPath(name: string): string {
-    return join(this.root, ".catalog", `${name}.json`);
+    return join(this.catalog, `${name}.json`);
   }
 
-  private publish(name: string, entry: TableEntry, { folder = "", files = [] as readonly string[] } = {}): void {
-    const unpublished = trackTemporary(`${this.entryPath(name)}.${uniqueName()}`);
-    try {
-      writeFileSync(unpublished, `${JSON.stringify({ version: CATALOG_VERSION, ...entry }, null, 2)}\n`);
-      flush(unpublished);
-      for (const file of files) {
-        const target = join(this.folderOf(name), file);
-        mkdirSync(dirname(target), { recursive: true });
-        renameSync(join(folder, file), target);
-      }
-      renameSync(unpublished, this.entryPath(name));
-    } catch (error) {
-      this.discard(name, files);
-      throw error;
-    } finally {
-      removeTemporary(unpublished);
+  private journalsOf(name: string): string[] {
+    return namesIn(this.catalog).flatMap((file) =>
+      file.startsWith(`${name}.json.`) ? [join(this.catalog, file)] : [],
+    );
+  }
+
+  private publish(
+    name: string,
+    current: TableEntry | undefined,
+    next: TableEntry | undefined,
+    files: readonly Placement[],
+  ): void {
+    const [, unpublished] = [current, next].map((entry) => {
+      const path = `${this.entryPath(name)}.${uniqueName()}`;
+      if (entry)
+        writeFileSync(path, `${JSON.stringify({ version: CATALOG_VERSION, ...entry }, null, 2)}\n`, { flush: true });
+      return path;
+    });
+    flushFolder(this.catalog);
+    const folders = new Set<string>();
+    for (const file of files) {
+      const target = join(this.folderOf(name), file.name);
+      mkdirSync(dirname(target), { recursive: true });
+      renameSync(file.from, target);
+      for (let folder = target; folder !== this.root; folder = dirname(folder)) folders.add(dirname(folder));
+    }
+    for (const folder of folders) flushFolder(folder);
+    if (next) renameSync(unpublished, this.entryPath(name));
+    else rmSync(this.entryPath(name), { force: true });
+    flushFolder(this.catalog);
+  }
+
+  private tidy(name: string): void {
+    const journals = this.journalsOf(name);
+    const kept = new Set(journals.length > 0 ? this.read(name)?.files : []);
+    for (const journal of journals) {
+      this.discard(
+        name,
+        filesListedIn(journal).filter((file) => !kept.has(file)),
+      );
+      rmSync(journal, { recursive: true, force: true });
     }
   }
 
@@ -163,22 +201,6 @@ export class Warehouse {
       } catch {
         // A folder that is still in use stays. So may a file, which is no longer part of the table.
       }
-    }
-  }
-
-  private async lock(name: string): Promise<string> {
-    const path = `${this.entryPath(name)}.lock`;
-    for (;;) {
-      try {
-        mkdirSync(dirname(path), { recursive: true });
-        if (mkdirSync(path, { recursive: true })) return trackTemporary(path);
-      } catch (cause) {
-        const message = `Cannot write the table ${quoted(name)}: ${(cause as Error).message}`;
-        throw new InputError("UNWRITABLE_OUTPUT", message, { cause, hint: "Choose another --warehouse." });
-      }
-      const heldMs = Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Date.now());
-      if (heldMs > STALE_LOCK_MS) rmSync(path, { recursive: true, force: true });
-      else await setTimeout(LOCK_POLL_MS);
     }
   }
 }

@@ -1,16 +1,21 @@
 /** Puts a query's result into a table's files. The query has finished by now, so it may have read that very table. */
-import { dirname, join } from "node:path";
+
+import { basename, dirname, posix } from "node:path";
 import { partitionFolder } from "../../shared/formats/hive/partitions.js";
 import type { Result } from "../../shared/formats/output/result.js";
-import { range } from "../../shared/model/collections.js";
+import { groupedBy, range } from "../../shared/model/collections.js";
 import type { Outcome } from "../../shared/model/runner.js";
 import type { PartitionSpec } from "../../shared/planner/sql/table-rows.js";
+import { uniqueName } from "../../shared/runtime/owner.js";
+import type { PublishMode } from "../../shared/runtime/storage/folders.js";
+import { checkReplaceable, publishFolder, writeDraftFile } from "../../shared/runtime/storage/folders.js";
+import { childPath } from "../../shared/runtime/storage/locations.js";
 import { byPath, partName } from "../../shared/runtime/storage/names.js";
-import { childPath, type FolderFile, storage } from "../../shared/runtime/storage/storage.js";
-import { uniqueName } from "../../shared/runtime/temporary.js";
+import { storage } from "../../shared/runtime/storage/storage.js";
+import type { Fingerprint, Placement } from "../../shared/runtime/storage/store.js";
 import { partitionsOf } from "./partitions.js";
 import type { FileEncoder } from "./table-files.js";
-import type { TableEntry, Warehouse } from "./warehouse.js";
+import type { Commit, TableEntry } from "./warehouse.js";
 
 export interface Write {
   outcome: Outcome;
@@ -19,7 +24,6 @@ export interface Write {
   encoder: FileEncoder;
   partitionNames: string[];
   spec: PartitionSpec;
-  overwrite: boolean;
 }
 
 /** The rows for one folder of a table: `.` or a partition's. */
@@ -47,44 +51,63 @@ async function* sharesOf({ outcome, showsReducers, partitionNames, spec }: Write
   yield { folder: folderOf([]), parts: showsReducers ? range(outcome.partitions).map(ofReducer) : [outcome] };
 }
 
-/** Numbered on from the folder's files, so that the order of names is the order of writing. No two writes share a name. */
-async function filesFor({ parts }: Share, folder: string, { encoder, overwrite }: Write): Promise<FolderFile[]> {
-  const earlier = overwrite ? [] : await storage.namesIn(folder);
-  const first = earlier.reduce((next, name) => Math.max(next, Number(/^part-(\d{5})/.exec(name)?.[1] ?? -1) + 1), 0);
-  const suffix = `-${uniqueName()}${encoder.extension}`;
-  return parts.map((part, index) => ({ name: partName(first + index, suffix), chunks: encoder.encode(part) }));
+/** A file in a draft, and the folder of the table that it is for: `.` or a partition's. */
+export interface DraftedFile extends Fingerprint {
+  from: string;
+  folder: string;
+  extension: string;
 }
 
-/** Each folder is replaced whole or not at all, and only if an earlier job wrote what is in it. */
-export async function writeExternal(location: string, write: Write): Promise<void> {
-  for await (const share of sharesOf(write)) {
-    const folder = share.folder === "." ? location : childPath(location, share.folder);
-    const files = await filesFor(share, folder, write);
-    if (write.overwrite) await storage.writeFolder(folder, files);
-    else for (const { name, chunks } of files) await storage.writeFile(childPath(folder, name), chunks);
+export async function draftFiles(write: Write, draft: string): Promise<DraftedFile[]> {
+  const { extension, encode } = write.encoder;
+  const files: DraftedFile[] = [];
+  for await (const { folder, parts } of sharesOf(write)) {
+    for (const part of parts) {
+      const from = childPath(draft, `${files.length}`);
+      files.push({ from, folder, extension, ...(await writeDraftFile(from, encode(part))) });
+    }
+  }
+  return files;
+}
+
+/** Numbered on from the folder's files, so that the order of names is the order of writing. No two writes share a name. */
+function named(files: readonly DraftedFile[], earlier: readonly string[]): Placement[] {
+  const first = earlier.reduce((next, name) => Math.max(next, Number(/^part-(\d{5,})/.exec(name)?.[1] ?? -1) + 1), 0);
+  const suffix = uniqueName();
+  return files.map((file, index) => ({ ...file, name: partName(first + index, `-${suffix}${file.extension}`) }));
+}
+
+/** Each folder changes whole or not at all, and none does unless all may. */
+export async function publishExternal(
+  location: string,
+  files: readonly DraftedFile[],
+  mode: PublishMode,
+): Promise<void> {
+  const folders = groupedBy(files, ({ folder }) =>
+    folder === "." ? childPath(location, "") : childPath(location, folder, ""),
+  );
+  if (mode === "replace" && folders.size > 1) for (const folder of folders.keys()) await checkReplaceable(folder);
+  for (const [folder, own] of folders) {
+    await publishFolder(folder, named(own, mode === "add" ? await storage.namesIn(folder) : []), mode);
   }
 }
 
-/** Changes all the partitions at once. `base` gives the entry to add to, from the one that the warehouse has by then. */
-export function writeManaged(
-  { name, warehouse }: { name: string; warehouse: Warehouse },
-  write: Write,
-  base: (current: TableEntry | undefined) => TableEntry,
-): Promise<void> {
-  return warehouse.withDraft(async (draft) => {
-    const files: string[] = [];
-    for await (const share of sharesOf(write)) {
-      for (const file of await filesFor(share, join(warehouse.folderOf(name), share.folder), write)) {
-        files.push(share.folder === "." ? file.name : `${share.folder}/${file.name}`);
-        await storage.writeFile(join(draft, share.folder, file.name), file.chunks);
-      }
-    }
-    const replaced = new Set(write.overwrite ? files.map(dirname) : []);
-    const change = (current: TableEntry | undefined): TableEntry => {
-      const entry = base(current);
-      const kept = entry.files.filter((file) => !replaced.has(dirname(file)));
-      return { ...entry, files: [...kept, ...files].sort((a, b) => byPath(dirname(a), dirname(b))) };
-    };
-    await warehouse.commit(name, change, { folder: draft, files });
-  });
+/** Changes all the partitions at once. */
+export function publishManaged(
+  entry: TableEntry,
+  files: readonly DraftedFile[],
+  overwrite: boolean,
+  commit: Commit,
+): void {
+  const folders = groupedBy(files, ({ folder }) => folder);
+  const kept = entry.files.filter((file) => !overwrite || !folders.has(dirname(file)));
+  const earlier = groupedBy(kept, dirname);
+  const placements = [...folders].flatMap(([folder, own]) =>
+    named(own, earlier.get(folder)?.map((file) => basename(file)) ?? []).map((file) => ({
+      ...file,
+      name: posix.join(folder, file.name),
+    })),
+  );
+  const listed = [...kept, ...placements.map(({ name }) => name)];
+  commit({ ...entry, files: listed.sort((a, b) => byPath(dirname(a), dirname(b))) }, placements);
 }

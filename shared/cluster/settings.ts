@@ -2,14 +2,14 @@
 
 import { BlockList, isIPv6 } from "node:net";
 import { networkInterfaces } from "node:os";
-import { resolve } from "node:path";
 import { destination, type Logger, levels, pino } from "pino";
 import { InputError } from "../model/errors.js";
 import { badOption, checkChoice } from "../model/quantities.js";
 import { resolveRoots } from "../runtime/data-roots.js";
-import { isUrl } from "../runtime/storage/storage.js";
+import { absolute, parseLocation } from "../runtime/storage/locations.js";
 import type { RedisSettings } from "./redis.js";
 import { parseRedisUrl } from "./redis-url.js";
+
 import { Spill } from "./store/spill.js";
 
 /** As the command line gives them, with its defaults filled in. */
@@ -75,7 +75,7 @@ export function settingsFor(service: string, flags: ServiceFlags): Settings {
     token,
     redis: { ...parseRedisUrl(flags.redis, process.env.SHARDRANK_REDIS_PASSWORD), prefix },
     roots: resolveRoots(flags.dataRoot),
-    spill: spill ? new Spill(isUrl(spill) ? spill : resolve(spill), prefix) : undefined,
+    spill: spill ? new Spill(absolute(parseLocation(spill)), prefix) : undefined,
     log: pino({ level, formatters: { level: (name) => ({ level: name }) } }, output).child({ service }),
   };
 }

@@ -5,3 +5,39 @@ export function sum<T>(items: readonly T[], amount: (item: T) => number): number
 export function range(count: number): number[] {
   return Array.from({ length: count }, (_, index) => index);
 }
+
+/** Maps with at most `limit` calls under way. After a failure it starts no more, and throws once the rest have ended. */
+export async function mapConcurrently<T, R>(
+  items: readonly T[],
+  limit: number,
+  map: (item: T, index: number) => Promise<R>,
+): Promise<R[]> {
+  const results: R[] = [];
+  const failures: unknown[] = [];
+  let next = 0;
+  async function work(): Promise<void> {
+    while (next < items.length && failures.length === 0) {
+      const index = next++;
+      try {
+        results[index] = await map(items[index], index);
+      } catch (error) {
+        failures.push(error);
+      }
+    }
+  }
+  await Promise.all(range(Math.min(limit, items.length)).map(work));
+  if (failures.length > 0) throw failures[0];
+  return results;
+}
+
+/** `Map.groupBy`, which Node.js 20 lacks. */
+export function groupedBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}

@@ -53,6 +53,8 @@ export interface OutputOptions {
   format?: OutputFormat;
   /** A file for the JSON report. */
   report?: string;
+  /** Replace a folder even if it holds files that shardrank did not write. */
+  overwrite?: boolean;
 }
 
 export interface RunOptions {
@@ -60,6 +62,8 @@ export interface RunOptions {
   memory?: ByteSize;
   splitSize?: ByteSize;
   reducers?: number;
+  /** Fail, and write nothing, if the input or the result has no rows. */
+  failOnEmpty?: boolean;
   /** A coordinator's URL. Without it, the job runs on this machine's threads. */
   cluster?: string;
   /** The cluster's bearer token. By default, `SHARDRANK_TOKEN`. */

@@ -14,6 +14,8 @@ export interface Plan {
   tables: Table[];
   stages: Stage[];
   skipBadRows: boolean;
+  /** Whether it is an error if the job reads no rows, or gives none. */
+  failsOnEmpty?: boolean;
   /** Where the user fixed them. Otherwise the runner chooses, which never changes the result. */
   splitBytes?: number;
   reducers?: number;

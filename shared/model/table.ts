@@ -15,8 +15,10 @@ export interface FileInfo {
   label: string;
   size: number;
   modifiedMs: number;
-  /** An object's ETag, which tells apart two writes within one second. */
+  /** Tells apart two files of one size and time: an object's ETag, or a file's inode and the time of its last change. */
   version?: string;
+  /** For a file on disk: where and when it was listed. */
+  listed?: { machine: string; atMs: number };
 }
 
 /** Where input files live. */
@@ -44,6 +46,8 @@ export interface TableFile<Layout = unknown> extends FileInfo {
 export interface Table {
   columns: Column[];
   files: TableFile[];
+  /** It is no input of the user's, but what a query of constants starts from. */
+  isPlaceholder?: true;
 }
 
 /** The file that has this number in source positions. */

@@ -114,6 +114,7 @@ export class PlanBuilder {
       version: PLAN_VERSION,
       ...prunePartitions({ tables: this.tables, stages: fuseStages(stages) }),
       skipBadRows: checkChoice("--on-bad-row", options.onBadRow ?? "fail", ["fail", "skip"]) === "skip",
+      failsOnEmpty: options.failOnEmpty,
       splitBytes: options.splitSize === undefined ? undefined : parseBytes("--split-size", options.splitSize),
       reducers: reducers === undefined ? undefined : checkInteger("--reducers", reducers, 1, MAX_REDUCERS),
     };

@@ -1,10 +1,12 @@
 /** Keeps a service's reads and writes under its `--data-root`s, whatever `..` and links a path holds. */
-import { realpathSync, statSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
+
+import { statSync } from "node:fs";
+import { isAbsolute, resolve, sep } from "node:path";
 import { InputError, quoted } from "../model/errors.js";
 import type { FileReader, FileSource } from "../model/table.js";
-import { isGlob } from "./storage/names.js";
-import { isUrl, storage } from "./storage/storage.js";
+import { isUrl, parseLocation, realPath } from "./storage/locations.js";
+import { isGlob, splitGlob } from "./storage/names.js";
+import { storage } from "./storage/storage.js";
 
 /** What a job may read. */
 export interface FileAccess {
@@ -14,20 +16,11 @@ export interface FileAccess {
   attached?: Record<string, string>;
 }
 
-/** Where a path leads once its links are followed. The end of it need not exist yet. */
-function realPath(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
-  }
-}
-
 const withSlash = (path: string, slash: string): string => (path.endsWith(slash) ? path : path + slash);
 
 /** Each root as a real path that ends in a separator, so that `/data` does not admit `/data-private`. */
 export function resolveRoots(roots: readonly string[]): string[] {
-  return roots.map((root) => {
+  return roots.map(parseLocation).map((root) => {
     if (isUrl(root)) return withSlash(root, "/");
     if (statSync(root, { throwIfNoEntry: false })?.isDirectory()) return withSlash(realPath(resolve(root)), sep);
     throw new InputError("BAD_OPTION", `--data-root ${root} is not a folder`);
@@ -35,8 +28,10 @@ export function resolveRoots(roots: readonly string[]): string[] {
 }
 
 /** A path as a request gives it: absolute, or relative to the first root. */
-export const fromFirstRoot = (path: string, [root = sep]: readonly string[]): string =>
-  isUrl(path) || isAbsolute(path) ? path : root + path;
+export function fromFirstRoot(given: string, [root = sep]: readonly string[]): string {
+  const path = parseLocation(given);
+  return isUrl(path) || isAbsolute(path) ? path : root + path;
+}
 
 /** The real path, if that is a root or lies in one. `..` is refused outright: after a link or a glob it could lead anywhere. */
 export function withinRoots(path: string, roots: readonly string[]): string | undefined {
@@ -68,8 +63,7 @@ function memoryReader(content: Buffer): FileReader {
 export function confinedFiles({ roots, attached = {} }: FileAccess): FileSource {
   return {
     async list(input) {
-      const parts = input.split("/");
-      const fixed = isGlob(input) ? parts.slice(0, parts.findIndex(isGlob)).join("/") : input;
+      const [fixed] = isGlob(input) ? splitGlob(input) : [input];
       // A brace can spell `..` in pieces, so the files that come back are checked as well.
       const files =
         withinRoots(fixed, roots) && !input.slice(fixed.length).includes("..") ? await storage.list(input) : undefined;

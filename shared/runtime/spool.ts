@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { FileInfo } from "../model/table.js";
-import { writeChunks } from "./storage/disk-output.js";
+import { writeChunks } from "./storage/disk-write.js";
 import { makeTemporaryFolder, removeTemporary } from "./temporary.js";
 
 /** Keeps input that can be read only once, such as stdin, in a file: tasks then split it, and a stage can run again. */

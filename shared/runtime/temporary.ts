@@ -1,6 +1,7 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { isOwnerAlive, ownedName } from "./owner.js";
 
 const tracked = new Set<string>();
 
@@ -15,9 +16,15 @@ export function trackTemporary(path: string): string {
   return path;
 }
 
-export function removeTemporary(path: string): void {
-  if (!tracked.delete(path)) return;
+/** Leaves a path as it is from now on. Returns whether it was tracked. */
+export function forgetTemporary(path: string): boolean {
+  if (!tracked.delete(path)) return false;
   if (tracked.size === 0) process.off("exit", removeAll);
+  return true;
+}
+
+export function removeTemporary(path: string): void {
+  if (!forgetTemporary(path)) return;
   try {
     rmSync(path, { recursive: true, force: true });
   } catch {
@@ -25,7 +32,23 @@ export function removeTemporary(path: string): void {
   }
 }
 
-/** A private folder under the system's temporary one. */
-export const makeTemporaryFolder = (): string => trackTemporary(mkdtempSync(join(tmpdir(), "shardrank-")));
+const FOLDER_PREFIX = "shardrank-";
 
-export const uniqueName = (): string => `${process.pid.toString(36)}-${Math.random().toString(36).slice(2, 10)}`;
+/** Removes the temporary folders of killed processes. Those of other users cannot be removed, and stay. */
+function sweepTemporaryFolders(): void {
+  for (const name of readdirSync(tmpdir())) {
+    if (name.startsWith(FOLDER_PREFIX) && isOwnerAlive(name) === false)
+      removeTemporary(trackTemporary(join(tmpdir(), name)));
+  }
+}
+
+let hasSwept = false;
+
+/** A private folder under the system's temporary one. */
+export function makeTemporaryFolder(): string {
+  const folder = join(tmpdir(), FOLDER_PREFIX + ownedName());
+  mkdirSync(folder, { mode: 0o700 });
+  if (!hasSwept) sweepTemporaryFolders();
+  hasSwept = true;
+  return trackTemporary(folder);
+}

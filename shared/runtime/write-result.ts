@@ -4,8 +4,13 @@ import { range } from "../model/collections.js";
 import { KIB } from "../model/limits.js";
 import type { OutputFormat, OutputOptions } from "../model/options.js";
 import type { StageOutput } from "../model/run.js";
+import { publishModeOf } from "./destinations.js";
+import { publishFolder, withDraft, writeDraftFile } from "./storage/folders.js";
+import { childPath } from "./storage/locations.js";
 import { partName } from "./storage/names.js";
-import type { Storage } from "./storage/storage.js";
+import type {} from "./storage/storage.js";
+import { storage } from "./storage/storage.js";
+import type { Placement } from "./storage/store.js";
 
 /** The result as the bytes of one file. A chunk is valid until the next is asked for, and the result is used up. */
 export async function* encodeResult(
@@ -40,9 +45,9 @@ async function* gzipped(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8A
 /** Writes `-o FILE`, or `-o DIR/` with a file for each partition. */
 export async function writeResult(
   result: Result & StageOutput,
-  { output, format: stated, signal }: OutputOptions & { output: string; signal?: AbortSignal },
-  storage: Storage,
+  options: OutputOptions & { output: string; signal?: AbortSignal },
 ): Promise<void> {
+  const { output, format: stated, signal } = options;
   const format = outputFormatOf(output, stated);
   if (!output.endsWith("/")) {
     const chunks = encodeResult(result, format, signal);
@@ -57,5 +62,12 @@ export async function writeResult(
       signal,
     ),
   }));
-  return storage.writeFolder(output, files);
+  await withDraft(output, async (draft) => {
+    const placements: Placement[] = [];
+    for (const { name, chunks } of files) {
+      const from = childPath(draft, name);
+      placements.push({ from, name, ...(await writeDraftFile(from, chunks)) });
+    }
+    await publishFolder(output, placements, publishModeOf(options));
+  });
 }

@@ -1,7 +1,8 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { top } from "../../services/index.js";
+import { CLI } from "../support/cli.js";
 import { askDuckDb } from "../support/duckdb.js";
 import { workspace } from "../support/sql.js";
 
@@ -82,12 +83,32 @@ describe("managed tables", () => {
   test("writers at the same time all count, also after one died holding the lock", async () => {
     const { run, lines, warehouse } = shop();
     await run("CREATE TABLE t (n INT)");
-    const lock = join(warehouse, ".catalog/t.json.lock");
-    mkdirSync(lock);
+    const lock = join(warehouse, ".catalog/.shardrank-lock-t.-elsewhere-1-1");
+    writeFileSync(lock, "");
     utimesSync(lock, 0, 0);
     await Promise.all([1, 2, 3, 4, 5].map((n) => run(`INSERT INTO t VALUES (${n})`)));
     expect(await lines("SELECT count(*), sum(n) FROM t")).toEqual(["5,15"]);
   });
+
+  test.each(["", "LOCATION 'FOLDER/e'"])(
+    "rows that are added while a table %s is rewritten from itself stay",
+    async (location) => {
+      const { run, lines, folder } = shop({
+        "slow.mjs": `import { execFileSync } from "node:child_process";
+        import { existsSync, writeFileSync } from "node:fs";
+        const folder = import.meta.dirname;
+        export function interrupt(value) {
+          if (existsSync(folder + "/done")) return value;
+          writeFileSync(folder + "/done", "");
+          execFileSync(process.execPath, [${JSON.stringify(CLI)}, "sql", "-e", "INSERT INTO t VALUES (2)"], { cwd: folder });
+          return value;
+        }`,
+      });
+      await run(`CREATE TABLE t (n INT) ${location.replace("FOLDER", folder)}; INSERT INTO t VALUES (1)`);
+      await run("INSERT OVERWRITE TABLE t SELECT interrupt(n) * 10 FROM t", { functions: join(folder, "slow.mjs") });
+      expect(await lines("SELECT * FROM t")).toEqual(["10", "20"]);
+    },
+  );
 
   test("a sorted table has a file for each reducer", async () => {
     const { run, warehouse } = shop();

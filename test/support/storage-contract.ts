@@ -1,9 +1,21 @@
 /** What every storage must do alike. `placeWith` makes a new folder with the given files, and returns its path or URL. */
+
 import { expect, test } from "vitest";
+import { checkWritable, publishFolder, withDraft, writeDraftFile } from "../../shared/runtime/storage/folders.js";
 import { storage } from "../../shared/runtime/storage/storage.js";
 
 const chunksOf = (...texts) => texts.map((text) => Buffer.from(text));
 const part = (number, text) => ({ name: `part-0000${number}.csv`, chunks: chunksOf(text) });
+/** Drafts the files, and publishes them. */
+export const writeFolder = (folder, files, mode = "replace") =>
+  withDraft(folder, async (draft) => {
+    const placements = [];
+    for (const { name, chunks } of files) {
+      const from = `${draft}/${name}`;
+      placements.push({ from, name, ...(await writeDraftFile(from, chunks)) });
+    }
+    await publishFolder(folder, placements, mode);
+  });
 const textAt = async (path) => Buffer.from(await storage.readFile(path)).toString();
 
 async function* failingAfter(chunk) {
@@ -111,34 +123,76 @@ export function testStorage(placeWith) {
   test("a folder replaces an earlier result, unless its writing fails", async () => {
     const place = await placeWith({});
     const out = `${place}/out +é/`;
-    await storage.writeFolder(out, [part(0, "a"), part(1, "b")]);
+    await writeFolder(out, [part(0, "a"), part(1, "b")]);
     const broken = { name: "part-00001.csv", chunks: failingAfter(Buffer.from("y")) };
-    await expect(storage.writeFolder(out, [part(0, "x"), broken])).rejects.toThrow("the source failed");
+    await expect(writeFolder(out, [part(0, "x"), broken])).rejects.toThrow("the source failed");
     expect(await storage.namesIn(out)).toEqual(["_SUCCESS", "part-00000.csv", "part-00001.csv"]);
     expect(await textAt(`${out}part-00000.csv`)).toBe("a");
 
-    await storage.writeFolder(out, [part(0, "c")]);
+    await writeFolder(out, [part(0, "c")]);
     expect(await storage.namesIn(out)).toEqual(["_SUCCESS", "part-00000.csv"]);
     expect([await storage.namesIn(place), await textAt(`${out}part-00000.csv`)]).toEqual([["out +é"], "c"]);
   });
 
-  test.each(["notes.txt", "sub/part-00000.csv", "part-00000/notes.txt"])(
+  test.each(["notes.txt", "part-00000.csv", "sub/part-00000.csv", "part-00000/notes.txt"])(
     "a folder that holds %s is refused",
     async (name) => {
-      const place = await placeWith({ [`out/${name}`]: "mine" });
-      await expect(storage.writeFolder(`${place}/out/`, [part(0, "a")])).rejects.toMatchObject({
+      const place = await placeWith({ [`out/${name}`]: "mine", "out/_SUCCESS": "" });
+      await expect(writeFolder(`${place}/out/`, [part(0, "a")])).rejects.toMatchObject({
         code: "OUTPUT_EXISTS",
       });
       expect(await textAt(`${place}/out/${name}`)).toBe("mine");
+      await writeFolder(`${place}/out/`, [part(0, "a")], "overwrite");
+      expect(await storage.namesIn(`${place}/out`)).toEqual(["_SUCCESS", "part-00000.csv"]);
+      await writeFolder(`${place}/out/`, [part(0, "b")]);
+      expect(await textAt(`${place}/out/part-00000.csv`)).toBe("b");
     },
   );
 
+  test("a part that someone has edited is no longer ours, whatever its name and size", async () => {
+    const out = `${await placeWith({})}/out/`;
+    await writeFolder(out, [part(0, "ours")]);
+    await storage.writeFile(`${out}part-00000.csv`, chunksOf("mine"));
+    await expect(writeFolder(out, [part(0, "a")])).rejects.toThrow("part-00000.csv, which shardrank cannot show");
+  });
+
+  test("files that were added to a folder can be replaced with it", async () => {
+    const out = `${await placeWith({})}/out/`;
+    await writeFolder(out, [part(0, "a")], "add");
+    await writeFolder(out, [part(1, "b")], "add");
+    expect(await storage.list(out)).toHaveLength(2);
+    await writeFolder(out, [part(2, "c")]);
+    expect(await storage.namesIn(out)).toEqual(["_SUCCESS", "part-00002.csv"]);
+  });
+
+  test.each([
+    ["Delta", ["_delta_log/0.json", "ds=1/a.parquet"], ["", "/", "/ds=1", "/ds=*", "/*/*.parquet"]],
+    ["Delta", ["t/_delta_log/0.json", "t/a.parquet"], ["", "/t/*.parquet", "/t/a*", "/*/a.parquet"]],
+    ["Hudi", [".hoodie/hoodie.properties", "2024/01/a.parquet"], ["", "/**"]],
+    ["Hudi", ["2024/.hoodie_partition_metadata", "2024/a.parquet"], ["/2024"]],
+    ["Iceberg", ["metadata/v1.metadata.json", "data/ds=1/a.parquet"], ["", "/data", "/data/ds=1/*"]],
+    ["Hive ACID", ["ds=1/base_0000001/0_0", "ds=1/delta_0000002_0000002_0000/0_0"], ["", "/ds=1", "/*/*/0_0"]],
+    ["two results", ["_REPLACING", "part-00000.csv"], ["", "/*.csv"]],
+  ])("a folder of %s is refused by name, but not a file of it", async (kind, names, inputs) => {
+    const place = await placeWith(Object.fromEntries(names.map((name) => [name, "x"])));
+    for (const input of inputs) await expect(storage.list(place + input), input).rejects.toThrow(kind);
+    expect(await storage.list(`${place}/${names[1]}`)).toHaveLength(1);
+  });
+
+  test("folders that only resemble those are read", async () => {
+    const names = ["base_20240101/a.csv", "data/a.csv", "metadata/a.csv", "t/_delta_log/0.json", "t/a.parquet"];
+    const place = await placeWith(Object.fromEntries(names.map((name) => [name, "x"])));
+    expect(await storage.list(`${place}/**/*.csv`)).toHaveLength(3);
+    expect(await storage.list(`${place}/data`)).toHaveLength(1);
+  });
+
   test("a trial of an output changes nothing, and refuses a folder that is not a result", async () => {
-    const place = await placeWith({ "a.csv": "old", "out/part-00000.csv": "part" });
-    for (const name of ["a.csv", "b.csv", "out/", "new/"]) await storage.checkWritable(`${place}/${name}`);
+    const place = await placeWith({ "a.csv": "old" });
+    await writeFolder(`${place}/out/`, [part(0, "a")]);
+    for (const name of ["a.csv", "b.csv", "out/", "new/"]) await checkWritable(`${place}/${name}`);
     expect([await storage.namesIn(place), await textAt(`${place}/a.csv`)]).toEqual([["a.csv", "out"], "old"]);
-    expect(await storage.namesIn(`${place}/out`)).toEqual(["part-00000.csv"]);
-    await expect(storage.checkWritable(`${place}/`)).rejects.toMatchObject({ code: "OUTPUT_EXISTS" });
+    expect(await storage.namesIn(`${place}/out`)).toEqual(["_SUCCESS", "part-00000.csv"]);
+    await expect(checkWritable(`${place}/`)).rejects.toMatchObject({ code: "OUTPUT_EXISTS" });
   });
 
   test("removes a file or a folder, and not the names that merely start alike", async () => {

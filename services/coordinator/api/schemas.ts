@@ -46,6 +46,7 @@ const readOptions = {
 const commandOptions = {
   ...readOptions,
   splitSize: quantity,
+  failOnEmpty: z.boolean(),
   reducers: count,
   k: z.number().int(),
   select: list,
@@ -87,6 +88,7 @@ export const submission = optional({
   output: path.describe("A file, or a folder ending in /, under a data root."),
   format,
   report: path.describe("A file under a data root, for the JSON report."),
+  overwrite: z.boolean().describe("Replace an output folder even if it holds files that shardrank did not write."),
   canStream: z.boolean().describe("Whether the client will send the tables that the cluster cannot read."),
   streamed: z.array(count).describe("Tables to send in any case."),
   attached: z.record(path, z.base64()).describe("Small input files, by path."),

@@ -10,10 +10,12 @@ import { outputFormatOf } from "../../../shared/formats/output/writers.js";
 import { sum } from "../../../shared/model/collections.js";
 import { InputError } from "../../../shared/model/errors.js";
 import { GIB, MAX_SPLITS, MIB } from "../../../shared/model/limits.js";
+import type { OutputOptions } from "../../../shared/model/options.js";
 import { PLAN_VERSION, type Plan, type Stage } from "../../../shared/model/plan.js";
 import { parseMilliseconds, showBytes } from "../../../shared/model/quantities.js";
 import type { FileInfo } from "../../../shared/model/table.js";
 import { fromFirstRoot, outputWithinRoots, outsideRoots, withinRoots } from "../../../shared/runtime/data-roots.js";
+import { checkDestinations, destinationsOf } from "../../../shared/runtime/destinations.js";
 import { inputChanged } from "../../../shared/runtime/storage/names.js";
 import { storage } from "../../../shared/runtime/storage/storage.js";
 import type { Coordinator } from "../coordinator.js";
@@ -63,11 +65,12 @@ async function placeTables({ tables }: Plan, request: Request, roots: readonly s
   return { streamed, attached: Object.fromEntries(attached) };
 }
 
-/** A reducer writes it, but a mistake should show before the job runs. */
-async function checkedOutput(path: string | undefined, roots: readonly string[]): Promise<string | undefined> {
-  if (path === undefined) return undefined;
-  await storage.checkWritable(outputWithinRoots(fromFirstRoot(path, roots), roots));
-  return fromFirstRoot(path, roots);
+/** A reducer writes them, but a mistake should show before the job runs. */
+async function checkedOutputs(request: Request, roots: readonly string[]): Promise<OutputOptions> {
+  const [output, report] = [request.output, request.report].map((path) => path && fromFirstRoot(path, roots));
+  for (const path of [output, report]) if (path) outputWithinRoots(path, roots);
+  const { overwrite } = request;
+  return checkDestinations({ output, report, overwrite, format: outputFormatOf(output, request.format) });
 }
 
 function checkPlan({ version, tables }: Plan, { attached = {} }: Request): void {
@@ -86,14 +89,10 @@ function checkPlan({ version, tables }: Plan, { attached = {} }: Request): void 
 
 async function specify(request: Request, coordinator: Coordinator): Promise<[JobOutline, JobSetup]> {
   const { roots } = coordinator.around;
-  const { output, format, report, timeout } = request;
-  const delivery = {
-    output: await checkedOutput(output, roots),
-    report: await checkedOutput(report, roots),
-    format: outputFormatOf(output, format),
-  };
+  const { timeout } = request;
+  const delivery = await checkedOutputs(request, roots);
   const timeoutMs = timeout === undefined ? undefined : parseMilliseconds("timeout", timeout);
-  const plan = await planRequest(request, roots);
+  const plan = await planRequest(request, roots, destinationsOf(delivery));
   checkPlan(plan, request);
   const [{ streamed, attached }, workers] = await Promise.all([
     placeTables(plan, request, roots),

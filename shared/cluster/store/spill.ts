@@ -1,5 +1,6 @@
 import { ShardrankError } from "../../model/errors.js";
-import { childPath, storage } from "../../runtime/storage/storage.js";
+import { childPath } from "../../runtime/storage/locations.js";
+import { storage } from "../../runtime/storage/storage.js";
 
 /** Blocks past the budget, one file each, in storage that every service shares. */
 export class Spill {

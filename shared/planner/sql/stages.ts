@@ -56,7 +56,7 @@ interface Rows {
 
 const MAX_NAMES_NOTED = 8;
 
-const NO_ROWS: Table = { columns: [{ name: "nothing", type: "bigint" }], files: [] };
+const NO_ROWS: Table = { columns: [{ name: "nothing", type: "bigint" }], files: [], isPlaceholder: true };
 
 /** An aggregate of no rows is the one way to a row that needs no input. */
 function oneRow(builder: QueryBuilder): Relation {

@@ -1,8 +1,19 @@
-import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { folderWith } from "../../../test/support/files.js";
-import { testStorage } from "../../../test/support/storage-contract.js";
+import { testStorage, writeFolder } from "../../../test/support/storage-contract.js";
 import { storage } from "./storage.js";
 
 testStorage(folderWith);
@@ -57,7 +68,7 @@ test("a file saved in the folder while a job writes it is kept", async () => {
     writeFileSync(join(out, "notes.txt"), "mine");
     yield Buffer.from("a");
   }
-  await expect(storage.writeFolder(out, [{ name: "part-00000", chunks: chunks() }])).rejects.toThrow("notes.txt");
+  await expect(writeFolder(out, [{ name: "part-00000", chunks: chunks() }])).rejects.toThrow("notes.txt");
   expect(readdirSync(out)).toEqual(["_SUCCESS", "notes.txt"]);
 });
 
@@ -66,7 +77,7 @@ test("a file and a folder never take each other's place", async () => {
   const refused = { name: "InputError" };
   await expect(storage.writeFile(join(folder, "folder"), [])).rejects.toMatchObject(refused);
   await expect(storage.writeFile(join(folder, "file/below"), [])).rejects.toMatchObject(refused);
-  await expect(storage.writeFolder(join(folder, "file/"), [])).rejects.toMatchObject(refused);
+  await expect(writeFolder(join(folder, "file/"), [])).rejects.toMatchObject(refused);
   expect(readdirSync(folder, { recursive: true }).sort()).toEqual(["file", "folder", "folder/a"]);
 });
 
@@ -75,4 +86,35 @@ test("removing a link leaves what it points to", async () => {
   symlinkSync("kept", join(folder, "link"));
   await storage.remove(join(folder, "link/"));
   expect(readdirSync(folder, { recursive: true }).sort()).toEqual(["kept", "kept/a"]);
+});
+
+test.each([
+  ["replaced", (path, other) => renameSync(other, path)],
+  ["rewritten", (path) => writeFileSync(path, "two")],
+])("a file that is %s with the same size and modification time fails its reader", async (_, change) => {
+  const folder = folderWith({ "a.csv": "one", "b.csv": "two" });
+  const [path, other] = [join(folder, "a.csv"), join(folder, "b.csv")];
+  utimesSync(path, 1e9, 1e9);
+  const [file] = await storage.list(path);
+  await setTimeout(20);
+  change(path, other);
+  utimesSync(path, 1e9, 1e9);
+  const elsewhere = { ...file, listed: { ...file.listed, machine: "another" } };
+  for (const listed of [file, elsewhere]) {
+    await expect((await storage.open(listed)).close()).rejects.toMatchObject({ code: "INPUT_CHANGED" });
+  }
+});
+
+test("another machine may read its own older copy of a file", async () => {
+  const [file] = await storage.list(folderWith({ "a.csv": "one" }));
+  const copy = { ...file, version: "1:1", listed: { machine: "another", atMs: Date.now() + 100 } };
+  await expect((await storage.open(copy)).close()).resolves.toBeUndefined();
+});
+
+test("writers of one folder at the same time leave one whole result", async () => {
+  const out = join(folderWith(), "out/");
+  const parts = (text) => [0, 1].map((part) => ({ name: `part-${part}`, chunks: [Buffer.from(text)] }));
+  await Promise.all([..."abcdef"].map((text) => writeFolder(out, parts(text))));
+  expect(readdirSync(out)).toEqual(["_SUCCESS", "part-0", "part-1"]);
+  expect(readFileSync(join(out, "part-0"))).toEqual(readFileSync(join(out, "part-1")));
 });

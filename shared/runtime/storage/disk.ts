@@ -2,20 +2,28 @@ import {
   closeSync,
   existsSync,
   fstatSync,
+  lstatSync,
   openSync,
   promises,
   readdirSync,
+  readlinkSync,
   readSync,
   realpathSync,
   type Stats,
   statSync,
 } from "node:fs";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { InputError } from "../../model/errors.js";
 import type { FileInfo, FileReader } from "../../model/table.js";
-import { checkWritable, remove, writeFile, writeFolder } from "./disk-output.js";
-import { byPath, inputChanged, isGlob, isHidden, noSuchInput } from "./names.js";
-import type { Storage } from "./storage.js";
+import { machineId } from "../owner.js";
+import { replaceAtOnce } from "./disk-switch.js";
+import { DRAFT_PREFIX, sweepDrafts, tryWriting, writeFile, writing } from "./disk-write.js";
+import { below } from "./locations.js";
+import { LOCK_PREFIX } from "./lock.js";
+import { inputChanged, isGlob, isHidden, SWITCH_PREFIX } from "./names.js";
+import type {} from "./storage.js";
+import type { FolderEntry, Listing, Store } from "./store.js";
+import { FOLDER_MARKERS, foldersOf } from "./table-formats.js";
 
 /** Mistakes that the user can mend, as opposed to a failing disk. */
 const REASONS: Record<string, string> = {
@@ -44,16 +52,41 @@ function ifPresent<T>(path: string, read: Promise<T>): Promise<T | undefined> {
   return read.catch((cause) => (cause.code === "ENOENT" ? undefined : Promise.reject(explain(path, cause))));
 }
 
-const infoOf = (label: string, { size, mtimeMs }: Stats): FileInfo => ({
+/** A program can set a file's size and modification time, but not its inode or the time at which that last changed. */
+const versionOf = ({ ino, ctimeMs }: Stats): string => `${ino}:${ctimeMs}`;
+
+const infoOf = (label: string, stats: Stats): FileInfo => ({
   path: resolve(label),
   label,
-  size,
-  modifiedMs: mtimeMs,
+  size: stats.size,
+  modifiedMs: stats.mtimeMs,
+  version: versionOf(stats),
+  listed: { machine: machineId(), atMs: Date.now() },
 });
+
+/**
+ * Another machine may have a copy of the file at the same path, or a mount that numbers inodes its own way. There, a
+ * different version counts as a change only if it is newer than the listing.
+ */
+function isUnchanged({ size, modifiedMs, version, listed }: FileInfo, stats: Stats): boolean {
+  if (stats.size !== size || stats.mtimeMs !== modifiedMs) return false;
+  if (!listed || versionOf(stats) === version) return true;
+  return listed.machine !== machineId() && stats.ctimeMs < listed.atMs;
+}
+
+/** While a folder is switched from one result to another, the names that only the other one has lead nowhere. */
+function isSwitchedOff(path: string): boolean {
+  const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ?? false;
+  return isLink && readlinkSync(path).startsWith(SWITCH_PREFIX) && !existsSync(path);
+}
 
 /** Follows links, except one back to a folder that the walk is already `inside`. */
 function walk(path: string, inside: readonly string[] = []): FileInfo[] {
-  const stats = reading(path, () => statSync(path));
+  const stats = reading(
+    path,
+    () => statSync(path, { throwIfNoEntry: false }) ?? (isSwitchedOff(path) ? undefined : statSync(path)),
+  );
+  if (!stats) return [];
   if (!stats.isDirectory()) return stats.isFile() ? [infoOf(path, stats)] : [];
   const real = realpathSync(path);
   if (inside.includes(real)) return [];
@@ -61,15 +94,27 @@ function walk(path: string, inside: readonly string[] = []): FileInfo[] {
   return names.flatMap((name) => walk(join(path, name), [...inside, real]));
 }
 
-async function list(input: string): Promise<FileInfo[]> {
+/** Looks in every folder from the files' own up to the input's root. */
+function markersAround(input: string, files: readonly FileInfo[]): Listing["markers"] {
+  const { root } = foldersOf(input);
+  const folders = new Set<string>();
+  for (const { path } of files) {
+    for (let own = dirname(path); below(root, own) !== undefined && !folders.has(own); own = dirname(own))
+      folders.add(own);
+  }
+  return [...folders].flatMap((folder) =>
+    [...FOLDER_MARKERS.keys()].filter((name) => existsSync(join(folder, name))).map((name) => ({ folder, name })),
+  );
+}
+
+async function list(input: string): Promise<Listing> {
   let paths = [input];
   if (isGlob(input) && !existsSync(input)) {
     const { expandGlob } = await import("./disk-glob.js");
     paths = reading(input, () => expandGlob(input));
   }
   const files = [...new Map(paths.flatMap((path) => walk(path)).map((file) => [file.path, file])).values()];
-  if (files.length === 0) throw noSuchInput(input);
-  return files.sort((a, b) => byPath(a.path, b.path));
+  return { files, markers: markersAround(input, files) };
 }
 
 /** Reads block the thread, which is a pool's: from the page cache that is much quicker than a round trip to libuv's. */
@@ -84,20 +129,43 @@ async function open(file: FileInfo): Promise<FileReader> {
       return filled;
     },
     async close() {
-      const { size, mtimeMs } = fstatSync(descriptor);
+      const stats = fstatSync(descriptor);
       closeSync(descriptor);
-      if (size !== file.size || mtimeMs !== file.modifiedMs) throw inputChanged(file.label);
+      if (!isUnchanged(file, stats)) throw inputChanged(file.label);
     },
   };
 }
 
-export const diskStorage: Storage = {
+async function entriesIn(folder: string): Promise<FolderEntry[]> {
+  const names = (await ifPresent(folder, promises.readdir(folder))) ?? [];
+  return names.flatMap((name) => {
+    const path = join(folder, name);
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (stats?.isFile()) return [{ name, size: stats.size, modifiedMs: stats.mtimeMs }];
+    return stats || (lstatSync(path, { throwIfNoEntry: false }) && !isSwitchedOff(path)) ? [{ name }] : [];
+  });
+}
+
+/** Most jobs write no folder, and need not load what that takes. */
+const folders = (): Promise<typeof import("./disk-folders.js")> => import("./disk-folders.js");
+
+export const diskStore: Store = {
   list,
   open,
   readFile: (path) => ifPresent(path, promises.readFile(path)),
-  namesIn: async (path) => ((await ifPresent(path, promises.readdir(path))) ?? []).sort(byPath),
-  checkWritable,
-  writeFile,
-  writeFolder,
-  remove,
+  entriesIn,
+  writeFile: (path, chunks) => writing(path, () => writeFile(path, chunks)),
+  remove: (path) => writing(path, () => promises.rm(path.replace(/(?<=.)\/+$/, ""), { recursive: true, force: true })),
+  removeFiles: async (paths) => {
+    for (const path of paths) await writing(path, () => promises.rm(path, { force: true }));
+  },
+  tryWriting: (path) => writing(path, () => tryWriting(path)),
+  startDraft: (folder, name) => writing(folder, async () => (await folders()).startDraft(folder, name)),
+  writeDraftFile: (path, chunks) => writing(path, async () => (await folders()).writeDraftFile(path, chunks)),
+  sweepDrafts: async (folder) => sweepDrafts(folder),
+  isScratch: (name) => [DRAFT_PREFIX, LOCK_PREFIX, SWITCH_PREFIX].some((prefix) => name.startsWith(prefix)),
+  hasChecksum: async (...file) => (await folders()).hasChecksum(...file),
+  place: async (folder, file) => (await folders()).place(folder, file),
+  changing: (folder, change) => writing(folder, async () => (await folders()).changing(folder, change)),
+  replaceAtOnce,
 };

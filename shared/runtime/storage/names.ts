@@ -3,10 +3,22 @@ import { InputError } from "../../model/errors.js";
 
 export const SUCCESS_MARKER = "_SUCCESS";
 
+/** Stands in a folder whose files are being replaced one by one. */
+export const REPLACING_MARKER = "_REPLACING";
+
+/** Starts the name of a folder through which the files beside it are replaced all at once. */
+export const SWITCH_PREFIX = ".shardrank-switch-";
+
 /** Markers, checksums and work in progress, which Hadoop's tools also pass over. */
 export const isHidden = (name: string): boolean => name.startsWith("_") || name.startsWith(".");
 
 export const isGlob = (path: string): boolean => /[*?[{]/.test(path);
+
+/** The folder before a glob's first wildcard, and the rest. */
+export function splitGlob(glob: string): [folder: string, pattern: string] {
+  const end = glob.lastIndexOf("/", glob.search(/[*?[{]/)) + 1;
+  return [glob.slice(0, end), glob.slice(end)];
+}
 
 /** Leaves `*`, `?`, `[]` and `{}` as the only special characters, so that `data (1)/*.csv` means what it says. */
 export const globPattern = (input: string): string => input.replace(/[()|]|^!/g, "\\$&");
@@ -15,15 +27,6 @@ export const byPath = (a: string, b: string): number => Buffer.compare(Buffer.fr
 
 export const partName = (partition: number, extension: string): string =>
   `part-${String(partition).padStart(5, "0")}${extension}`;
-
-/** A folder is replaced only if an earlier job wrote all of it, so that a mistyped `-o` loses nothing. A subfolder's name ends with `/`. */
-export function checkReplaceable(path: string, names: readonly string[]): void {
-  const foreign = names.find((name) => name !== SUCCESS_MARKER && !/^part-\d{5}(-[\w-]+)?(\.\w+)?$/.test(name));
-  if (foreign === undefined) return;
-  throw new InputError("OUTPUT_EXISTS", `${path} holds ${foreign}, which is not part of an earlier result`, {
-    hint: "Choose a new or empty folder.",
-  });
-}
 
 export function noSuchInput(input: string): InputError {
   return new InputError("NO_INPUT", `${input} matches no file`, {

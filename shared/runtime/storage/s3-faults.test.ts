@@ -4,6 +4,8 @@ import { createServer } from "node:http";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { top } from "../../../services/index.js";
 import { s3Variables } from "../../../test/support/s3.js";
+import { writeFolder } from "../../../test/support/storage-contract.js";
+import { checkWritable } from "./folders.js";
 import { storage } from "./storage.js";
 
 let answer = null;
@@ -42,11 +44,18 @@ test("_SUCCESS goes before any file is replaced, and comes back last", async () 
     if (method !== "GET" && !name.startsWith("_draft")) changes.push(`${method} ${name}`);
     response.end(method === "GET" ? "<ListBucketResult></ListBucketResult>" : "<CopyObjectResult></CopyObjectResult>");
   };
-  await storage.writeFolder(
+  await writeFolder(
     "s3://bucket/out/",
     [0, 1].map((n) => ({ name: `part-0000${n}`, chunks: [] })),
   );
-  expect(changes).toEqual(["DELETE _SUCCESS", "PUT part-00000", "PUT part-00001", "PUT _SUCCESS"]);
+  expect(changes).toEqual([
+    "PUT _REPLACING",
+    "DELETE _SUCCESS",
+    "PUT part-00000",
+    "PUT part-00001",
+    "PUT _SUCCESS",
+    "DELETE _REPLACING",
+  ]);
 });
 
 test.each([
@@ -67,6 +76,6 @@ test("the check starts an upload and aborts it, so no object changes", async () 
     requests.push(`${method} ${/uploads|uploadId=\w+/.exec(url)}`);
     response.end("<InitiateMultipartUploadResult><UploadId>u1</UploadId></InitiateMultipartUploadResult>");
   };
-  await storage.checkWritable("s3://bucket/a.csv");
+  await checkWritable("s3://bucket/a.csv");
   expect(requests).toEqual(["POST uploads", "DELETE uploadId=u1"]);
 });

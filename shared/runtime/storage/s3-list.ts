@@ -1,11 +1,15 @@
 /** Finds the objects of a URL. A bucket has only keys, so folders are prefixes, and the rules of the disk are redone on them. */
+
 import { HeadObjectCommand } from "@aws-sdk/client-s3";
-import picomatch from "picomatch";
 import { InputError } from "../../model/errors.js";
 import { MAX_FILES } from "../../model/limits.js";
 import type { FileInfo } from "../../model/table.js";
-import { byPath, globPattern, isGlob, isHidden, noSuchInput } from "./names.js";
+import { globMatcher } from "./glob-match.js";
+import { childPath } from "./locations.js";
+import { isGlob, isHidden } from "./names.js";
 import { type Entry, folderPrefix, type Location, listPages, parseUrl, s3, statusOf } from "./s3-client.js";
+import type { FolderEntry, Listing } from "./store.js";
+import { FOLDER_MARKERS, foldersOf } from "./table-formats.js";
 
 /** A listing may give milliseconds, and a header never does. */
 export const wholeSecondsMs = (time: Date | undefined): number => Math.floor(Number(time ?? 0) / 1000) * 1000;
@@ -30,59 +34,72 @@ async function objectAt(location: Location): Promise<Entry | undefined> {
   }
 }
 
-async function objectsUnder(bucket: string, prefix: string, isWanted: (key: string) => boolean): Promise<Entry[]> {
-  const found: Entry[] = [];
+/** The markers of the folders that a key lies in, or is. */
+function markersOf(bucket: string, key: string): Listing["markers"] {
+  return key
+    .split("/")
+    .flatMap((name, depth, names) =>
+      FOLDER_MARKERS.has(name) ? [{ folder: childPath(`s3://${bucket}`, ...names.slice(0, depth)), name }] : [],
+    );
+}
+
+async function objectsUnder(bucket: string, prefix: string, isWanted: (key: string) => boolean): Promise<Listing> {
+  const files: FileInfo[] = [];
+  const markers = new Map<string, Listing["markers"][number]>();
   for await (const page of listPages(bucket, prefix)) {
-    found.push(...page.filter(({ Key }) => !isFolderMarker(Key) && isWanted(Key)));
-    if (found.length > MAX_FILES) throw new InputError("TOO_MANY_FILES", `The input has more than ${MAX_FILES} files`);
+    for (const entry of page) {
+      if (!isFolderMarker(entry.Key) && isWanted(entry.Key)) files.push(infoOf(bucket, entry));
+      else for (const marker of markersOf(bucket, entry.Key)) markers.set(`${marker.folder}/${marker.name}`, marker);
+    }
+    if (files.length > MAX_FILES) throw new InputError("TOO_MANY_FILES", `The input has more than ${MAX_FILES} files`);
+  }
+  return { files, markers: [...markers.values()] };
+}
+
+/** The markers in a folder that the listing did not cover. The right to list it may be missing, and is not required. */
+async function markersIn(url: string): Promise<Listing["markers"]> {
+  const { Bucket, Key } = parseUrl(url);
+  const found: Listing["markers"] = [];
+  try {
+    for (const hidden of ["_", "."]) {
+      for await (const page of listPages(Bucket, folderPrefix(Key) + hidden, "/")) {
+        found.push(...page.flatMap((entry) => markersOf(Bucket, entry.Key)));
+      }
+    }
+  } catch (error) {
+    if (statusOf(error) !== 403) throw error;
   }
   return found;
 }
 
-function inFolder({ Bucket, Key }: Location): Promise<Entry[]> {
-  const prefix = folderPrefix(Key);
-  return objectsUnder(Bucket, prefix, (key) => !key.slice(prefix.length).split("/").some(isHidden));
-}
-
-/** A glob passes over hidden names, except those that it spells out. */
-function isVisibleMatch(glob: string, match: string): boolean {
-  const named = glob.split("/");
-  return match.split("/").every((name) => !isHidden(name) || named.includes(name));
-}
-
-/** The objects that match, and those in a folder that matches. */
-function matching({ Bucket, Key: glob }: Location): Promise<Entry[]> {
-  const isMatch = picomatch(globPattern(glob.replace(/\/$/, "")), { posix: true });
-  const isWithinMatch = (key: string): boolean =>
-    key.split("/").some((_, depth, names) => isMatch(names.slice(0, depth + 1).join("/")));
-  return objectsUnder(
-    Bucket,
-    glob.slice(0, glob.search(/[*?[{\\]/)),
-    (key) => isVisibleMatch(glob, key) && isWithinMatch(key),
-  );
-}
-
-export async function list(input: string): Promise<FileInfo[]> {
-  const location = parseUrl(input);
-  const object = await objectAt(location);
+export async function list(input: string): Promise<Listing> {
+  const { Bucket, Key } = parseUrl(input);
+  const object = await objectAt({ Bucket, Key });
+  const alone = { files: object ? [infoOf(Bucket, object)] : [], markers: [] };
   // An empty object may only be standing for the folder of the same name.
-  let found = object?.Size ? [object] : await inFolder(location);
-  if (found.length === 0 && object) found = [object];
-  if (found.length === 0 && isGlob(location.Key)) found = await matching(location);
-  if (found.length === 0) throw noSuchInput(input);
-  return found.map((entry) => infoOf(location.Bucket, entry)).sort((a, b) => byPath(a.path, b.path));
+  if (object?.Size) return alone;
+  let prefix = folderPrefix(Key);
+  let found = await objectsUnder(Bucket, prefix, (key) => !key.slice(prefix.length).split("/").some(isHidden));
+  if (found.files.length === 0 && !object && isGlob(Key)) {
+    prefix = Key.slice(0, Key.search(/[*?[{\\]/));
+    found = await objectsUnder(Bucket, prefix, globMatcher(Key));
+  }
+  if (found.files.length === 0) return alone;
+  const { root } = foldersOf(input);
+  const isCovered = `${root}/` === `s3://${Bucket}/${prefix}`;
+  return isCovered ? found : { ...found, markers: [...found.markers, ...(await markersIn(root))] };
 }
 
-/** What is directly in a folder. A subfolder's name ends with `/`. */
-export async function entriesIn(url: string): Promise<string[]> {
+export async function entriesIn(url: string): Promise<FolderEntry[]> {
   const { Bucket, Key } = parseUrl(url);
   const prefix = folderPrefix(Key);
-  const names: string[] = [];
-  for await (const page of listPages(Bucket, prefix, "/"))
-    names.push(...page.map((entry) => entry.Key.slice(prefix.length)));
-  return names.filter((name) => name !== "");
-}
-
-export async function namesIn(url: string): Promise<string[]> {
-  return [...new Set((await entriesIn(url)).map((name) => name.replace(/\/$/, "")))].sort(byPath);
+  const entries: FolderEntry[] = [];
+  for await (const page of listPages(Bucket, prefix, "/")) {
+    for (const { Key: key, Size = 0, LastModified, ETag } of page) {
+      const name = key.slice(prefix.length);
+      if (name.endsWith("/")) entries.push({ name: name.slice(0, -1) });
+      else if (name) entries.push({ name, size: Size, modifiedMs: wholeSecondsMs(LastModified), version: ETag });
+    }
+  }
+  return entries;
 }

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { inspect } from "node:util";
@@ -7,7 +8,8 @@ import { cli } from "../../../test/support/cli.js";
 import { askDuckDb } from "../../../test/support/duckdb.js";
 import { folderWith } from "../../../test/support/files.js";
 import { startS3 } from "../../../test/support/s3.js";
-import { testStorage } from "../../../test/support/storage-contract.js";
+import { testStorage, writeFolder } from "../../../test/support/storage-contract.js";
+import { machineId } from "../owner.js";
 import { storage } from "./storage.js";
 
 let s3 = null;
@@ -60,9 +62,13 @@ test("a file of several parts appears whole, or leaves no upload behind", async 
 });
 
 test("the next write clears the draft of a killed job", async () => {
-  const place = await placeWith({ "_draft-1/part-00000.csv": "half" });
-  await storage.writeFolder(`${place}/`, []);
-  expect(await storage.namesIn(place)).toEqual(["_SUCCESS"]);
+  const { pid } = spawnSync("true");
+  const place = await placeWith({
+    [`_draft-${machineId()}-${pid.toString(36)}-1/0`]: "half",
+    "_draft-job-1/0": "in use",
+  });
+  await writeFolder(`${place}/`, []);
+  expect(await storage.namesIn(place)).toEqual(["_SUCCESS", "_draft-job-1"]);
 });
 
 test.each([
@@ -95,7 +101,13 @@ test.each(["csv", "parquet"])("a job from and to S3 gives the bytes that it give
   );
   const place = await placeWith({ [`in.${format}`]: readFileSync(local) });
   const job = ["--by", "g", "--score", "s", "-k", "3", "--split-size", "1MB", "--threads", "2"];
-  const remote = await cli(["top", `${place}/*.${format}`, ...job, "-o", `${place}/out/best.csv`]);
+  const remote = await cli([
+    "top",
+    `${place.replace("s3:", "s3a:")}/*.${format}`,
+    ...job,
+    "-o",
+    `${place.replace("s3:", "s3n:")}/out/best.csv`,
+  ]);
   expect(remote).toMatchObject({ status: 0, stderr: "" });
   const written = Buffer.from(await storage.readFile(`${place}/out/best.csv`)).toString();
   expect(written).toBe((await cli(["top", local, ...job])).stdout);

@@ -1,17 +1,25 @@
+import { childPath } from "./locations.js";
 import { explained } from "./s3-client.js";
-import { list, namesIn } from "./s3-list.js";
+import { entriesIn, list } from "./s3-list.js";
 import { open, readFile } from "./s3-read.js";
-import { remove } from "./s3-remove.js";
-import { checkWritable, writeFile, writeFolder } from "./s3-write.js";
-import type { Storage } from "./storage.js";
+import { remove, removeObjects } from "./s3-remove.js";
+import { checksumOf, DRAFT_PREFIX, place, sweepDrafts, tryWriting, writeObject } from "./s3-write.js";
+import type { Store } from "./store.js";
 
-export const s3Storage: Storage = {
+export const s3Store: Store = {
   list: (input) => explained("read", input, list(input)),
   open,
   readFile,
-  namesIn: (url) => explained("read", url, namesIn(url)),
-  checkWritable: (url) => explained("write", url, checkWritable(url)),
-  writeFile,
-  writeFolder,
+  entriesIn: (url) => explained("read", url, entriesIn(url)),
+  writeFile: async (url, chunks) => void (await writeObject(url, chunks)),
   remove: (url) => explained("write", url, remove(url)),
+  removeFiles: removeObjects,
+  tryWriting: (url) => explained("write", url, tryWriting(url)),
+  startDraft: async (folder, name) => childPath(folder, DRAFT_PREFIX + name),
+  writeDraftFile: writeObject,
+  sweepDrafts: (url) => explained("write", url, sweepDrafts(url)),
+  isScratch: (name) => name.startsWith(DRAFT_PREFIX),
+  hasChecksum: async (_, { version = "" }, checksum) => checksumOf(version) === checksum,
+  place: (folder, file) => explained("write", folder, place(folder, file)),
+  changing: (_, change) => change(),
 };

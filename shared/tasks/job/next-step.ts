@@ -2,6 +2,7 @@ import type { RowFault } from "../../model/errors.js";
 import type { Stage } from "../../model/plan.js";
 import type { Task } from "../../model/task.js";
 import { fitsInTask, lookupFor, withLookups } from "../broadcast.js";
+import { checkNotEmpty } from "./empty.js";
 import { FaultFound, type FinishedStage, type JobState, Ledger } from "./ledger.js";
 import { mapPhase, sideStages } from "./map-phase.js";
 import { reducePhase } from "./reduce-phase.js";
@@ -57,6 +58,7 @@ export function nextStep(state: JobState): NextStep {
     const isRead = plan.stages.some((stage, index) => !ledger.stages[index] && parentsOf(stage).includes(join));
     if (!isRead) ledger.stages[join] = BYPASSED;
   }
+  if (ledger.missing.length === 0) checkNotEmpty(plan, ledger.stages as FinishedStage[]);
   return ledger.missing.length > 0
     ? { run: ledger.missing, stages: ledger.stages }
     : { finish: ledger.stages as FinishedStage[] };

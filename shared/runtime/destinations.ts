@@ -1,0 +1,100 @@
+/** Keeps a job from writing over what it reads, or where its next run would read what this one wrote. */
+
+import { existsSync, statSync } from "node:fs";
+import { outputFormatOf, WRITERS } from "../formats/output/writers.js";
+import { InputError } from "../model/errors.js";
+import type { OutputOptions } from "../model/options.js";
+import { badOption } from "../model/quantities.js";
+import type { FileInfo } from "../model/table.js";
+import type { PublishMode } from "./storage/folders.js";
+import { checkWritable } from "./storage/folders.js";
+import { below, canonical, childPath, isUrl, parseLocation } from "./storage/locations.js";
+import { isGlob, isHidden, partName, splitGlob } from "./storage/names.js";
+
+export interface Destination {
+  /** What the user called it, such as `-o`. */
+  option: string;
+  /** A file, or a folder that ends with `/`. */
+  path: string;
+}
+
+/** Where each is once its links are followed. A pipe or a device, such as a terminal, holds nothing to lose. */
+function placesOf(destinations: readonly Destination[]): (Destination & { real: string })[] {
+  return destinations.flatMap((destination) => {
+    const real = canonical(destination.path);
+    const isStream = !isUrl(real) && existsSync(destination.path) && !existsSync(real);
+    const stats = !isUrl(real) && existsSync(real) ? statSync(real) : undefined;
+    return isStream || (stats && !stats.isFile() && !stats.isDirectory()) ? [] : [{ ...destination, real }];
+  });
+}
+
+function overlap({ option, path }: Destination, problem: string): InputError {
+  return new InputError("OUTPUT_OVERLAPS", `${option} ${path} ${problem}`, { hint: "Write it somewhere else." });
+}
+
+/** Refuses destinations of which one is the other, or lies in it. */
+export function checkApart(destinations: readonly Destination[]): void {
+  const places = placesOf(destinations);
+  for (const inner of places) {
+    const outer = places.find((other) => other !== inner && below(other.real, inner.real) !== undefined);
+    if (outer)
+      throw overlap(inner, `${outer.real === inner.real ? "is also" : "lies in"} ${outer.option} ${outer.path}`);
+  }
+}
+
+/** Whether listing the input would give a file at this real path. */
+async function wouldList(input: string, path: string): Promise<boolean> {
+  const inFolder = below(canonical(input), path);
+  if (inFolder !== undefined) return !inFolder.split("/").some(isHidden);
+  if (!isGlob(input)) return false;
+  const [folder, pattern] = splitGlob(input);
+  const rest = below(canonical(folder), path);
+  return rest !== undefined && (await import("./storage/glob-match.js")).globMatcher(pattern)(rest);
+}
+
+/** `input` is a path, folder or glob, or `-` for stdin. `files` are those that it gave, which links may put anywhere. */
+export async function checkUnread(
+  destinations: readonly Destination[],
+  input: string,
+  files: readonly Pick<FileInfo, "path" | "label">[] = [],
+): Promise<void> {
+  const label = input === "-" ? "stdin" : input;
+  const source = input === "-" ? "/dev/stdin" : input;
+  for (const place of placesOf(destinations)) {
+    const { path, real } = place;
+    const replaces = (own: string): boolean => below(real, canonical(own)) !== undefined;
+    const mayHoldFiles = isUrl(real) || existsSync(real);
+    const lost = replaces(source) ? label : mayHoldFiles && files.find((file) => replaces(file.path))?.label;
+    if (lost) throw overlap(place, `would replace the input ${lost}`);
+    const names = path.endsWith("/") ? Object.values(WRITERS).map(({ extension }) => partName(0, extension)) : [];
+    for (const written of names.length > 0 ? names.map((name) => childPath(real, name)) : [real]) {
+      if (await wouldList(source, written)) throw overlap(place, `would be read as part of ${label} by the next run`);
+    }
+  }
+}
+
+/** The files that a job's options name. */
+export function destinationsOf({ output, report }: OutputOptions): Destination[] {
+  const named = [
+    { option: "-o", path: output },
+    { option: "--report", path: report },
+  ];
+  return named.filter((one): one is Destination => one.path !== undefined && one.path !== "-");
+}
+
+/** Finds a mistake in where the result is to go before the job runs, instead of after. Returns the paths in one form. */
+export async function checkDestinations<Options extends OutputOptions>(
+  options: Options,
+  { isWrittenHere = true } = {},
+): Promise<Options> {
+  const [output, report] = [options.output, options.report].map((path) => path && parseLocation(path));
+  outputFormatOf(output, options.format);
+  if (output === "") throw badOption("-o", output, "a path");
+  if (report !== undefined && /^-?$|\/$/.test(report)) throw badOption("--report", report, "a file");
+  const destinations = destinationsOf({ output, report });
+  checkApart(destinations);
+  for (const { path } of isWrittenHere ? destinations : []) await checkWritable(path, publishModeOf(options));
+  return { ...options, output: output === "-" ? undefined : output, report };
+}
+
+export const publishModeOf = ({ overwrite }: OutputOptions): PublishMode => (overwrite ? "overwrite" : "replace");

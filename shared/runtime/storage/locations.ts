@@ -1,0 +1,57 @@
+import { existsSync, realpathSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { InputError } from "../../model/errors.js";
+
+export const isUrl = (path: string): boolean => path.startsWith("s3://");
+
+/** A path or URL below another. `node:path` would fold the `//` of a URL. */
+export const childPath = (folder: string, ...names: string[]): string =>
+  [folder.replace(/\/$/, ""), ...names].join("/");
+
+/** Hadoop writes a path after `file:` as it is, and other programs escape it. One that exists as written is meant so. */
+function pathOfFileUrl(path: string): string {
+  try {
+    return existsSync(path) ? path : decodeURIComponent(path);
+  } catch {
+    return path;
+  }
+}
+
+/** What a user gave as a place, as either a path or an `s3://` URL. Any other URL would become a local folder's name. */
+export function parseLocation(text: string): string {
+  const [, written, rest] = /^([a-z][a-z\d+.-]+):(\/.*)$/is.exec(text) ?? [];
+  if (!written) return text;
+  const scheme = written.toLowerCase();
+  if (/^s3[an]?$/.test(scheme) && rest.startsWith("//")) return `s3:${rest}`;
+  const [, path] = /^(?:\/\/(?:localhost)?)?(\/(?!\/).*)$/is.exec(rest) ?? [];
+  if (scheme === "file" && path) return pathOfFileUrl(path);
+  // The rest of the URL is not repeated, since it may hold a password.
+  throw new InputError("BAD_URL", `Cannot use this ${scheme}: URL`, {
+    hint: "Give a path, file:///PATH, or s3://BUCKET/KEY (also s3a:// or s3n://). Mount any other storage as a folder.",
+  });
+}
+
+/** Where a path leads once its links are followed. The end of it need not exist yet. */
+export function realPath(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
+  }
+}
+
+/** One spelling for each place, with no slash at its end. */
+export const canonical = (path: string): string => (isUrl(path) ? path.replace(/\/$/, "") : realPath(resolve(path)));
+
+/** What follows the folder in a path, which is empty for the folder itself, or undefined if the path lies elsewhere. */
+export function below(folder: string, path: string): string | undefined {
+  if (path === folder) return "";
+  const prefix = childPath(folder, "");
+  return path.startsWith(prefix) ? path.slice(prefix.length) : undefined;
+}
+
+export const parentOf = (path: string): string => path.slice(0, Math.max(1, path.lastIndexOf("/")));
+
+/** A place that means the same from any folder. It keeps a slash at its end. */
+export const absolute = (path: string): string =>
+  isUrl(path) ? path : resolve(path) + (path.endsWith("/") ? "/" : "");

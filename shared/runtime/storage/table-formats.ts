@@ -1,0 +1,74 @@
+/**
+ * Some folders are more than the sum of their files: a log says which of them count. Reading all the files would bring
+ * back removed rows and count rewritten ones twice, so such a folder is refused. A file that is named alone is read.
+ */
+
+import { resolve } from "node:path";
+import { InputError } from "../../model/errors.js";
+import { below, childPath, isUrl, parentOf } from "./locations.js";
+import { isGlob, REPLACING_MARKER, splitGlob } from "./names.js";
+import type { Listing } from "./store.js";
+
+const EXPORT_HINT = "Export its current rows as plain Parquet files, with Spark, Trino or DuckDB, and read those.";
+
+function loggedTable(kind: string): (folder: string) => InputError {
+  return (folder) =>
+    new InputError("UNSUPPORTED_TABLE", `${folder} is ${kind} table, whose files also hold rows that were removed`, {
+      hint: EXPORT_HINT,
+    });
+}
+
+const iceberg = loggedTable("an Iceberg");
+const acid = loggedTable("a Hive ACID");
+
+/** By the hidden name that gives the folder away. */
+export const FOLDER_MARKERS = new Map<string, (folder: string) => InputError>([
+  ["_delta_log", loggedTable("a Delta")],
+  [".hoodie", loggedTable("a Hudi")],
+  [".hoodie_partition_metadata", loggedTable("part of a Hudi")],
+  [
+    REPLACING_MARKER,
+    (folder) =>
+      new InputError(
+        "INCOMPLETE_INPUT",
+        `${folder} holds parts of two results, since a job is replacing it or was killed doing so`,
+        {
+          hint: `Wait for that job, or run it again. ${REPLACING_MARKER} lists the old files and then the new.`,
+        },
+      ),
+  ],
+]);
+
+/** Hive pads write ids to seven digits. */
+const ACID_FOLDER = /(?:^|\/)(?:base_0\d{6}|(?:delete_)?delta_\d{7,}_\d{7,})(?:_\w+)?\//;
+const ICEBERG_METADATA = /(?:^|\/)metadata\/[^/]*\.metadata\.json(?:\.gz)?$/;
+
+/** The folder that an input starts from, and the one above its partition folders, which would be a table's root. */
+export function foldersOf(input: string): { start: string; root: string } {
+  const given = isGlob(input) ? splitGlob(input)[0] : input;
+  const start = isUrl(given) ? given.replace(/\/$/, "") : resolve(given);
+  return { start, root: start.replace(/(\/[^/=]+=[^/]*)+$/, "") };
+}
+
+/** Refuses a listing that has files of such a folder. */
+export async function checkPlainFiles(
+  input: string,
+  { files, markers }: Listing,
+  namesIn: (folder: string) => Promise<string[]>,
+): Promise<void> {
+  const { start, root } = foldersOf(input);
+  if (files[0].path === start || files[0].label === input) return;
+  for (const { folder, name } of markers) {
+    const isRead = files.some(({ path }) => below(folder, path) !== undefined);
+    if (isRead) throw FOLDER_MARKERS.get(name)?.(folder);
+  }
+  for (const { path } of files) {
+    const rest = below(start, path) ?? "";
+    const [inAcid, inIceberg] = [ACID_FOLDER.exec(rest), ICEBERG_METADATA.exec(rest)];
+    const found = inAcid ?? inIceberg;
+    if (found) throw (inAcid ? acid : iceberg)(childPath(start, rest.slice(0, found.index)));
+  }
+  if (!root.endsWith("/data")) return;
+  const metadata = await namesIn(childPath(parentOf(root), "metadata")).catch(() => []);
+  if (metadata.some((name) => ICEBERG_METADATA.test(`metadata/${name}`))) throw iceberg(parentOf(root));
+}
