@@ -1,21 +1,30 @@
 # `deploy/up.sh` makes the three secrets and starts all of this. docs/deploy.md describes it.
 name: shardrank
 
+x-build: &build { context: ., dockerfile: deploy/Dockerfile }
+# Without nocopy, Docker gives an empty volume back to the image's user whenever it makes a container.
+x-exchange: &exchange { type: volume, source: spill, target: /var/spill, volume: { nocopy: true } }
+
 x-service: &service
-  build: { context: ., dockerfile: deploy/Dockerfile }
+  build: *build
+  user: ${SHARDRANK_USER:-1000:1000}
   environment: &environment
-    SHARDRANK_REDIS: redis://:${REDIS_PASSWORD:?run deploy/up.sh, or set it to letters and digits}@redis:6379
+    SHARDRANK_REDIS: redis://redis:6379
+    SHARDRANK_REDIS_PASSWORD: ${REDIS_PASSWORD:?run deploy/up.sh, or set it to a password}
     SHARDRANK_TOKEN: ${SHARDRANK_TOKEN:?run deploy/up.sh, or set it to a long random string}
-    SHARDRANK_LISTEN: 0.0.0.0:7070
+    SHARDRANK_LISTEN: "*:7070"
     SHARDRANK_DATA_ROOT: ${SHARDRANK_DATA_ROOT:-/srv/shardrank}
     SHARDRANK_SPILL: /var/spill
+    TMPDIR: /tmp
   volumes:
     # The same path inside and out, so that workers read a client's files directly and nothing is uploaded.
     - ${SHARDRANK_DATA_ROOT:-/srv/shardrank}:${SHARDRANK_DATA_ROOT:-/srv/shardrank}
-    - spill:/var/spill
+    - *exchange
+    # A volume for each container, and not a tmpfs: what a task puts here did not fit in memory.
     - /tmp
   depends_on:
     redis: { condition: service_healthy }
+    owner: { condition: service_completed_successfully }
   healthcheck:
     test: [CMD, node, -e, "fetch('http://127.0.0.1:7070/readyz').then((answer) => process.exit(answer.ok ? 0 : 1))"]
     interval: 10s
@@ -34,8 +43,30 @@ x-worker: &worker
     <<: *environment
     SHARDRANK_THREADS: ${WORKER_THREADS:-2}
     SHARDRANK_MEMORY: ${WORKER_MEMORY:-1GB}
+    # stop_grace_period, less the time to hand unfinished tasks back.
+    SHARDRANK_DRAIN_TIMEOUT: 55s
 
 services:
+  # Docker makes a missing data folder, and a new volume, as root. This gives them to the services' user, and exits.
+  # A data folder that holds anything, or that is not root's, keeps its owner.
+  owner:
+    build: *build
+    user: "0:0"
+    entrypoint: [sh, -ec]
+    command:
+      - |
+        find /data -maxdepth 0 -user 0 -empty -exec chown "$$OWNER" {} +
+        [ "$$(stat -c %u /var/spill)" = "$${OWNER%:*}" ] || chown -R "$$OWNER" /var/spill
+    environment:
+      OWNER: ${SHARDRANK_USER:-1000:1000}
+    volumes:
+      - ${SHARDRANK_DATA_ROOT:-/srv/shardrank}:/data
+      - *exchange
+    network_mode: none
+    read_only: true
+    cap_drop: [ALL]
+    cap_add: [CHOWN, DAC_OVERRIDE]
+    security_opt: ["no-new-privileges:true"]
   redis:
     image: redis:7.4-alpine
     command:
@@ -47,7 +78,7 @@ services:
       - --maxmemory-policy
       - noeviction
       - --requirepass
-      - ${REDIS_PASSWORD:?run deploy/up.sh, or set it to letters and digits}
+      - ${REDIS_PASSWORD:?run deploy/up.sh, or set it to a password}
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD}
     volumes: ["redis:/data"]

@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, readFileSync, statSync } from "node:fs";
+import { chmodSync, chownSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { parse, stringify } from "yaml";
@@ -10,7 +10,11 @@ import { sum } from "../shared/model/collections.js";
 import { rehearse, run } from "../test/support/containers.js";
 import { folderWith } from "../test/support/files.js";
 
-const SECRETS = { SHARDRANK_TOKEN: "token-9f2c41d7", REDIS_PASSWORD: "redis5be07a", GRAFANA_PASSWORD: "grafana-77aa" };
+const SECRETS = {
+  SHARDRANK_TOKEN: "token-9f2c41d7",
+  REDIS_PASSWORD: "redis%5b@e0/7a",
+  GRAFANA_PASSWORD: "grafana-77aa",
+};
 const read = (path) => readFileSync(new URL(path, import.meta.url), "utf8");
 
 async function composeConfig(variables) {
@@ -34,10 +38,60 @@ test("Redis is not published, and the rest only on loopback", async () => {
   });
 });
 
-test("up.sh adds the missing secrets to a private .env, once", async () => {
-  const folder = folderWith({ "deploy/up.sh": read("up.sh"), "bin/docker": '#!/bin/sh\necho "docker $*"' });
+/** A copy of up.sh, with a `docker` that only prints its arguments. */
+function upScript(files = {}, env = {}) {
+  const folder = folderWith({ ...files, "deploy/up.sh": read("up.sh"), "bin/docker": '#!/bin/sh\necho "docker $*"' });
   chmodSync(join(folder, "bin/docker"), 0o755);
-  const up = () => run("sh", [join(folder, "deploy/up.sh")], { env: { PATH: `${folder}/bin:${process.env.PATH}` } });
+  const up = () =>
+    run("sh", [join(folder, "deploy/up.sh")], { env: { ...env, PATH: `${folder}/bin:${process.env.PATH}` } });
+  return { folder, up };
+}
+
+test.for([
+  ["", "1234", "1234:50"],
+  ["SHARDRANK_USER=7:7", "1234", "7:7"],
+  ["REDIS_PASSWORD=from-an-earlier-run", "1234", undefined],
+  ["", "0", undefined],
+])("with [%s] in .env, up.sh run by user %s chooses %s", async ([text, SUDO_UID, expected]) => {
+  const { folder, up } = upScript({ ".env": text }, { SUDO_UID, SUDO_GID: "50" });
+  await up();
+  expect(
+    readFileSync(join(folder, ".env"), "utf8")
+      .match(/(?<=^SHARDRANK_USER=).*/gm)
+      ?.join(),
+  ).toBe(expected);
+});
+
+test("the services share an exchange, have temporary folders on disk, and drain for their grace period", async () => {
+  const { coordinator, mapper, reducer } = (await composeConfig(SECRETS)).services;
+  for (const { environment, volumes, depends_on } of [coordinator, mapper, reducer]) {
+    const mountAt = (path) => volumes.find(({ target }) => target === path);
+    expect(mountAt(environment.SHARDRANK_SPILL)).toMatchObject({ type: "volume", source: "spill" });
+    expect(mountAt(environment.TMPDIR).type).toBe("volume");
+    expect(depends_on.owner.condition).toBe("service_completed_successfully");
+  }
+  for (const { stop_grace_period, environment } of [mapper, reducer]) {
+    expect([stop_grace_period, environment.SHARDRANK_DRAIN_TIMEOUT]).toEqual(["1m0s", "55s"]);
+  }
+});
+
+test.runIf(process.getuid() === 0).for([
+  ["that Docker has just made", {}, 0, 1234],
+  ["with files", { "a.csv": "" }, 0, 0],
+  ["of another user", {}, 7, 7],
+])("a data folder %s gets the right owner, and so does the exchange", async ([, files, before, after]) => {
+  const { owner, mapper } = (await composeConfig({ ...SECRETS, SHARDRANK_USER: "1234:50" })).services;
+  const [data, exchange] = [folderWith(files), folderWith({ "job/run": "" })];
+  chownSync(data, before, before);
+  const script = owner.command[0].replaceAll("$$", "$").replaceAll("/data", data).replaceAll("/var/spill", exchange);
+  const [shell, ...flags] = owner.entrypoint;
+  await run(shell, [...flags, script], { env: { PATH: process.env.PATH, ...owner.environment } });
+  expect(mapper.user).toBe("1234:50");
+  expect([data, exchange, `${exchange}/job/run`].map((path) => statSync(path).uid)).toEqual([after, 1234, 1234]);
+});
+
+test("up.sh adds the missing secrets to a private .env, once", async () => {
+  const { folder, up } = upScript();
   expect((await up()).stdout).toContain("docker compose up");
   const first = readFileSync(join(folder, ".env"), "utf8");
   const secrets = Object.fromEntries(Array.from(first.matchAll(/^(\w+)=([\da-f]{48})$/gm), (line) => line.slice(1)));

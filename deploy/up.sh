@@ -3,12 +3,20 @@
 set -eu
 cd "$(dirname "$0")/.."
 
-(umask 077 && touch .env)
-for name in SHARDRANK_TOKEN REDIS_PASSWORD GRAFANA_PASSWORD; do
-  grep -q "^$name=" .env && continue
+add() {
+  grep -q "^$1=" .env && return
   # A file that was edited by hand may not end its last line.
   [ -z "$(tail -c 1 .env)" ] || echo >>.env
-  echo "$name=$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')" >>.env
+  echo "$1=$2" >>.env
+}
+
+(umask 077 && touch .env)
+# The services run as whoever sets them up, so that both can write in the data folder. A cluster that has already run
+# keeps the user who owns its files, and root is never chosen.
+user="${SUDO_UID:-$(id -u)}:${SUDO_GID:-$(id -g)}"
+grep -q "^REDIS_PASSWORD=" .env || [ "${user%:*}" = 0 ] || add SHARDRANK_USER "$user"
+for name in SHARDRANK_TOKEN REDIS_PASSWORD GRAFANA_PASSWORD; do
+  add "$name" "$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')"
 done
 
 docker compose up --build --detach --wait "$@"

@@ -27,14 +27,16 @@ export async function rehearse(containers) {
   const started = [];
   for (const { host, args, env, volumes = {}, probe } of containers) {
     const address = `${subnet}.${started.length + 2}`;
+    // A volume with no name is the container's own.
+    const mounted = (path) => folderOf(volumes[path] ?? `${address}${path}`);
     const localized = (text) =>
       text
-        .replace(/\b(0\.0\.0\.0|127\.0\.0\.1)\b/, address)
-        .replace(/@([\w-]+):/, (_, name) => `@${started.find((other) => other.host === name).address}:`)
+        .replace(/\*(?=:\d)|\b127\.0\.0\.1\b/, address)
+        .replace(/(?<=^redis:\/\/)[\w-]+/, (name) => started.find((other) => other.host === name).address)
         .replace(/(?<=^|=)\/.*/, (path) => {
           const mount = Object.keys(volumes).find((target) => `${path}/`.startsWith(`${target}/`));
           if (!mount) throw new Error(`${host} names ${path}, which is on no volume`);
-          return folderOf(volumes[mount]) + path.slice(mount.length);
+          return mounted(mount) + path.slice(mount.length);
         });
     const variables = {
       PATH,

@@ -54,3 +54,31 @@ securityContext:
   valueFrom:
     secretKeyRef: { name: {{ include "shardrank.secret" (first .) }}, key: redis-password }
 {{- end }}
+
+{{/* Takes `data`, and fails unless every pod would see the same exchange, or the user has chosen to have none. */}}
+{{- define "shardrank.checkExchange" -}}
+{{- if and .spill .redisOnly -}}
+{{- fail "data.spill and data.redisOnly are both set. Choose one." -}}
+{{- else if not (or .spill .redisOnly) -}}
+{{- fail "Set data.spill to the exchange that large shuffles go through: an s3:// URL, or a folder on data.existingClaim. Or set data.redisOnly=true, and a job whose shuffle outgrows Redis will fail." -}}
+{{- else if and .spill (not (hasPrefix "s3://" .spill)) -}}
+{{- if not (and .existingClaim (hasPrefix (printf "%s/" (clean .mountPath)) (printf "%s/" (clean .spill)))) -}}
+{{- fail (printf "data.spill is %s, which the pods do not share. Use an s3:// URL, or set data.existingClaim and use a folder under %s." .spill .mountPath) -}}
+{{- end -}}
+{{- end -}}
+{{- end }}
+
+{{/* Takes `scratch`. The volume is never in memory, since it holds what did not fit there. */}}
+{{- define "shardrank.scratchVolume" -}}
+{{- if .storageClassName -}}
+ephemeral:
+  volumeClaimTemplate:
+    spec:
+      accessModes: [ReadWriteOnce]
+      storageClassName: {{ quote .storageClassName }}
+      resources:
+        requests: { storage: {{ required "scratch.storageClassName needs scratch.size" .size | toJson }} }
+{{- else -}}
+emptyDir: {{ ternary (dict "sizeLimit" .size) dict (not (empty .size)) | toJson }}
+{{- end -}}
+{{- end }}

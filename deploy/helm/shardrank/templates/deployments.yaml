@@ -1,7 +1,24 @@
+{{- include "shardrank.checkExchange" .Values.data }}
+{{- /* `helm upgrade --reuse-values` gives no defaults for values that the installed chart lacked. */}}
+{{- $scratch := .Values.scratch | default dict }}
+{{- $host := .Values.listenHost | default "*" | trimAll "[]" }}
+{{- $extraEnv := dict }}
+{{- range .Values.extraEnv }}
+{{- $_ := set $extraEnv .name true }}
+{{- end }}
 {{- range $role := list "coordinator" "mapper" "reducer" }}
 {{- $own := get $.Values $role }}
 {{- $isWorker := ne $role "coordinator" }}
 {{- $data := $.Values.data }}
+{{- $resources := deepCopy ($own.resources | default dict) }}
+{{- $memory := 0 }}
+{{- if $isWorker }}
+{{- $memory = include "shardrank.bytes" (list (printf "%s.memory" $role) $own.memory) }}
+{{- $resources = include "shardrank.resources" (list $role $resources $memory (add $memory (mul 512 1024 1024))) | fromJson }}
+{{- end }}
+{{- if and $scratch.size (not $scratch.storageClassName) }}
+{{- $resources = merge $resources (dict "requests" (dict "ephemeral-storage" $scratch.size)) }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -27,10 +44,13 @@ spec:
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
           args:
             - {{ $role }}
-            - --listen=0.0.0.0:7070
+            - --listen={{ contains ":" $host | ternary (printf "[%s]" $host) $host }}:7070
             {{- if $isWorker }}
             - --threads={{ $own.threads }}
-            - --memory={{ $own.memory }}
+            - --memory={{ $memory }}
+            {{- if not (hasKey $extraEnv "SHARDRANK_DRAIN_TIMEOUT") }}
+            - --drain-timeout={{ max 1 (sub $.Values.terminationGracePeriodSeconds 5) }}s
+            {{- end }}
             {{- end }}
             {{- range concat (ternary (list $data.mountPath) list (ne $data.existingClaim "")) $data.roots }}
             - {{ printf "--data-root=%s" . | quote }}
@@ -47,9 +67,12 @@ spec:
               valueFrom:
                 secretKeyRef: { name: {{ $.Values.redis.existingUrlSecret }}, key: url }
             {{- else }}
-            {{- include "shardrank.redisPassword" (list $ "REDIS_PASSWORD") | nindent 12 }}
+            {{- include "shardrank.redisPassword" (list $ "SHARDRANK_REDIS_PASSWORD") | nindent 12 }}
             - name: SHARDRANK_REDIS
-              value: redis://:$(REDIS_PASSWORD)@{{ include "shardrank.name" $ }}-redis:6379
+              value: redis://{{ include "shardrank.name" $ }}-redis:6379
+            {{- end }}
+            {{- if not (hasKey $extraEnv "TMPDIR") }}
+            - { name: TMPDIR, value: /tmp }
             {{- end }}
             {{- with $.Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
@@ -70,7 +93,7 @@ spec:
             httpGet: { path: /readyz, port: http }
             periodSeconds: 5
             timeoutSeconds: 3
-          resources: {{ toJson $own.resources }}
+          resources: {{ toJson $resources }}
           {{- include "shardrank.containerSecurity" $ | nindent 10 }}
           volumeMounts:
             - { name: tmp, mountPath: /tmp }
@@ -78,7 +101,8 @@ spec:
             - { name: data, mountPath: {{ quote $data.mountPath }} }
             {{- end }}
       volumes:
-        - { name: tmp, emptyDir: {} }
+        - name: tmp
+          {{- include "shardrank.scratchVolume" $scratch | nindent 10 }}
         {{- with $data.existingClaim }}
         - { name: data, persistentVolumeClaim: { claimName: {{ quote . }} } }
         {{- end }}

@@ -1,4 +1,8 @@
 {{- if not .Values.redis.existingUrlSecret }}
+{{- $maxmemory := include "shardrank.bytes" (list "redis.maxmemory" .Values.redis.maxmemory) }}
+{{- if and (eq $maxmemory "0") (not (dig "limits" "memory" "" (.Values.redis.resources | default dict))) }}
+{{- fail "With redis.maxmemory=0, set redis.resources.limits.memory." }}
+{{- end }}
 apiVersion: v1
 kind: Service
 metadata: {{- include "shardrank.metadata" (list . "redis") | nindent 2 }}
@@ -29,7 +33,7 @@ spec:
             - --appendonly
             - "yes"
             - --maxmemory
-            - {{ quote .Values.redis.maxmemory }}
+            - {{ quote $maxmemory }}
             - --maxmemory-policy
             - noeviction
             - --requirepass
@@ -45,7 +49,7 @@ spec:
             exec:
               command: [sh, -c, "redis-cli -h 127.0.0.1 ping | grep -q PONG"]
             periodSeconds: 2
-          resources: {{ toJson .Values.redis.resources }}
+          resources: {{ include "shardrank.resources" (list "redis" .Values.redis.resources $maxmemory (mul 2 $maxmemory)) }}
           {{- include "shardrank.containerSecurity" . | nindent 10 }}
           volumeMounts:
             - { name: data, mountPath: /data }
