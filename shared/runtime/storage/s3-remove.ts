@@ -1,11 +1,14 @@
 /** Deletes objects: those under a URL, or a list of known ones. */
+
 import { createHash, getFips } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DeleteObjectCommand, DeleteObjectsCommand } from "@aws-sdk/client-s3";
+import { mapConcurrently } from "../../model/collections.js";
 import { InputError, ShardrankError } from "../../model/errors.js";
 import { explained, folderPrefix, type Location, listPages, parseUrl, s3, statusOf } from "./s3-client.js";
 
 const MAX_KEYS_PER_REQUEST = 1000;
+/** Few enough that a job's reads and writes do not queue behind them. */
 const SINGLE_DELETIONS_AT_ONCE = 16;
 /** How servers without DeleteObjects, such as Google Cloud Storage, answer it. */
 const UNSUPPORTED_STATUSES = [400, 405, 501];
@@ -60,15 +63,8 @@ async function removeKeys(Bucket: string, keys: readonly string[]): Promise<void
       await removeInBulk(Bucket, batch);
     } catch (error) {
       if (!UNSUPPORTED_STATUSES.includes(statusOf(error) ?? 0)) throw error;
-      await removeSingly(Bucket, batch);
+      await mapConcurrently(batch, SINGLE_DELETIONS_AT_ONCE, (Key) => removeKey({ Bucket, Key }));
     }
-  }
-}
-
-/** A few at a time, so that a job's reads and writes do not queue behind all of them. */
-async function removeSingly(Bucket: string, keys: readonly string[]): Promise<void> {
-  for (let start = 0; start < keys.length; start += SINGLE_DELETIONS_AT_ONCE) {
-    await Promise.all(keys.slice(start, start + SINGLE_DELETIONS_AT_ONCE).map((Key) => removeKey({ Bucket, Key })));
   }
 }
 
