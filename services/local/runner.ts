@@ -1,4 +1,5 @@
 import { describeFault } from "../../shared/formats/scan.js";
+import { IS_CHECKED } from "../../shared/model/checked.js";
 import { sum } from "../../shared/model/collections.js";
 import { GIB } from "../../shared/model/limits.js";
 import type { RunOptions } from "../../shared/model/options.js";
@@ -126,6 +127,7 @@ class LocalJob {
 }
 
 export async function runLocally(plan: Plan, options: LocalOptions): Promise<Outcome> {
+  if (IS_CHECKED) (await import("../../shared/planner/check/check-plan.js")).checkPlan(plan);
   const startedMs = Date.now();
   const resources = resourcesFor(options);
   const blocks = new LocalBlocks(resources.shuffleBytes);

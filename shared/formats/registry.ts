@@ -20,7 +20,7 @@ const FORMATS = {
   libsvm: async () => (await import("./vectors/format.js")).libsvm,
 } satisfies Record<string, () => Promise<InputFormat>>;
 
-type FormatName = keyof typeof FORMATS;
+export type FormatName = keyof typeof FORMATS;
 
 /** Readers and writers share it, so that a file is read as what it was written as. */
 export const EXTENSIONS: Record<string, FormatName> = {

@@ -3,7 +3,7 @@ import { type Expression, showExpression } from "../model/expression.js";
 import { type Column, isNested, typeName } from "../model/types.js";
 import { type Relation, withStep } from "./plan-builder.js";
 
-function elementColumns(collection: Expression): Column[] {
+export function elementColumns(collection: Expression): Column[] {
   const { type } = collection;
   if (isNested(type) && type.kind === "list") return [{ name: "col", type: type.element }];
   if (isNested(type) && type.kind === "map") {

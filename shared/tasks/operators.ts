@@ -12,6 +12,4 @@ const OPERATORS: { [Spec in OperatorSpec as Spec["kind"]]: () => Promise<Operato
   similar: async () => (await import("../engine/similar/similar.js")).similar,
 };
 
-export const OPERATOR_KINDS = Object.keys(OPERATORS);
-
 export const loadOperator = (spec: OperatorSpec): Promise<Operator> => OPERATORS[spec.kind]() as Promise<Operator>;

@@ -90,6 +90,11 @@ describe("without a token", () => {
       [{ plan: { ...plan, version: 999 } }, 409, "version 999"],
       [withStage({ operator: { kind: "shell" } }), 400, "operator.kind"],
       [withStage({ inputs: [{ ...stage.inputs[0], source: { stage: 0 } }] }), 400, "earlier stages"],
+      [
+        withStage({ operator: { ...stage.operator, group: [{ ...stage.operator.values[0], index: 99 }] } }),
+        400,
+        "column 99",
+      ],
     ];
     for (const [body, status, reason] of cases) {
       expect(await submit(body)).toMatchObject({

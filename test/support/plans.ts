@@ -1,4 +1,5 @@
 import { Job } from "../../services/library/job.js";
+import { Session } from "../../services/library/session.js";
 import { aggregate, aggregateScope, Grouping } from "../../shared/planner/aggregation.js";
 import { parseSelect } from "../../shared/planner/clauses.js";
 import { columnScope } from "../../shared/planner/expression/scope.js";
@@ -29,3 +30,12 @@ export const csvOf = (rows) =>
   rows
     .map((row) => `${row.map((cell) => (cell === null ? "\\N" : `"${String(cell).replaceAll('"', '""')}"`))}\n`)
     .join("");
+
+/** The plans that a job would run, as the JSON that a client sends. */
+export async function plansOf(job) {
+  const session = new Session(job.options);
+  session.explained = [];
+  for await (const plan of job.command(session)) session.explained.push(plan);
+  session.close();
+  return JSON.parse(JSON.stringify(session.explained));
+}

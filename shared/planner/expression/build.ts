@@ -46,7 +46,7 @@ function checked(built: Call): Expression {
 
 export const isFunction = (name: string): boolean => CATALOG.has(name) || REWRITES.has(name);
 
-function checkArity(name: string, [least, most]: [number, number], count: number): void {
+export function checkArity(name: string, [least, most]: [number, number], count: number): void {
   if (count >= least && count <= most) return;
   const range = least === most ? least : most === Infinity ? `at least ${least}` : `${least} to ${most}`;
   const noun = (most === Infinity ? least : most) === 1 ? "argument" : "arguments";

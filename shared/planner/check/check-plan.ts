@@ -1,0 +1,75 @@
+/**
+ * Decides whether a plan is safe to run. Kernels check no bounds, so a column index out of range, or records read by
+ * the wrong operator, would give a stranger raw bytes of a worker's heap. The coordinator checks every plan that it is
+ * sent, and in checked mode so does the local runner, which holds our own planners to the same rules.
+ *
+ * A new field, step, operator or format does not compile until it has a shape in this folder, and a new step or
+ * operator until it has a rule.
+ */
+import { InputError } from "../../model/errors.js";
+import { MAX_EXPRESSION_DEPTH } from "../../model/limits.js";
+import type { Plan, StageInput } from "../../model/plan.js";
+import { checkSteps, demand, typesOf } from "./expression-rules.js";
+import { type CheckedInput, type Contract, checkOperator } from "./operator-rules.js";
+import { planShape } from "./plan-shape.js";
+
+/** A call is two levels of JSON, and a filter that is pushed below a projection is as deep as both together. */
+const MAX_JSON_DEPTH = 4 * MAX_EXPRESSION_DEPTH + 16;
+
+function isDeeperThan(depth: number, value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return depth === 0 || Object.values(value).some((child) => isDeeperThan(depth - 1, child));
+}
+
+function checkInput({ source, columns, steps }: StageInput, plan: Plan, earlier: readonly Contract[]): CheckedInput {
+  const { operator } = plan.stages[earlier.length];
+  const isKnown = "stage" in source ? source.stage < earlier.length : source.table < plan.tables.length;
+  demand(isKnown, "a stage may read only the plan's tables and earlier stages");
+  const given = ("stage" in source ? plan.stages[source.stage] : plan.tables[source.table]).columns;
+  // A search reads its inputs as they are stored, whatever columns they name.
+  const read = operator.kind === "similar" && operator.phase === "search" ? given : columns;
+  demand(read.length === given.length, `an input has ${columns.length} columns, but its source has ${given.length}`);
+  return {
+    types: checkSteps(steps, typesOf(read)),
+    hasSteps: steps.length > 0,
+    parent: "stage" in source ? { index: source.stage, operator: plan.stages[source.stage].operator } : undefined,
+  };
+}
+
+function checkStage(plan: Plan, earlier: readonly Contract[]): Contract {
+  const index = earlier.length;
+  const stage = plan.stages[index];
+  const inputs = stage.inputs.map((input) => checkInput(input, plan, earlier));
+  const contract = checkOperator(stage, inputs);
+  const { partitionings, width, binaryInputs = 0 } = contract;
+  demand(partitionings.includes(stage.partitioning.kind), `its partitioning must be ${partitionings.join(" or ")}`);
+  demand(stage.columns.length === (width ?? 0), `it has ${stage.columns.length} columns, but writes ${width ?? 0}`);
+
+  for (const [place, { parent, hasSteps }] of inputs.entries()) {
+    const isBinary = parent !== undefined && earlier[parent.index].width === undefined;
+    demand(!isBinary || (place < binaryInputs && !hasSteps), "it reads another operator's own records as rows");
+  }
+  const isRead = (): boolean =>
+    plan.stages.some((reader) => reader.inputs.some(({ source }) => "stage" in source && source.stage === index));
+  // A join may be bypassed, and then has no output of its own.
+  demand((width !== undefined && stage.operator.kind !== "join") || isRead(), "a later stage must read it");
+  return contract;
+}
+
+const refusal = (place: readonly PropertyKey[], cause: string): InputError =>
+  new InputError("BAD_PLAN", `${place.join(".") || "The plan"}: ${cause}`);
+
+/** Throws an InputError that names the place and the cause. */
+export function checkPlan(value: unknown): void {
+  if (isDeeperThan(MAX_JSON_DEPTH, value)) throw refusal([], "it is nested too deeply");
+  const [issue] = planShape.safeParse(value).error?.issues ?? [];
+  if (issue) throw refusal(issue.path, issue.message);
+
+  const plan = value as Plan;
+  const contracts: Contract[] = [];
+  try {
+    while (contracts.length < plan.stages.length) contracts.push(checkStage(plan, contracts));
+  } catch (error) {
+    throw error instanceof InputError ? refusal(["stages", contracts.length], error.message) : error;
+  }
+}

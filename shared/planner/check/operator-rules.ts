@@ -1,0 +1,134 @@
+/** What each operator relies on: in its own settings, in its inputs, and in the stages that those come from. */
+import { isDeepStrictEqual } from "node:util";
+import { sum } from "../../model/collections.js";
+import type { Expression } from "../../model/expression.js";
+import type { OperatorSpec, Partitioning, RankSpec, Stage } from "../../model/plan.js";
+import { type AggregateCall, type AggregateSpec, isDistinctCall, type JoinSpec } from "../../model/relational.js";
+import type { PrepareSpec, SearchSpec } from "../../model/similar.js";
+import { type DataType, isNumeric } from "../../model/types.js";
+import { pickCall } from "../aggregate-calls.js";
+import { checkExpressions, checkSteps, demand, sameType, typesOf } from "./expression-rules.js";
+
+export interface CheckedInput {
+  /** The types of a row after the steps. */
+  types: readonly DataType[];
+  hasSteps: boolean;
+  /** The stage that it reads, if it reads one. */
+  parent?: { index: number; operator: OperatorSpec };
+}
+
+export interface Contract {
+  partitionings: Partitioning["kind"][];
+  /** How many cells it writes on a line. Absent if it writes binary records, which only its partner can read. */
+  width?: number;
+  /** How many of its inputs, from the first, it reads as such records. Its rule has checked who wrote them. */
+  binaryInputs?: number;
+}
+
+type Rule<Spec> = (spec: Spec, inputs: readonly CheckedInput[]) => Contract;
+
+function checkOverAll(expressions: readonly Expression[], inputs: readonly Pick<CheckedInput, "types">[]): void {
+  for (const { types } of inputs) checkExpressions(expressions, types);
+}
+
+function rankExpressions({ group, order, values, distributedBy = [] }: RankSpec): Expression[] {
+  return [...group, ...order.map((key) => key.expression), ...values, ...distributedBy];
+}
+
+/** Returns the call's arguments. */
+function checkCall(call: AggregateCall): Expression[] {
+  const demandOf = (holds: boolean, rule: string): void => demand(holds, `${call.name} ${rule}`);
+  if (call.name === "pick") {
+    const { value, key, shape, unique } = call;
+    demandOf(key !== undefined || !(shape.endsWith("map") || unique === "key" || unique === "pair"), "needs a key");
+    demandOf(sameType(call.type, pickCall("", { value, key, shape }).type), "is not of the stated type");
+    return key ? [value, key.expression] : [value];
+  }
+  const { name, args, isDistinct } = call;
+  demandOf(name === "count" ? args.length >= Number(isDistinct) : args.length === 1, "has the wrong arguments");
+  const totalType = name === "sum" && (isNumeric(args[0].type) ? args[0].type : "decimal");
+  demandOf(call.type === (totalType || (name === "avg" ? "double" : "bigint")), "is not of the stated type");
+  return args;
+}
+
+const checkAggregate: Rule<AggregateSpec> = ({ group, calls, half, topK }, inputs) => {
+  const args = calls.flatMap(checkCall);
+  demand(calls.some(isDistinctCall) === (half !== undefined), "just the distinct aggregates come in two halves");
+  if (half === "second") {
+    const first = inputs[0].parent?.operator;
+    const isFirstHalf = first?.kind === "aggregate" && first.half === "first";
+    demand(
+      inputs.length === 1 && isFirstHalf && isDeepStrictEqual([first.group, first.calls], [group, calls]),
+      "a second half must read its own first half",
+    );
+  } else {
+    checkOverAll([...group, ...args], inputs);
+  }
+  if (half === "first") return { partitionings: ["hash"] };
+
+  const types = typesOf([...group, ...calls]);
+  if (topK) checkExpressions(rankExpressions(topK.rank), checkSteps(topK.steps, types));
+  return { partitionings: ["hash"], width: (topK?.rank.values ?? types).length, binaryInputs: half ? 1 : 0 };
+};
+
+const checkJoin: Rule<JoinSpec> = ({ keys, values }, inputs) => {
+  demand(inputs.length === 2 && keys[0].length === keys[1].length, "a join needs two inputs, with as many keys each");
+  // A broadcast join reads the right side as it is stored, and passes on every column of both.
+  const right = inputs[1];
+  demand(!right.parent || (!right.hasSteps && right.parent.operator.kind !== "join"), "the right side must be stored");
+  for (const [side, { types }] of inputs.entries()) {
+    checkExpressions([...keys[side], ...values[side]], types);
+    const areColumns = values[side].every((value, index) => value.kind === "column" && value.index === index);
+    demand(areColumns && values[side].length === types.length, "a join must give every column of each side");
+  }
+  return { partitionings: ["hash"], width: values[0].length + values[1].length };
+};
+
+const checkPrepare: Rule<PrepareSpec> = ({ form, vector, id, values, block }, inputs) => {
+  demand(form === "dense" || vector.length === 1, "a sparse vector is one cell");
+  checkOverAll([...vector, ...(id ? [id] : []), ...values, ...block], inputs);
+  return { partitionings: ["none"] };
+};
+
+const checkSearch: Rule<SearchSpec> = ({ form, isSelfJoin, isBlocked, cells }, inputs) => {
+  demand(inputs.length === 2 || inputs.length === 3, "a search needs queries, items and perhaps pairs to leave out");
+  const [query, item] = inputs.slice(0, 2).map(({ parent }) => {
+    const side = parent?.operator;
+    demand(side?.kind === "similar" && side.phase === "prepare", "a search must read prepared sides");
+    demand(side.form === form && side.block.length > 0 === isBlocked, "a side was prepared for another search");
+    return side;
+  });
+  const itemStage = isSelfJoin ? undefined : inputs[1].parent?.index;
+  demand(
+    isSelfJoin === (query === item) && item.itemStage === undefined && query.itemStage === itemStage,
+    "the queries were prepared for other items",
+  );
+  const pairs = inputs.at(2);
+  const arePairsStored = pairs?.parent && pairs.parent.operator.kind !== "join" && !pairs.hasSteps;
+  demand(!pairs || (arePairsStored === true && pairs.types.length === 2), "the pairs must be two stored columns");
+
+  const width = sum(cells, ([name, part]) => {
+    const { id, showsId, values } = name === "query" ? query : item;
+    demand(part === "ids" ? !id || showsId === true : values.length > 0, `the ${name} side has no ${part} to show`);
+    return part === "ids" ? 1 : values.length;
+  });
+  return { partitionings: ["hash"], width: 2 + width, binaryInputs: 2 };
+};
+
+const RULES: { [Kind in OperatorSpec["kind"]]: Rule<Extract<OperatorSpec, { kind: Kind }>> } = {
+  copy({ values }, inputs) {
+    checkOverAll(values, inputs);
+    return { partitionings: ["none"], width: values.length };
+  },
+  rank(spec, inputs) {
+    checkOverAll(rankExpressions(spec), inputs);
+    return { partitionings: ["hash", "range", "bucket"], width: spec.values.length + (spec.numbered ? 1 : 0) };
+  },
+  aggregate: checkAggregate,
+  join: checkJoin,
+  similar: (spec, inputs) => (spec.phase === "prepare" ? checkPrepare(spec, inputs) : checkSearch(spec, inputs)),
+};
+
+export function checkOperator({ operator }: Stage, inputs: readonly CheckedInput[]): Contract {
+  return (RULES[operator.kind] as Rule<OperatorSpec>)(operator, inputs);
+}

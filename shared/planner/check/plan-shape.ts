@@ -1,0 +1,162 @@
+/** The JSON form of a plan: each field's type and range, taken alone. How the fields must agree is in check-plan.ts. */
+import { z } from "zod";
+import { MAX_REDUCERS } from "../../model/limits.js";
+import { TIES } from "../../model/options.js";
+import type {
+  CopySpec,
+  OperatorSpec,
+  Partitioning,
+  Plan,
+  RankSpec,
+  Stage,
+  StageInput,
+  Step,
+} from "../../model/plan.js";
+import type { AggregateSpec, ExplodeStep, JoinSpec, LookupStep, PickCall, TotalCall } from "../../model/relational.js";
+import {
+  MAX_DIMENSION,
+  METRICS,
+  type Measure,
+  type PrepareSpec,
+  type SearchSpec,
+  type SimilarSpec,
+  TOKENS,
+} from "../../model/similar.js";
+import { columns, expression, expressions, sortKey, type } from "./expression-shapes.js";
+import { count, flag, shapeOf, unionOf } from "./shape-of.js";
+import { table } from "./table-shapes.js";
+
+const MAX_STAGES = 1024;
+/** A row's position starts with the number of its input, in two bytes. */
+const MAX_INPUTS = 2 ** 16;
+
+/** A lookup is what a running job puts in the place of a join. No plan may hold one. */
+export type PlannedStep = Exclude<Step, LookupStep>;
+
+const steps = z.array(
+  unionOf<PlannedStep, "kind">("kind", {
+    filter: shapeOf<Step & { kind: "filter" }>({ kind: z.literal("filter"), condition: expression }),
+    project: shapeOf<Step & { kind: "project" }>({ kind: z.literal("project"), values: expressions }),
+    explode: shapeOf<ExplodeStep>({
+      kind: z.literal("explode"),
+      collection: expression,
+      width: count,
+      outer: z.boolean(),
+      numbered: z.boolean(),
+    }),
+  }),
+);
+
+const rank = shapeOf<RankSpec>({
+  kind: z.literal("rank"),
+  group: expressions,
+  order: z.array(sortKey),
+  limit: count.min(1).optional(),
+  ties: z.enum([...TIES, "distinct"]),
+  numbered: z.literal([true, false, "last"]),
+  distributedBy: expressions.optional(),
+  values: expressions,
+});
+
+const totalCall = shapeOf<TotalCall>({
+  name: z.enum(["count", "sum", "avg"]),
+  label: z.string(),
+  type,
+  args: expressions,
+  isDistinct: z.boolean(),
+});
+
+const pickCall = shapeOf<PickCall>({
+  name: z.literal("pick"),
+  label: z.string(),
+  type,
+  value: expression,
+  key: sortKey.optional(),
+  limit: count.min(1).optional(),
+  skipsNullValues: z.boolean(),
+  unique: z.enum(["key", "value", "pair"]).optional(),
+  shape: z.enum(["value", "list", "key-value map", "value-key map"]),
+  allowsEmpty: z.boolean(),
+});
+
+const aggregate = shapeOf<AggregateSpec>({
+  kind: z.literal("aggregate"),
+  group: expressions,
+  calls: z.array(z.discriminatedUnion("name", [totalCall, pickCall])),
+  half: z.enum(["first", "second"]).optional(),
+  isUnsorted: flag,
+  topK: z.object({ steps, rank }).optional(),
+});
+
+const join = shapeOf<JoinSpec>({
+  kind: z.literal("join"),
+  type: z.enum(["inner", "left"]),
+  keys: z.tuple([expressions, expressions]),
+  values: z.tuple([expressions, expressions]),
+  isAlwaysShuffled: flag,
+  isUnsorted: flag,
+});
+
+const form = z.enum(["dense", "features", "names", ...TOKENS]);
+
+const similar = unionOf<SimilarSpec, "phase">("phase", {
+  prepare: shapeOf<PrepareSpec>({
+    kind: z.literal("similar"),
+    phase: z.literal("prepare"),
+    form,
+    vector: expressions.min(1).max(MAX_DIMENSION),
+    ranksNulls: flag,
+    id: expression.optional(),
+    showsId: flag,
+    values: expressions,
+    block: expressions,
+    itemStage: count.optional(),
+  }),
+  search: shapeOf<SearchSpec>({
+    kind: z.literal("similar"),
+    phase: z.literal("search"),
+    form,
+    measure: shapeOf<Measure>({ metric: z.enum(METRICS), isInverted: flag }),
+    limit: count.min(1),
+    highestFirst: z.boolean(),
+    threshold: z.number().optional(),
+    isSelfJoin: z.boolean(),
+    unequalIds: z.enum(["string", "untyped"]).optional(),
+    isBlocked: z.boolean(),
+    cells: z.array(z.tuple([z.enum(["query", "item"]), z.enum(["ids", "values"])])),
+  }),
+});
+
+const copy = shapeOf<CopySpec>({ kind: z.literal("copy"), values: expressions });
+
+const reducers = count.min(1).max(MAX_REDUCERS);
+
+const input = shapeOf<StageInput>({
+  source: z.union([z.strictObject({ table: count }), z.strictObject({ stage: count })]),
+  columns,
+  steps,
+});
+
+const stage = shapeOf<Stage>({
+  name: z.string().max(256),
+  inputs: z.array(input).min(1).max(MAX_INPUTS),
+  operator: unionOf<OperatorSpec, "kind">("kind", { rank, copy, aggregate, join, similar }),
+  partitioning: unionOf<Partitioning, "kind">("kind", {
+    none: z.object({ kind: z.literal("none") }),
+    hash: z.object({ kind: z.literal("hash") }),
+    range: z.object({ kind: z.literal("range") }),
+    bucket: z.object({ kind: z.literal("bucket"), count: reducers }),
+  }),
+  columns,
+  notes: z.array(z.string()).optional(),
+});
+
+export const planShape = shapeOf<Plan>({
+  version: count,
+  tables: z.array(table),
+  stages: z.array(stage).min(1).max(MAX_STAGES),
+  skipBadRows: z.boolean(),
+  failsOnEmpty: flag,
+  splitBytes: count.min(1).optional(),
+  reducers: reducers.optional(),
+});

@@ -1,0 +1,112 @@
+/** The JSON form of a table, down to each file's layout, whose numbers size buffers and steer kernels. */
+import { z } from "zod";
+import type { ColumnDecimals, CsvLayout } from "../../formats/csv/layout.js";
+import type { HiveDialect } from "../../formats/hive/dialect.js";
+import type { HiveLayout } from "../../formats/hive/format.js";
+import type { JsonLayout } from "../../formats/jsonl/layout.js";
+import type { JsonShape } from "../../formats/jsonl/shape.js";
+import type { ParquetLayout } from "../../formats/parquet/footer.js";
+import type { FormatName } from "../../formats/registry.js";
+import type { RecordsLayout } from "../../formats/text/preamble.js";
+import type { MatrixLayout } from "../../formats/vectors/matrix.js";
+import { NUMBER_TYPES, type NumberType } from "../../formats/vectors/number-types.js";
+import { JsonFraming } from "../../kernels/core/json/constants.js";
+import { MAX_COLUMNS, MAX_FILES } from "../../model/limits.js";
+import { MAX_DIMENSION } from "../../model/similar.js";
+import type { Table, TableFile } from "../../model/table.js";
+import { columns } from "./expression-shapes.js";
+import { count, flag, mark, shapeOf, unionOf } from "./shape-of.js";
+
+const records = {
+  compression: z.enum(["gzip", "zstd"]).optional(),
+  encoding: z.string().optional(),
+  hasBareReturns: flag,
+  dataStart: count,
+  dateFormat: z.string().optional(),
+};
+
+const delimiter = z.string().regex(/^[^"\r\n]+$/, "must be text with no quote or line end");
+
+const decimals = shapeOf<ColumnDecimals>({
+  isWords: z.boolean(),
+  isCommaSure: z.boolean(),
+  doubt: z.string().optional(),
+  unvouched: count.optional(),
+});
+
+const delimited = {
+  ...records,
+  delimiter,
+  quotes: z.boolean(),
+  keepsBlankRows: flag,
+  decimals: z.array(decimals).optional(),
+};
+
+const csv = shapeOf<CsvLayout>(delimited);
+
+const hive = shapeOf<HiveLayout>({
+  ...delimited,
+  dialect: shapeOf<HiveDialect>({ separators: z.array(delimiter), nullText: z.string() }),
+});
+
+const jsonShape: z.ZodType<JsonShape> = z.lazy(() =>
+  shapeOf<JsonShape>({
+    kinds: count,
+    fields: z.array(z.tuple([z.string(), jsonShape])).optional(),
+    element: jsonShape.optional(),
+    mapValue: jsonShape.optional(),
+  }),
+);
+
+const jsonl = shapeOf<JsonLayout>({ ...records, framing: z.enum(JsonFraming), shape: jsonShape.optional() });
+
+const matrix = shapeOf<MatrixLayout>({
+  dataStart: count,
+  rows: count,
+  dimension: count.min(1).max(MAX_DIMENSION),
+  type: z.enum(Object.keys(NUMBER_TYPES) as NumberType[]),
+  isBigEndian: flag,
+  isByColumn: flag,
+  isCounted: flag,
+}).refine(
+  ({ isCounted, type, isBigEndian, isByColumn }) => !isCounted || (type === "f4" && !isBigEndian && !isByColumn),
+  "counted vectors must be rows of little-endian floats",
+);
+
+export const path = z.string().min(1).max(4096);
+
+/** `mostColumns` is how many the format's reader can give. */
+function fileOf<Layout>(format: FormatName, layout: z.ZodType<Layout>, mostColumns = MAX_COLUMNS) {
+  return shapeOf<TableFile<Layout>>({
+    path,
+    label: z.string(),
+    size: count,
+    modifiedMs: z.number(),
+    version: z.string().optional(),
+    listed: z.object({ machine: z.string(), atMs: z.number() }).optional(),
+    format: z.literal(format),
+    layout,
+    names: z.array(z.string()).max(mostColumns),
+    splittable: z.boolean(),
+    constants: z.array(z.tuple([z.string(), z.string().nullable()])).optional(),
+    ordinal: count.max(MAX_FILES - 1).optional(),
+  });
+}
+
+const FILES: Record<FormatName, z.ZodType<TableFile>> = {
+  csv: fileOf("csv", csv),
+  tsv: fileOf("tsv", csv),
+  lines: fileOf("lines", csv),
+  hive: fileOf("hive", hive),
+  jsonl: fileOf("jsonl", jsonl),
+  parquet: fileOf("parquet", shapeOf<ParquetLayout>({ binaryIsText: mark })),
+  npy: fileOf("npy", matrix, 1),
+  fvecs: fileOf("fvecs", matrix, 1),
+  libsvm: fileOf("libsvm", shapeOf<RecordsLayout>(records), 3),
+};
+
+export const table = shapeOf<Table>({
+  columns,
+  files: z.array(unionOf<TableFile, "format">("format", FILES)).max(MAX_FILES),
+  isPlaceholder: mark,
+});
