@@ -1,7 +1,7 @@
 import type { CopySpec } from "../model/plan.js";
 import type { Operator, PartialOperator } from "./operator.js";
 import { compilePayload } from "./payload.js";
-import { breadthOf, inSlices } from "./slices.js";
+import { inSlices } from "./slices.js";
 
 /** Each piece becomes a run of its own, because only within a piece are positions sure to rise. */
 export const copy: Operator<CopySpec> = {
@@ -13,6 +13,6 @@ export const copy: Operator<CopySpec> = {
       endPiece: () => output.endRun(0),
       finish: () => output.endRun(0),
     };
-    return inSlices(copier, breadthOf(spec.values), context.scope);
+    return inSlices(copier, spec.values, context);
   },
 };

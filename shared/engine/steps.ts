@@ -1,11 +1,19 @@
+import type { Expression } from "../model/expression.js";
 import type { Step } from "../model/plan.js";
 import type { Batch } from "./batch/batch.js";
 import { compileExpression, compileFilter } from "./expression/compile.js";
 import type { TaskContext } from "./operator.js";
-import { breadthOf, slicer } from "./slices.js";
+import { slicer } from "./slices.js";
 
 /** Turns one batch into any number of batches, each valid until the next is asked for. */
 export type BatchStep = (batch: Batch) => Iterable<Batch>;
+
+/** What a step computes from each row. */
+function valuesOf(step: Step): Expression[] {
+  if (step.kind === "filter") return [step.condition];
+  if (step.kind === "project") return step.values;
+  return step.kind === "explode" ? [step.collection] : step.keys[0];
+}
 
 async function compileStep(step: Step, context: TaskContext): Promise<BatchStep> {
   if (step.kind === "filter") {
@@ -16,8 +24,7 @@ async function compileStep(step: Step, context: TaskContext): Promise<BatchStep>
     const columns = step.values.map((value) =>
       value.kind === "column" ? value.index : compileExpression(value, context),
     );
-    const slicesOf = slicer(breadthOf(step.values), context.scope);
-    return (batch) => slicesOf(batch.project(columns));
+    return (batch) => [batch.project(columns)];
   }
   if (step.kind === "explode") return (await import("./join/explode.js")).compileExplode(step, context);
   return (await import("./join/lookup.js")).compileLookup(step, context);
@@ -26,11 +33,23 @@ async function compileStep(step: Step, context: TaskContext): Promise<BatchStep>
 /** Chains the steps. Empty batches go no further. */
 export async function compileSteps(steps: readonly Step[], context: TaskContext): Promise<BatchStep> {
   const compiled: BatchStep[] = [];
-  for (const step of steps) compiled.push(await compileStep(step, context));
+  for (const step of steps) compiled.push(slicer(valuesOf(step), context), await compileStep(step, context));
   function* from(index: number, batch: Batch): Iterable<Batch> {
     if (batch.rows === 0) return;
     if (index === compiled.length) yield batch;
     else for (const next of compiled[index](batch)) yield* from(index + 1, next);
   }
   return (batch) => from(0, batch);
+}
+
+/** Gives `consume` the rows that come out of the steps. A task can be stopped between any two batches of them. */
+export async function feed(
+  batches: Iterable<Batch>,
+  consume: (batch: Batch) => Promise<void> | void,
+  { breathe }: TaskContext,
+): Promise<void> {
+  for (const batch of batches) {
+    if (batch.rows > 0) await consume(batch);
+    await breathe();
+  }
 }

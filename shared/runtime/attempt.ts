@@ -1,4 +1,5 @@
 import { pathToFileURL } from "node:url";
+import { interruptibleFiles } from "../model/interruption.js";
 import type { TaskResult } from "../model/task.js";
 import type { TaskOrder, TaskPorts } from "../tasks/order.js";
 import { runTask } from "../tasks/run-task.js";
@@ -17,5 +18,5 @@ export interface AttemptPorts extends Pick<TaskPorts, "blocks" | "signal" | "onP
 export async function attemptHere(order: TaskOrder, ports: AttemptPorts): Promise<TaskResult> {
   const functions = ports.functions === undefined ? undefined : await import(pathToFileURL(ports.functions).href);
   const files = ports.access ? (await import("./data-roots.js")).confinedFiles(ports.access) : storage;
-  return runTask(order, { ...ports, files, functions });
+  return runTask(order, { ...ports, files: interruptibleFiles(files, ports.signal), functions });
 }

@@ -2,17 +2,16 @@ import { Rejects } from "../engine/batch/rejects.js";
 import type { TaskContext } from "../engine/operator.js";
 import { RunOutput } from "../engine/shuffle/run-output.js";
 import { Scope } from "../kernels/arena.js";
+import { checkpointFor } from "../model/interruption.js";
 import { noCounts, type Task } from "../model/task.js";
 import type { TaskOrder, TaskPorts } from "./order.js";
-
-const BREATH_MS = 40;
 
 /** What one attempt at a task works with. The caller disposes of its scope. */
 export function contextFor<T extends Task>(order: TaskOrder & { task: T }, ports: TaskPorts): TaskContext<T> {
   const { job, task, memoryBytes } = order;
   const scope = new Scope();
   const counts = noCounts();
-  let lastBreathMs = Date.now();
+
   return {
     job,
     task,
@@ -24,11 +23,6 @@ export function contextFor<T extends Task>(order: TaskOrder & { task: T }, ports
     rejects: new Rejects(order.skipBadRows || task.kind === "sample"),
     counts,
     findings: {},
-    breathe() {
-      if (Date.now() - lastBreathMs < BREATH_MS) return undefined;
-      lastBreathMs = Date.now();
-      ports.onProgress?.(counts);
-      return new Promise(setImmediate).then(() => ports.signal?.throwIfAborted());
-    },
+    breathe: checkpointFor(ports.signal, () => ports.onProgress?.(counts)),
   };
 }

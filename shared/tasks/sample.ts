@@ -1,7 +1,7 @@
 import { RowError } from "../engine/batch/rejects.js";
 import type { TaskContext } from "../engine/operator.js";
 import { BoundarySampler } from "../engine/rank/boundaries.js";
-import { compileSteps } from "../engine/steps.js";
+import { compileSteps, feed } from "../engine/steps.js";
 import type { RankSpec, Stage } from "../model/plan.js";
 import type { FileSource } from "../model/table.js";
 import type { SampleTask } from "../model/task.js";
@@ -14,7 +14,7 @@ export async function runSample(stage: Stage, context: TaskContext<SampleTask>, 
   for (const { input, piece, weight } of context.task.probes) {
     try {
       for await (const read of readPiece({ stage, input, piece, files, cursor: { bytesRead: 0 } }, context)) {
-        for (const batch of steps[input](read)) sampler.add(batch, weight / read.rows);
+        await feed(steps[input](read), (batch) => sampler.add(batch, weight / read.rows), context);
         break;
       }
     } catch (error) {

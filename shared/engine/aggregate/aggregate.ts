@@ -20,10 +20,10 @@ import { GroupKey } from "../keys/group-key.js";
 import { splitIdentities, valuesOf } from "../keys/key-values.js";
 import type { Operator, PartialOperator, TaskContext } from "../operator.js";
 import { compilePayload } from "../payload.js";
-import { TopK } from "../rank/top-k.js";
+import { startTopK } from "../rank/rank.js";
 import { asMapper, PositionSorter } from "../shuffle/position-sorter.js";
 import { breadthOf, inSlices } from "../slices.js";
-import { compileSteps } from "../steps.js";
+import { compileSteps, feed } from "../steps.js";
 import type { Accumulator, GroupRange } from "./accumulator.js";
 import { BucketMerger } from "./bucket-merger.js";
 import { CompoundTable } from "./compound-table.js";
@@ -75,11 +75,9 @@ async function handOver(
     };
   }
   const steps = await compileSteps(topK.steps, context);
-  const best = new TopK(topK.rank, { ...asMapper(context), findings: {} });
+  const best = startTopK(topK.rank, { ...asMapper(context), findings: {} });
   return {
-    async consume(groups) {
-      for (const batch of steps(groups)) await best.consume(batch);
-    },
+    consume: (groups) => feed(steps(groups), best.consume, context),
     finish: () => best.finish(),
   };
 }
@@ -88,8 +86,8 @@ export const aggregate: Operator<AggregateSpec> = {
   partial(spec, context) {
     if (spec.half === "second") return regroupStates(spec, context);
     const ownBreadth = sum(spec.calls, ({ name }) => (name === "pick" ? PICK_BREADTH : 1));
-    const breadth = ownBreadth + breadthOf([...spec.group, ...spec.calls.flatMap(argumentsOf)]);
-    return inSlices(new PartialAggregate(spec, context), breadth, context.scope);
+    const values = [...spec.group, ...spec.calls.flatMap(argumentsOf)];
+    return inSlices(new PartialAggregate(spec, context), values, context, ownBreadth + breadthOf(values));
   },
 
   async final(spec, whole) {

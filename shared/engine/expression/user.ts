@@ -51,6 +51,9 @@ export function findUserFunction(functions: Record<string, unknown>, name: strin
   return names.find((key) => key === name) ?? names.find((key) => foldName(key) === foldName(name));
 }
 
+/** How much text users' functions have returned on this thread, by which slices are sized. */
+export const userResults = { characters: 0 };
+
 /** An exception fails the job. Were it a bad row, it would turn into a silent NULL wherever the call is only payload. */
 export function userFunction(name: string, { functions }: ExpressionContext): Definition {
   const key = functions && findUserFunction(functions, name);
@@ -67,7 +70,9 @@ export function userFunction(name: string, { functions }: ExpressionContext): De
   const compute = functions[key] as (...values: unknown[]) => unknown;
   const guarded = (...values: unknown[]): string | null => {
     try {
-      return toCell(compute(...values));
+      const cell = toCell(compute(...values));
+      userResults.characters += cell?.length ?? 0;
+      return cell;
     } catch (cause) {
       const given = values.map((value) => (value === null ? "NULL" : quoted(toCell(value) ?? ""))).join(", ");
       const reason = cause instanceof Error ? cause.message : String(cause);

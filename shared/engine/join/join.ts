@@ -15,7 +15,7 @@ import { HotKeys } from "../shuffle/hot-keys.js";
 import { mergePartition } from "../shuffle/merge.js";
 import { PositionSorter } from "../shuffle/position-sorter.js";
 import { SortBuffer } from "../shuffle/sort-buffer.js";
-import { breadthOf, inSlices } from "../slices.js";
+import { inSlices } from "../slices.js";
 import { compileJoinKey } from "./join-key.js";
 import { MergeJoin, Side } from "./merge-join.js";
 
@@ -70,7 +70,7 @@ export const join: Operator<JoinSpec> = {
         context.findings.hotKeys = hotKeys.report({ wasPruned: false });
       },
     };
-    return inSlices(shuffler, breadthOf([...spec.keys[input], ...spec.values[input]]), context.scope);
+    return inSlices(shuffler, [...spec.keys[input], ...spec.values[input]], context);
   },
 
   async final(spec, whole) {

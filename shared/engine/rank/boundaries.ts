@@ -5,6 +5,9 @@ import type { Batch } from "../batch/batch.js";
 import { spanBytes } from "../batch/vector.js";
 import type { TaskContext } from "../operator.js";
 import { sampleOf } from "../shuffle/hot-keys.js";
+import type { Slicer } from "../slices.js";
+import { slicer } from "../slices.js";
+import { keyExpressions } from "./key-expressions.js";
 import { RankKeys } from "./rank-keys.js";
 
 const KEYS_PER_BATCH = 48;
@@ -23,6 +26,7 @@ interface Sample {
 /** Chooses range boundaries that give each partition about the same number of rows, however hot one group is. */
 export class BoundarySampler {
   private readonly keys: RankKeys;
+  private readonly slicesOf: Slicer;
   private readonly samples: Sample[] = [];
 
   constructor(
@@ -30,11 +34,17 @@ export class BoundarySampler {
     context: TaskContext,
   ) {
     this.keys = new RankKeys(spec, context);
+    this.slicesOf = slicer(keyExpressions(spec), context);
   }
 
   /** Each row of the batch stands for `weight` of the input. */
   add(input: Batch, weight: number): void {
-    const { batch } = this.keys.judge(sampleOf(input, KEYS_PER_BATCH));
+    const sample = sampleOf(input, KEYS_PER_BATCH);
+    for (const slice of this.slicesOf(sample)) this.addKeys(slice, (weight * input.rows) / sample.rows);
+  }
+
+  private addKeys(sample: Batch, weight: number): void {
+    const { batch } = this.keys.judge(sample);
     const parts = [this.keys.group.keys(batch), this.keys.orders(batch)];
     // Rows that share a rank must meet in one partition.
     if (this.spec.ties === "row_number") parts.push(this.keys.positions(batch));
@@ -43,7 +53,7 @@ export class BoundarySampler {
       this.samples.push({
         group: own[0].toString("hex"),
         key: Buffer.concat(own).toString("hex", 0, MAX_KEY_BYTES),
-        weight: (weight * input.rows) / batch.rows,
+        weight,
       });
     }
   }

@@ -1,16 +1,19 @@
 import { Arena } from "../../kernels/arena.js";
 import type { RankSpec } from "../../model/plan.js";
-import type { Operator } from "../operator.js";
+import type { MapTask } from "../../model/task.js";
+import type { Operator, PartialOperator, TaskContext } from "../operator.js";
 import { mergePartition } from "../shuffle/merge.js";
 import { Ranker } from "../shuffle/ranker.js";
-import { breadthOf, inSlices } from "../slices.js";
+import { inSlices } from "../slices.js";
+import { keyExpressions } from "./key-expressions.js";
 import { TopK } from "./top-k.js";
 
+export function startTopK(spec: RankSpec, context: TaskContext<MapTask>): PartialOperator {
+  return inSlices(new TopK(spec, context), [...keyExpressions(spec), ...spec.values], context);
+}
+
 export const rank: Operator<RankSpec> = {
-  partial(spec, context) {
-    const computed = [...spec.group, ...spec.order.map((key) => key.expression), ...spec.values];
-    return inSlices(new TopK(spec, context), breadthOf(computed), context.scope);
-  },
+  partial: startTopK,
 
   async final({ ties, limit, numbered }, context) {
     const { task, scope, output } = context;

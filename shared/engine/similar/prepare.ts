@@ -11,6 +11,7 @@ import { everyRow, gather, type Spans, selectionOf, totalLength } from "../batch
 import { compileExpression } from "../expression/compile.js";
 import type { PartialOperator, TaskContext } from "../operator.js";
 import { compilePayload } from "../payload.js";
+import { inSlices } from "../slices.js";
 import { DensePacker } from "./dense-packer.js";
 import { FrequencyCounter } from "./frequencies.js";
 import { simd } from "./kernels.js";
@@ -120,5 +121,7 @@ class Preparation implements PartialOperator {
 
 export async function startPreparing(spec: PrepareSpec, context: TaskContext<MapTask>): Promise<PartialOperator> {
   const given = (context.task.detail ?? {}) as Preparing;
-  return new Preparation(spec, context, given, given.queries && (await Shortlist.open(given.queries, context)));
+  const shortlist = given.queries && (await Shortlist.open(given.queries, context));
+  const values = [...spec.vector, ...spec.block, ...spec.values, ...(spec.id ? [spec.id] : [])];
+  return inSlices(new Preparation(spec, context, given, shortlist), values, context);
 }

@@ -1,5 +1,7 @@
 /** What each operator relies on: in its own settings, in its inputs, and in the stages that those come from. */
+
 import { isDeepStrictEqual } from "node:util";
+import { keyExpressions } from "../../engine/rank/key-expressions.js";
 import { sum } from "../../model/collections.js";
 import type { Expression } from "../../model/expression.js";
 import type { OperatorSpec, Partitioning, RankSpec, Stage } from "../../model/plan.js";
@@ -31,9 +33,7 @@ function checkOverAll(expressions: readonly Expression[], inputs: readonly Pick<
   for (const { types } of inputs) checkExpressions(expressions, types);
 }
 
-function rankExpressions({ group, order, values, distributedBy = [] }: RankSpec): Expression[] {
-  return [...group, ...order.map((key) => key.expression), ...values, ...distributedBy];
-}
+const rankExpressions = (spec: RankSpec): Expression[] => [...keyExpressions(spec), ...spec.values];
 
 /** Returns the call's arguments. */
 function checkCall(call: AggregateCall): Expression[] {
