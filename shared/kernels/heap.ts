@@ -55,10 +55,18 @@ function outOfMemory(): ShardrankError {
   });
 }
 
+let watch = { bytes: Number.POSITIVE_INFINITY, onLarger(): void {} };
+
+/** Has `onLarger` called before each allocation of more than `bytes`. */
+export function watchAllocations(bytes: number, onLarger: () => void): void {
+  watch = { bytes, onLarger };
+}
+
 /** A new block, or with `old` a longer one that has its contents. */
 function blockOf(length: number, old: Pointer = 0): Pointer {
   if (!(length >= 0)) throw new RangeError(`Cannot allocate ${length} bytes`);
   if (length > MAX_ALLOCATION_BYTES) throw outOfMemory();
+  if (length > watch.bytes) watch.onLarger();
   try {
     return old ? kernels.reallocateBlock(old, length) : kernels.allocateBlock(length);
   } catch (error) {

@@ -5,8 +5,12 @@ import { checkInteger, parseBytes } from "../model/quantities.js";
 
 /** What a task can use well within the 2GB that its thread addresses. */
 const MAX_TASK_BYTES = 768 * MIB;
-/** A thread's own runtime and working buffers, and the least in which its tasks run well. */
-const MIN_THREAD_BYTES = 32 * MIB;
+/** A thread's own runtime and working buffers. */
+const THREAD_OVERHEAD_BYTES = 48 * MIB;
+/** That, and the least in which its tasks run well. */
+const MIN_THREAD_BYTES = 80 * MIB;
+/** The overhead of these is part of the allowance that docs/limits.md adds to `--memory`. The others pay their own. */
+const FREE_THREADS = 2;
 
 export interface Resources {
   threads: number;
@@ -21,6 +25,8 @@ export function resourcesFor({ threads: wanted, memory }: Pick<RunOptions, "thre
   const available = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
   const bytes = memory === undefined ? available / 2 : parseBytes("--memory", memory, MIN_MEMORY_BYTES);
   const most = checkInteger("--threads", wanted ?? Math.min(availableParallelism(), MAX_THREADS), 1, MAX_THREADS);
-  const threads = Math.min(most, Math.max(2, Math.floor(bytes / MIN_THREAD_BYTES)));
-  return { threads, taskBytes: Math.min((0.6 * bytes) / threads, MAX_TASK_BYTES), shuffleBytes: 0.25 * bytes };
+  const affordable = Math.floor((bytes + FREE_THREADS * THREAD_OVERHEAD_BYTES) / MIN_THREAD_BYTES);
+  const threads = Math.min(most, Math.max(FREE_THREADS, affordable));
+  const dataBytes = bytes - Math.max(0, threads - FREE_THREADS) * THREAD_OVERHEAD_BYTES;
+  return { threads, taskBytes: Math.min((0.6 * dataBytes) / threads, MAX_TASK_BYTES), shuffleBytes: 0.25 * dataBytes };
 }

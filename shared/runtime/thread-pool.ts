@@ -4,6 +4,7 @@ import type { BlockStore } from "../model/run.js";
 import type { TaskResult } from "../model/task.js";
 import type { TaskOrder } from "../tasks/order.js";
 import type { AttemptPorts } from "./attempt.js";
+import { Turn } from "./long-rows.js";
 import { type FromThread, movable, type ToThread } from "./thread-messages.js";
 
 /** Rows live in the WebAssembly heap. V8's nursery would otherwise grow to 48 MB on each thread, outside `--memory`. */
@@ -15,6 +16,7 @@ const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 12 };
  */
 export class ThreadPool {
   private readonly idle = new Map<Worker, NodeJS.Timeout | undefined>();
+  private readonly turn = new Turn();
 
   /** A thread that has been idle for `idleMs` ends, and gives its memory back. */
   constructor(private readonly idleMs?: number) {}
@@ -31,7 +33,8 @@ export class ThreadPool {
     this.wake(worker);
     try {
       const result = await attemptOn(worker, order, ports);
-      this.rest(worker);
+      if (this.turn.isHeldBy(worker.threadId)) await worker.terminate();
+      else this.rest(worker);
       return result;
     } catch (error) {
       void worker.terminate();
@@ -47,8 +50,10 @@ export class ThreadPool {
     const worker = new Worker(new URL(import.meta.resolve("#thread")), {
       execArgv: [],
       resourceLimits: RESOURCE_LIMITS,
+      workerData: this.turn.holder,
     });
-    return worker.on("error", () => this.retire(worker));
+    const { threadId } = worker;
+    return worker.on("error", () => this.retire(worker)).on("exit", () => this.turn.free(threadId));
   }
 
   private rest(worker: Worker): void {

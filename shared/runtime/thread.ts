@@ -1,8 +1,13 @@
 /** A pool thread's entry point. It runs one task at a time, and asks the pool's owner for every block. */
-import { type MessagePort, parentPort } from "node:worker_threads";
+
+import { type MessagePort, parentPort, threadId, workerData } from "node:worker_threads";
+import { watchAllocations } from "../kernels/heap.js";
 import { fromErrorData, toErrorData } from "../model/errors.js";
 import type { Block, BlockStore } from "../model/run.js";
+import type { TaskCounts } from "../model/task.js";
+import { noCounts } from "../model/task.js";
 import { attemptHere } from "./attempt.js";
+import { MAX_ORDINARY_BYTES, Turn } from "./long-rows.js";
 import { type FromThread, movable, type ToThread } from "./thread-messages.js";
 
 const port = parentPort as MessagePort;
@@ -25,15 +30,25 @@ const blocks: BlockStore = {
   },
 };
 
+const turn = new Turn(workerData);
+
+function run({ order, functions, access }: Extract<ToThread, { type: "run" }>): void {
+  let latest = noCounts();
+  const onProgress = (counts: TaskCounts): void => {
+    latest = counts;
+    send({ type: "progress", counts });
+  };
+  watchAllocations(Math.max(order.memoryBytes, MAX_ORDINARY_BYTES), () =>
+    turn.take(threadId, () => onProgress(latest)),
+  );
+  attemptHere(order, { blocks, functions, access, onProgress }).then(
+    (result) => send({ type: "done", result }),
+    (error) => send({ type: "failed", error: toErrorData(error) }),
+  );
+}
+
 port.on("message", (message: ToThread) => {
-  if (message.type === "run") {
-    const { order, functions, access } = message;
-    attemptHere(order, { blocks, functions, access, onProgress: (counts) => send({ type: "progress", counts }) }).then(
-      (result) => send({ type: "done", result }),
-      (error) => send({ type: "failed", error: toErrorData(error) }),
-    );
-    return;
-  }
+  if (message.type === "run") return run(message);
   const call = calls.get(message.call);
   calls.delete(message.call);
   if (message.error) call?.reject(fromErrorData(message.error));

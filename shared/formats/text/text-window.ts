@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { Region } from "../../kernels/arena.js";
 import { bytes, bytesAt, type Pointer } from "../../kernels/heap.js";
 import type { Complaint } from "../../model/errors.js";
-import { KIB, MAX_RECORD_BYTES } from "../../model/limits.js";
+import { KIB, MAX_RECORD_BYTES, MIB } from "../../model/limits.js";
 import { showBytes } from "../../model/quantities.js";
 import { type ByteStream, LINE_FEED } from "./byte-stream.js";
 
@@ -67,7 +67,8 @@ export class TextWindow {
     if (2 * kept > this.size) this.size = Math.min(2 * kept, MAX_RECORD_BYTES + 1);
     this.offset = this.offsetOf(unread);
     bytes.copyWithin(this.start, unread, this.end);
-    this.start = this.region.reserve(this.size + 1, kept);
+    // Pages stay resident once touched, so a window that has grown this far takes room for all that it may yet need.
+    this.start = this.region.reserve((this.size > 2 * MIB ? MAX_RECORD_BYTES + 1 : this.size) + 1, kept);
     this.end = this.start + kept + (await this.stream.read(bytesAt(this.start + kept, this.size - kept)));
     this.isLast = this.end < this.start + this.size;
     if (this.isLast && this.end > this.start && bytes[this.end - 1] !== LINE_FEED) bytes[this.end++] = LINE_FEED;
