@@ -4,7 +4,7 @@
  * mode. None includes PADDING_BYTES, which every buffer has anyway. `text` is the total length of the input's cells.
  */
 import { KIB } from "../model/limits.js";
-import { PADDING_BYTES, SPAN_BYTES } from "./layout.js";
+import { MAX_FRAME_OVERHEAD, PADDING_BYTES, SPAN_BYTES } from "./layout.js";
 
 /** A sign, 19 digits, a point and up to 38 places. Doubles and times are shorter. */
 const MAX_VALUE_TEXT_BYTES = 64;
@@ -18,6 +18,8 @@ export const roomFor = {
   keyTexts: (text: number, rows: number): number => text + MAX_VALUE_TEXT_BYTES * rows,
   /** `textKeys`: any byte may be escaped, and a key has a tag, an exponent and an end. */
   textKeys: (text: number, rows: number): number => 2 * text + 12 * rows,
+  /** Cells after their lengths, each of which is one byte unless the cell has 254 or more. */
+  frames: (text: number, cells: number): number => text + cells + MAX_FRAME_OVERHEAD * Math.ceil(text / 254),
   /** `findGroups`, for its work. */
   groupSearch: (rows: number): number => 24 * rows,
 

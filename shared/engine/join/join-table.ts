@@ -1,6 +1,7 @@
 import { Arena, Scope } from "../../kernels/arena.js";
+import { roomFor } from "../../kernels/buffer-sizes.js";
 import { kernels, type Pointer } from "../../kernels/heap.js";
-import { MAX_FRAME_OVERHEAD, SPAN_BYTES } from "../../kernels/layout.js";
+import { SPAN_BYTES } from "../../kernels/layout.js";
 import { MIB } from "../../model/limits.js";
 import { takeColumns } from "../batch/frames.js";
 import { Slots } from "../batch/slots.js";
@@ -85,9 +86,7 @@ export class JoinTable {
     into: Arena,
     work: Arena,
   ): Pointer {
-    const length = totalLength(parts, rows);
-    // Only a part of 254 bytes or more has a long frame.
-    const data = into.take(length + rows * (LINK_BYTES + parts.length) + Math.ceil(length / 254) * MAX_FRAME_OVERHEAD);
+    const data = into.take(rows * LINK_BYTES + roomFor.frames(totalLength(parts, rows), rows * parts.length));
     kernels.storeMatches(chains, ids, rows, pointerList(parts, work), parts.length, data);
     return data;
   }

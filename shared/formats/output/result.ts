@@ -2,9 +2,11 @@ import { toSpans } from "../../engine/batch/convert.js";
 import { respellScalars } from "../../engine/batch/members.js";
 import type { Spans } from "../../engine/batch/vector.js";
 import { blockBatches } from "../../engine/shuffle/block-batches.js";
+import { BLOCK_BYTES } from "../../engine/shuffle/block-buffers.js";
 import { mergeRuns, readBlocks, wholeRun } from "../../engine/shuffle/merge.js";
 import type { Arena } from "../../kernels/arena.js";
-import { kernels } from "../../kernels/heap.js";
+import { Region } from "../../kernels/arena.js";
+import { bytes, bytesAt, kernels } from "../../kernels/heap.js";
 import type { Block } from "../../model/run.js";
 import type { Outcome } from "../../model/runner.js";
 import { type Column, type DataType, isNested, isNumeric, typeName } from "../../model/types.js";
@@ -17,6 +19,29 @@ export type Result = Pick<Outcome, "columns" | "runs" | "isOrdered" | "blocks">;
 export async function* resultBlocks({ runs, isOrdered, blocks }: Result, isLastUse = false): AsyncIterable<Block> {
   if (!isOrdered && runs.length > 1) yield* mergeRuns(blocks, runs, { keep: "lines", isLastUse });
   else for (const run of runs) yield* readBlocks(blocks, wholeRun(run), isLastUse);
+}
+
+/** A batch costs something for each column, however few its rows, so it should have this many bytes for each. */
+const BATCH_BYTES_PER_COLUMN = 64;
+
+/** Joins the blocks of a very wide result, which hold a row or two each, and leaves out their keys. */
+async function* joinBlocks(blocks: AsyncIterable<Block>, leastBytes: number): AsyncIterable<Block> {
+  const region = new Region();
+  let [rows, length] = [0, 0];
+  const joined = (): Block => ({ rows, keys: bytesAt(0, 0), lines: bytesAt(region.start, length) });
+  try {
+    for await (const block of blocks) {
+      bytes.set(block.lines, region.reserve(Math.max(length + block.lines.length, 2 * leastBytes), length) + length);
+      rows += block.rows;
+      length += block.lines.length;
+      if (length < leastBytes) continue;
+      yield joined();
+      rows = length = 0;
+    }
+    if (rows > 0) yield joined();
+  } finally {
+    region.dispose();
+  }
 }
 
 export interface Cells {
@@ -45,7 +70,9 @@ export async function* resultCells(
   settled: readonly Column[] = result.columns.map(widened),
 ): AsyncIterable<Cells> {
   const isRetyped = result.columns.map(({ type }, index) => hasUntypedElements(type) && settled[index].type !== type);
-  for await (const { batch } of blockBatches(resultBlocks(result), settled.length)) {
+  const leastBytes = BATCH_BYTES_PER_COLUMN * settled.length;
+  const blocks = leastBytes > BLOCK_BYTES ? joinBlocks(resultBlocks(result), leastBytes) : resultBlocks(result);
+  for await (const { batch } of blockBatches(blocks, settled.length)) {
     const { rows, arena } = batch;
     const columns = settled.map(({ type, isSingle }, index) => {
       const stored = toSpans(batch.column(index), type, rows, arena);

@@ -5,6 +5,9 @@ import type { SchemaElement, Statistics } from "./written-metadata.js";
 
 type Bound = bigint | number | Buffer;
 
+/** The footer keeps far less of a text than this, and rounds the greatest up. */
+const MAX_TEXT_BYTES = 1024;
+
 function compare(a: Bound, b: Bound): number {
   if (Buffer.isBuffer(a) || Buffer.isBuffer(b)) return Buffer.compare(a as Buffer, b as Buffer);
   return Number(a > b) - Number(a < b);
@@ -34,7 +37,7 @@ export class Bounds {
   private find(cells: Pointer, count: number, to: Pointer): Bound[] {
     if (this.type === "BYTE_ARRAY") {
       kernels.textBounds(cells, count, to);
-      return [Buffer.from(spanBytes(to, 0)), Buffer.from(spanBytes(to, 1))];
+      return [0, 1].map((end) => Buffer.from(spanBytes(to, end).subarray(0, MAX_TEXT_BYTES)));
     }
     if (this.type === "DOUBLE" || this.type === "FLOAT") {
       kernels.doubleBounds(cells, count, to);

@@ -32,6 +32,9 @@ function writeLevels(levels: Pointer, count: number, greatest: number, to: Point
   return end;
 }
 
+/** Shared, since making one takes longer than encoding a small page. */
+const headerWriter = new ByteWriter();
+
 export class ChunkWriter {
   storedBytes = 0;
   private readonly pages: Buffer[] = [];
@@ -49,8 +52,10 @@ export class ChunkWriter {
   private pendingBytes = 0;
 
   constructor(
-    private readonly leaf: LeafShape,
+    readonly leaf: LeafShape,
     private readonly stored: StoredType,
+    /** Holds the finished pages. */
+    private readonly store: Arena,
   ) {
     const { type } = stored.element;
     if (type !== "BOOLEAN" && type !== "FIXED_LEN_BYTE_ARRAY") this.bounds = new Bounds(type);
@@ -98,8 +103,12 @@ export class ChunkWriter {
     } else {
       end += bytes.copy(bytes, end, plain.start, plain.start + pendingBytes);
     }
-    const levels = { definition_level_encoding: "RLE", repetition_level_encoding: "RLE" } as const;
-    const data_page_header = { num_values: entries, encoding: ids ? "RLE_DICTIONARY" : "PLAIN", ...levels } as const;
+    const data_page_header = {
+      num_values: entries,
+      encoding: ids ? "RLE_DICTIONARY" : "PLAIN",
+      definition_level_encoding: "RLE",
+      repetition_level_encoding: "RLE",
+    } as const;
     this.pages.push(this.compress({ type: "DATA_PAGE", data_page_header }, body, end - body, arena));
     this.pendingEntries = this.pendingBytes = 0;
   }
@@ -144,6 +153,8 @@ export class ChunkWriter {
     const { dictionary } = this;
     if (!dictionary?.isOpen || count === 0) return undefined;
     const { table } = dictionary;
+    dictionary.isOpen = kernels.longestSpan(cells, count) <= MAX_DICTIONARY_BYTES;
+    if (!dictionary.isOpen) return undefined;
     const ids = table.find(cells, count, arena);
     dictionary.isOpen = table.size <= MAX_DISTINCT_SHARE * this.values && table.bytes <= MAX_DICTIONARY_BYTES;
     if (dictionary.isOpen) dictionary.size = table.size;
@@ -168,10 +179,14 @@ export class ChunkWriter {
   private compress(header: Omit<PageHeader, `${string}_size`>, body: Pointer, size: number, arena: Arena): Buffer {
     const start = arena.take(roomFor.snappy(size));
     const length = kernels.compressSnappy(body, size, arena.take(roomFor.snappyTable()), start) - start;
-    const writer = new ByteWriter();
-    writePageHeader(writer, { ...header, uncompressed_page_size: size, compressed_page_size: length });
+    const writer = headerWriter;
+    writer.offset = writer.index = 0;
+    writePageHeader(writer, { uncompressed_page_size: size, compressed_page_size: length, ...header });
     this.uncompressedBytes += writer.offset + size;
     this.storedBytes += writer.offset + length;
-    return Buffer.concat([writer.getBytes(), bytesAt(start, length)]);
+    const page = this.store.take(writer.offset + length);
+    bytes.set(writer.getBytes(), page);
+    bytes.copyWithin(page + writer.offset, start, start + length);
+    return bytesAt(page, writer.offset + length);
   }
 }

@@ -102,7 +102,7 @@ export class Shredder {
 
   /** Every field is optional, except a map's key. */
   private field(path: string[], type: DataType, outer: Levels, isKey = false): Shred {
-    const levels = { ...outer, definition: outer.definition + Number(!isKey) };
+    const levels = { definition: outer.definition + Number(!isKey), repetition: outer.repetition };
     const element: SchemaElement = { name: path[path.length - 1], repetition_type: isKey ? "REQUIRED" : "OPTIONAL" };
     this.elements.push(element);
     const shred = this.content(path, type, levels, element);
@@ -112,7 +112,7 @@ export class Shredder {
 
   private content(path: string[], type: DataType, levels: Levels, element: SchemaElement): Shred {
     if (!isNested(type)) {
-      this.leaves.push({ ...levels, path, type, element });
+      this.leaves.push({ definition: levels.definition, repetition: levels.repetition, path, type, element });
       return (entries) => [entries];
     }
     if (type.kind === "struct") {

@@ -111,7 +111,9 @@ function startSurvey({ name, type, isSingle }: Column): { shredder: Shredder; le
 
 export async function surveyColumns(result: Result, columns: readonly Column[]): Promise<StoredColumn[]> {
   const names = uniqueNames(columns.map((column) => column.name));
-  const surveys = columns.map((column, index) => startSurvey({ ...column, name: names[index] }));
+  const surveys = columns.map((column, index) =>
+    startSurvey({ name: names[index], type: column.type, isSingle: column.isSingle }),
+  );
   // The order of rows does not matter here, so the runs need not be merged.
   for await (const { rows, columns: cells, arena } of typedCells(
     { ...result, isOrdered: true },

@@ -5,6 +5,7 @@ import { top } from "../../../services/index.js";
 import { askDuckDb } from "../../../test/support/duckdb.js";
 import { fileWith, folderWith } from "../../../test/support/files.js";
 import { duckDbCells, everyKind, parquetOf, scanParquet } from "../../../test/support/parquet.js";
+import { range } from "../../model/collections.js";
 
 async function write(input, options, name = "out.parquet") {
   const output = join(folderWith(), name);
@@ -114,4 +115,22 @@ test("a page may hold more list elements than a batch has rows", async () => {
   await top(input, { score: "id", all: true, select: "id, array(tag, 'x', tag) as tags", output });
   const matching = `SELECT count(*)::INT FROM '${output}' WHERE tags = ['t' || id % 5, 'x', 't' || id % 5]`;
   expect(await askDuckDb(matching)).toEqual([[60_000]]);
+});
+
+test("a very wide table reads back equal, in the same bytes however its rows arrived", async () => {
+  const columns = range(4200);
+  const cellOf = (row, column) =>
+    [`${row * column}`, `w${row % 3}`, "", `${row}.5`][(row + column) % 5 ? column % 4 : 2];
+  // Two long rows fill the first row group.
+  const rowOf = (row) => [row, "x".repeat(row < 2 ? 9e6 : 1), ...columns.map((column) => cellOf(row, column))];
+  const input = fileWith(
+    [["id", "text", ...columns.map((column) => `c${column}`)], ...range(30).map(rowOf)].join("\n"),
+  );
+  const output = await write(input, { order: "id" });
+  const shown = [1, 2, 3, 4196, 4197, 4199];
+  expect(await askDuckDb(`SELECT ${shown.map((column) => `c${column}::VARCHAR`)} FROM '${output}'`)).toEqual(
+    range(30).map((row) => shown.map((column) => cellOf(row, column) || null)),
+  );
+  expect(await askDuckDb(`SELECT max(row_group_id)::INT FROM parquet_metadata('${output}')`)).toEqual([[1]]);
+  expect(readFileSync(await write(input, { order: "id", reducers: 3 })).equals(readFileSync(output))).toBe(true);
 });

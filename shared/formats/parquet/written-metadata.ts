@@ -5,7 +5,6 @@ import type { writeMetadata } from "hyparquet-writer/src/metadata.js";
 type FileMetaData = Parameters<typeof writeMetadata>[1];
 
 export type SchemaElement = FileMetaData["schema"][number];
-export type RowGroup = FileMetaData["row_groups"][number];
-export type ColumnMetaData = NonNullable<RowGroup["columns"][number]["meta_data"]>;
+export type ColumnMetaData = NonNullable<FileMetaData["row_groups"][number]["columns"][number]["meta_data"]>;
 export type Statistics = NonNullable<ColumnMetaData["statistics"]>;
 export type PageHeader = Parameters<typeof writePageHeader>[1];
