@@ -20,8 +20,10 @@ import { type Measure, type Size, workingSize } from "./expression/text-size.js"
 import { userResults } from "./expression/user.js";
 import type { PartialOperator, TaskContext } from "./operator.js";
 
-/** Up to this breadth, a batch stays whole. A unit takes a few dozen bytes for each row. */
+/** Up to this breadth, a batch stays whole. */
 const WHOLE_BATCH_BREADTH = 32;
+/** About what a unit of breadth takes for each row. */
+const VECTOR_ROW_BYTES = 48;
 /** An expression with more calls is computed in slices of its own. */
 const MAX_CALLS_AT_ONCE = 16;
 /** Text is copied a few more times on its way into a key or a line. */
@@ -114,14 +116,10 @@ export function slicer(values: readonly Expression[], context: TaskContext, brea
   }
   const sizesOf = work.terms.size > 0 ? compileSize(work, context) : undefined;
   const callsUser = values.some((value) => subexpressions(value).some((part) => part.kind === "call" && part.isUser));
-  const maxRows = Math.ceil(
-    Math.min(
-      MAX_BATCH_ROWS,
-      (WHOLE_BATCH_BREADTH * MAX_BATCH_ROWS) / breadth,
-      SLICE_TEXT_BYTES / Math.min(work.bytes, SLICE_TEXT_BYTES),
-    ),
-  );
-  if (maxRows === MAX_BATCH_ROWS && !sizesOf && !callsUser) return (batch) => [batch];
+  const vectorRows = Math.min(WHOLE_BATCH_BREADTH * MAX_BATCH_ROWS, context.memoryBytes / VECTOR_ROW_BYTES);
+  const rowsByBreadth = breadth > WHOLE_BATCH_BREADTH ? vectorRows / breadth : MAX_BATCH_ROWS;
+  const maxRows = Math.ceil(Math.min(rowsByBreadth, SLICE_TEXT_BYTES / Math.min(work.bytes, SLICE_TEXT_BYTES)));
+  if (maxRows >= MAX_BATCH_ROWS && !sizesOf && !callsUser) return (batch) => [batch];
 
   const arena = context.scope.own(new Arena());
   let allowedRows = callsUser ? Math.min(FIRST_USER_ROWS, maxRows) : maxRows;

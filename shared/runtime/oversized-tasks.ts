@@ -1,14 +1,28 @@
 /**
- * A task spills whatever it can cut, but it must hold one row, or one group's list, whole and in several copies. Under a
- * small `--memory` that can be several times its share. So that this is not multiplied by the number of threads, such
- * tasks take turns, and a thread ends after one, which is the only way to give its heap back to the system.
- *
- * A task is known to be one of them when it asks for a single buffer that is larger than its whole share.
+ * A task spills whatever it can cut, but some things it must hold whole: a row, a group's list, and the state of every
+ * column and aggregate. Under a small `--memory` these can be several times its share. So that this is not multiplied by
+ * the number of threads, such tasks take turns, and a thread ends after one, which is the only way to give its heap back
+ * to the system.
  */
-import { MIB } from "../model/limits.js";
+import { sum } from "../model/collections.js";
+import { KIB, MIB } from "../model/limits.js";
+import type { TaskOrder } from "../tasks/order.js";
 
-/** Ordinary rows need no larger buffer, however small the share is. */
-export const MAX_ORDINARY_BYTES = 16 * MIB;
+/** A thread's own allowance covers this much, however small the share is. */
+const MIN_OVERSIZED_BYTES = 16 * MIB;
+const COLUMN_BYTES = KIB;
+const TOTAL_BYTES = 32 * KIB;
+const PICK_BYTES = 256 * KIB;
+
+/** A task is oversized once it needs more than this for one buffer, or before it has read a row. */
+export const oversizedBytes = ({ memoryBytes }: TaskOrder): number => Math.max(memoryBytes, MIN_OVERSIZED_BYTES);
+
+/** About what a task takes for its columns and aggregates, whatever its rows. */
+export function fixedBytes({ stage: { inputs, operator } }: TaskOrder): number {
+  const calls = operator.kind === "aggregate" ? operator.calls : [];
+  const columnBytes = sum(inputs, ({ columns }) => COLUMN_BYTES * columns.length);
+  return columnBytes + sum(calls, ({ name }) => (name === "pick" ? PICK_BYTES : TOTAL_BYTES));
+}
 
 const NOBODY = 0;
 const PATIENCE_MS = 200;

@@ -7,7 +7,7 @@ import type { Block, BlockStore } from "../model/run.js";
 import type { TaskCounts } from "../model/task.js";
 import { noCounts } from "../model/task.js";
 import { attemptHere } from "./attempt.js";
-import { MAX_ORDINARY_BYTES, Turn } from "./long-rows.js";
+import { fixedBytes, oversizedBytes, Turn } from "./oversized-tasks.js";
 import { type FromThread, movable, type ToThread } from "./thread-messages.js";
 
 const port = parentPort as MessagePort;
@@ -38,9 +38,9 @@ function run({ order, functions, access }: Extract<ToThread, { type: "run" }>): 
     latest = counts;
     send({ type: "progress", counts });
   };
-  watchAllocations(Math.max(order.memoryBytes, MAX_ORDINARY_BYTES), () =>
-    turn.take(threadId, () => onProgress(latest)),
-  );
+  const takeTurn = (): void => turn.take(threadId, () => onProgress(latest));
+  if (fixedBytes(order) > oversizedBytes(order)) takeTurn();
+  watchAllocations(oversizedBytes(order), takeTurn);
   attemptHere(order, { blocks, functions, access, onProgress }).then(
     (result) => send({ type: "done", result }),
     (error) => send({ type: "failed", error: toErrorData(error) }),

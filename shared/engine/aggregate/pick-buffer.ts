@@ -1,14 +1,17 @@
 import { type Arena, Region, Scope } from "../../kernels/arena.js";
 import { allocate, int32s, kernels, type Pointer, release } from "../../kernels/heap.js";
-import { KIB, MIB } from "../../model/limits.js";
+import { KIB, MAX_RECORD_BYTES, MIB } from "../../model/limits.js";
 import type { PickCall } from "../../model/relational.js";
 import type { MapTask } from "../../model/task.js";
 import { takeColumns } from "../batch/frames.js";
 import { filePositions } from "../batch/positions.js";
+import { Slots } from "../batch/slots.js";
+import { spanLength } from "../batch/vector.js";
 import type { TaskContext } from "../operator.js";
 import { Cutoffs } from "../rank/cutoffs.js";
 import { Ranker } from "../shuffle/ranker.js";
 import { type KeyedRows, SortBuffer } from "../shuffle/sort-buffer.js";
+import { MAX_PICKS, tooManyPicks } from "./pick-results.js";
 
 const MIN_FIRST_TRIM_BYTES = 32 * KIB;
 const MAX_FIRST_TRIM_BYTES = MIB;
@@ -16,6 +19,10 @@ const MAX_FIRST_TRIM_BYTES = MIB;
 const SORTING_BYTES = 36;
 /** Returning now and then lets the runtime switch to optimised code. */
 const GROUPS_PER_CALL = 4096;
+
+/** A line frames up to three spellings of what JSON will spell once. For a plain list it frames one. */
+const MAX_LINE_BYTES = 4 * MAX_RECORD_BYTES;
+const MAX_LIST_LINE_BYTES = 2 * MAX_RECORD_BYTES;
 
 export type Picks = Omit<KeyedRows, "watched">;
 
@@ -32,12 +39,16 @@ export class PickBuffer {
   private readonly scope = new Scope();
   private readonly records = this.scope.own(new Region());
   private readonly starts = this.scope.own(new Region());
+  /** Without a limit: the picks that each group was given and the bytes of their lines, as 32-bit integers. */
+  private readonly tallies = this.scope.own(new Slots(8));
   private readonly keepAll = this.scope.own(new Ranker("row_number"));
   private readonly ranker: Ranker;
   private readonly buffer: SortBuffer;
   private readonly firstTrimBytes: number;
   private trimAtBytes: number;
   private isSettled = false;
+  /** Whether some group was given more than a list may hold, if repeats are counted. */
+  private mayBeTooLong = false;
   /** The most bytes of lines that one group had when the picks were last listed. */
   private largestBytes = 0;
 
@@ -65,6 +76,9 @@ export class PickBuffer {
     const groups = filePositions(0, 0, ids, picks.rows, arena);
     buffer.append({ ...picks, groups, watched: prefixes ? { ids, prefixes } : undefined });
     this.isSettled = false;
+    if (call.limit === undefined) this.tally(ids, picks);
+    // One group cannot be spilled in parts, so one that will be refused in the end is refused as soon as that is sure.
+    if (this.mayBeTooLong && !call.unique && call.shape === "list") throw tooManyPicks(call);
     if (buffer.bytes < this.trimAtBytes || (call.limit === undefined && !call.unique)) return;
     buffer.sweep(this.cutoffs.pointer);
     if (buffer.count > 1.5 * this.groups * (call.limit ?? 1)) {
@@ -72,6 +86,12 @@ export class PickBuffer {
       buffer.sweep(this.cutoffs.pointer);
     }
     this.trimAtBytes = Math.max(this.trimAtBytes, 2 * buffer.bytes);
+    if (
+      this.mayBeTooLong &&
+      (buffer.count > MAX_PICKS || buffer.bytes > MAX_LINE_BYTES) &&
+      this.exceeds(MAX_PICKS, MAX_LINE_BYTES)
+    )
+      throw tooManyPicks(call);
   }
 
   /** Puts each group's picks in order. With `identity`, those that repeat an earlier one are then left out. */
@@ -111,6 +131,8 @@ export class PickBuffer {
   clear(): void {
     this.cutoffs.clear();
     this.buffer.clear();
+    this.tallies.length = 0;
+    this.mayBeTooLong = false;
     this.groups = 0;
     this.trimAtBytes = this.firstTrimBytes;
     this.isSettled = false;
@@ -118,6 +140,16 @@ export class PickBuffer {
 
   dispose(): void {
     this.scope.dispose();
+  }
+
+  private tally(ids: Pointer, { rows, lines }: Omit<Picks, "groups">): void {
+    this.tallies.grow(this.groups);
+    const first = this.tallies.at(0) >> 2;
+    for (let row = 0; row < rows; row++) {
+      const at = first + 2 * int32s[(ids >> 2) + row];
+      int32s[at + 1] += spanLength(lines, row);
+      if (++int32s[at] > MAX_PICKS || int32s[at + 1] > MAX_LIST_LINE_BYTES) this.mayBeTooLong = true;
+    }
   }
 
   private cut(): void {

@@ -9,7 +9,6 @@ import { unframe } from "../batch/frames.js";
 import { toJson } from "../batch/json.js";
 import { joinElements } from "../batch/members.js";
 import { repeatText, type Spans, setSpan, spanLength, spanStart } from "../batch/vector.js";
-import type { Picks } from "./pick-buffer.js";
 
 export const MAX_PICKS = 1_000_000;
 
@@ -18,6 +17,12 @@ export function tooManyPicks({ label }: PickCall): InputError {
   return new InputError("LIST_TOO_LONG", `${label} gives one group more than ${limits}`, {
     hint: "Keep fewer values with a k, or leave them as rows.",
   });
+}
+
+/** Each pick's line. */
+interface Lines {
+  rows: number;
+  lines: Spans;
 }
 
 function firstValues(values: Spans, starts: Int32Array, arena: Arena): Spans {
@@ -30,7 +35,7 @@ function firstValues(values: Spans, starts: Int32Array, arena: Arena): Spans {
 }
 
 /** The picks as JSON: a list's elements, or a map's keys and then its values. */
-function jsonParts({ shape, value, key }: PickCall, { lines, rows }: Picks, arena: Arena): Spans[] {
+function jsonParts({ shape, value, key }: PickCall, { lines, rows }: Lines, arena: Arena): Spans[] {
   const types = shape === "list" || !key ? [value.type] : [value.type, key.expression.type];
   const parts = unframe(lines, types.length, rows, arena).map((cells, place) =>
     toJson(cells, types[place], rows, arena),
@@ -38,7 +43,7 @@ function jsonParts({ shape, value, key }: PickCall, { lines, rows }: Picks, aren
   return shape === "key-value map" ? parts.reverse() : parts;
 }
 
-export function pickResults(call: PickCall, picks: Picks, starts: Int32Array, arena: Arena): Spans {
+export function pickResults(call: PickCall, picks: Lines, starts: Int32Array, arena: Arena): Spans {
   if (call.shape === "value") return firstValues(unframe(picks.lines, 1, picks.rows, arena)[0], starts, arena);
   const groups = starts.length - 1;
   const lists = joinElements(jsonParts(call, picks, arena), starts, arena);
