@@ -44,7 +44,7 @@ export class RedisServer extends Supervised {
 
   /** The keys that hold runs, streamed batches or results. */
   blockKeys(): Promise<string[]> {
-    return this.client.keys("*:job:*:blocks");
+    return this.client.keys("*:job:*:files:*");
   }
 
   /** Ends it for good, with its data. */

@@ -4,6 +4,8 @@ import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 /** A command may arrive in two reads. */
 const OVERLAP_BYTES = 256;
 
+const LAST_COMMAND = /\*\d+\r\n\$(?![\s\S]*\*\d+\r\n\$)/;
+
 /** What becomes of the command that tripped the wire, and of those behind it on its connection. */
 export interface Tripped {
   /** Lets them through. Until then, Redis has seen none of them. */
@@ -58,13 +60,18 @@ export class Tripwire {
       const { armed } = this;
       const text = armed ? tail + data.toString("latin1") : "";
       tail = text.slice(-OVERLAP_BYTES);
-      if (!armed?.pattern.test(text)) return void redis.write(data);
+      const found = armed?.pattern.exec(text);
+      if (!armed || !found) return void redis.write(data);
+      // The commands before it may have come in the same read.
+      const start = text.slice(0, found.index).search(LAST_COMMAND) - (text.length - data.length);
+      const held = data.subarray(Math.max(0, start));
+      redis.write(data.subarray(0, data.length - held.length));
       this.armed = undefined;
       tail = "";
       service.pause();
       armed.resolve({
         release() {
-          redis.write(data);
+          redis.write(held);
           service.resume();
         },
       });

@@ -3,14 +3,10 @@ import { FrameWriter } from "../../shared/cluster/frames.js";
 import type { InputRequest } from "../../shared/cluster/protocol.js";
 import type { JobSummary } from "../../shared/cluster/views.js";
 import { recycleBlock } from "../../shared/engine/shuffle/block-buffers.js";
-import type { ShardrankError } from "../../shared/model/errors.js";
 import type { Plan } from "../../shared/model/plan.js";
 import { storage } from "../../shared/runtime/storage/storage.js";
 import { ChunkReader } from "../../shared/tasks/stream/read-chunks.js";
 import type { RemoteJob } from "./remote-job.js";
-
-/** Reading may go on for long with nothing to send, and a cluster gives up on a client that it does not hear from. */
-const CONTACT_MS = 3000;
 
 /** The client's half of streamed input. Every input is a file by now, so whatever the cluster loses can be sent again. */
 export class Feeder {
@@ -26,23 +22,17 @@ export class Feeder {
 
   /** Reads each chunk while the one before it is on its way. Returns early if the job's news has changed. */
   async send(request: InputRequest): Promise<void> {
-    const { generation, task, next } = request;
-    const contact = setInterval(() => this.job.news("attached").catch(() => {}), CONTACT_MS);
+    const { revision, task, next } = request;
     let sending = Promise.resolve(true);
     let sequence = 0;
-    try {
-      for await (const chunk of this.reader.chunks(request)) {
-        if (!(await sending)) return;
-        if (sequence >= next)
-          sending = this.put(`${generation}/${task.id}/${sequence}`, encodeChunk(chunk, this.frames));
-        for (const { block } of chunk.blocks) recycleBlock(block);
-        sending.catch(() => {}); // It is awaited in its turn.
-        sequence++;
-      }
-      await sending;
-    } finally {
-      clearInterval(contact);
+    for await (const chunk of this.reader.chunks(request)) {
+      if (!(await sending)) return;
+      if (sequence >= next) sending = this.put(`${revision}/${task.id}/${sequence}`, encodeChunk(chunk, this.frames));
+      for (const { block } of chunk.blocks) recycleBlock(block);
+      sending.catch(() => {}); // It is awaited in its turn.
+      sequence++;
     }
+    await sending;
   }
 
   dispose(): void {
@@ -50,14 +40,12 @@ export class Feeder {
   }
 
   private async put(place: string, body: Buffer): Promise<boolean> {
-    const { api, path, watching } = this.job;
-    const call = { method: "PUT", body, headers: { "content-type": CHUNK_TYPE }, signal: watching.signal } as const;
-    try {
-      this.job.report(await api.json<JobSummary>(`${path}/input/${place}`, call));
-      return true;
-    } catch (error) {
-      if (["STALE_ATTEMPT", "NO_SUCH_JOB"].includes((error as ShardrankError).code)) return false;
-      throw error;
-    }
+    const summary = await this.job.send<JobSummary>(`input/${place}`, {
+      method: "PUT",
+      body,
+      headers: { "content-type": CHUNK_TYPE },
+    });
+    if (summary) this.job.report(summary);
+    return summary !== undefined;
   }
 }

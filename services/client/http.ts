@@ -1,5 +1,5 @@
 /** Calls to a coordinator. Every call of the API is safe to repeat, so each is tried until the cluster answers. */
-import { type IncomingMessage, request as plainRequest } from "node:http";
+import { type ClientRequest, type IncomingMessage, request as plainRequest } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type ErrorData, fromErrorData, InputError, ShardrankError } from "../../shared/model/errors.js";
 import type { RunOptions } from "../../shared/model/options.js";
@@ -15,7 +15,8 @@ const UNAVAILABLE = new Set([502, 503, 504]);
 
 export interface Call {
   method?: "GET" | "POST" | "PUT" | "DELETE";
-  body?: Uint8Array;
+  /** A function gives the chunks of a body that is too large to hold, afresh for each try. */
+  body?: Uint8Array | (() => AsyncIterable<Uint8Array>);
   headers?: Record<string, string>;
   signal?: AbortSignal;
 }
@@ -50,6 +51,14 @@ function unreachable({ origin }: URL, { message, code }: NodeJS.ErrnoException):
 
 /** It answered, but not in HTTP. */
 const isWrongServer = ({ code }: NodeJS.ErrnoException): boolean => code?.startsWith("HPE_") ?? false;
+
+/** Each chunk is gone before the next is asked for, so that its buffer may be used again. */
+async function sendChunks(outgoing: ClientRequest, chunks: AsyncIterable<Uint8Array>): Promise<void> {
+  for await (const chunk of chunks) {
+    await new Promise<void>((resolve, reject) => outgoing.write(chunk, (error) => (error ? reject(error) : resolve())));
+  }
+  outgoing.end();
+}
 
 export class Api {
   /** With several coordinators, the first is the one in use. */
@@ -116,7 +125,8 @@ export class Api {
       outgoing.on("finish", () => {
         this.hasConnected = true;
       });
-      outgoing.end(body);
+      if (typeof body === "function") sendChunks(outgoing, body()).catch((error) => outgoing.destroy(error));
+      else outgoing.end(body);
     });
     const chunks: Buffer[] = [];
     for await (const chunk of response) chunks.push(chunk);

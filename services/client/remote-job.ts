@@ -6,11 +6,12 @@ import type { RunOptions } from "../../shared/model/options.js";
 import { blockName } from "../../shared/model/run.js";
 import type { Outcome } from "../../shared/model/runner.js";
 import { resourcesFor } from "../../shared/runtime/resources.js";
-import type { Api } from "./http.js";
+import type { Api, Call } from "./http.js";
 import { ResultBlocks } from "./result-blocks.js";
 
 const POLL_MS = 2000;
 const PROGRESS_POLL_MS = 200;
+const CONTACT_MS = 3000;
 /** Tidying up must not keep a user waiting: whatever is missed expires. */
 const TIDY_MS = 1500;
 
@@ -56,6 +57,22 @@ export class RemoteJob {
     }
   }
 
+  /** Sends some of the job's input. Undefined if the job no longer wants it, and its news will say why. */
+  async send<T>(path: string, call: Call): Promise<T | undefined> {
+    try {
+      return await this.api.json<T>(`${this.path}/${path}`, { ...call, signal: this.watching.signal });
+    } catch (error) {
+      if (["STALE_ATTEMPT", "NO_SUCH_JOB"].includes((error as ShardrankError).code)) return undefined;
+      throw error;
+    }
+  }
+
+  /** Reading may go on for long with nothing to send, and a cluster gives up on a client that it does not hear from. */
+  async keepingInTouch(work: Promise<void>): Promise<void> {
+    const contact = setInterval(() => this.news("attached").catch(() => {}), CONTACT_MS);
+    await work.finally(() => clearInterval(contact));
+  }
+
   report({ progress, waitingFor }: JobSummary): void {
     const { onProgress, onNotice } = this.watching;
     onProgress?.(waitingFor ? { ...progress, phase: `waiting for ${waitingFor}` } : progress);
@@ -78,7 +95,7 @@ export class RemoteJob {
   }
 
   /** `release` frees the rows on the cluster. */
-  outcome({ result, report }: JobNews): Outcome {
+  outcome({ result, report, exchange }: JobNews): Outcome {
     if (!result || !report) {
       throw new InputError("NO_RESULT", `Job ${this.id} has no rows left to give`, {
         hint: "They were written to its output, read by the client that ran it, or kept past --result-ttl.",
@@ -87,7 +104,7 @@ export class RemoteJob {
     const { signal, memory } = this.watching;
     const fetch = async (run: string, first: number, count: number): Promise<Buffer[]> =>
       splitFrames(await this.api.bytes(`${this.path}/blocks/${blockName(run, first)}?count=${count}`, { signal }));
-    const blocks = new ResultBlocks(this.id, fetch, resourcesFor({ memory }).shuffleBytes);
+    const blocks = new ResultBlocks(fetch, exchange, resourcesFor({ memory }).shuffleBytes);
     let released: Promise<void> | undefined;
     const release = (): Promise<void> => {
       released ??= this.tidy("DELETE", "result");

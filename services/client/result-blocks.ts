@@ -1,31 +1,89 @@
-import { blockGone, type FetchBlocks, ReadAhead } from "../../shared/cluster/read-ahead.js";
-import { decodeBlock } from "../../shared/formats/block-codec.js";
-import { type Block, type BlockReader, blockBytes } from "../../shared/model/run.js";
+import type { JobNews } from "../../shared/cluster/protocol.js";
+import { BLOCKS_PER_REQUEST } from "../../shared/cluster/protocol.js";
+import { decodingReader } from "../../shared/formats/block-codec.js";
+import { ShardrankError } from "../../shared/model/errors.js";
+import type { Block, BlockReader } from "../../shared/model/run.js";
+import { blockBytes } from "../../shared/model/run.js";
+import type { RunPiece } from "../../shared/model/task.js";
+import { RunFileReader } from "../../shared/runtime/exchange/reader.js";
+import { SpillFolder } from "../../shared/runtime/exchange/spill.js";
+import { isUrl, s3Endpoint } from "../../shared/runtime/storage/locations.js";
 
-/** A result's blocks, as a client reads them. An output with types makes several passes, so it keeps what fits. */
+/** Blocks `first..first + count` of a run, from a coordinator. */
+export type FetchBlocks = (run: string, first: number, count: number) => Promise<Buffer[]>;
+
+/** What may be fetched before it is needed, over all the runs of a merge. */
+const MAX_BLOCKS_AHEAD = 128;
+
+/** Only if this process has been given the same store as the cluster, so that it never asks another for these names. */
+function canReach({ folder, endpoint }: NonNullable<JobNews["exchange"]>): boolean {
+  const { AWS_ACCESS_KEY_ID, AWS_PROFILE, AWS_ROLE_ARN } = process.env;
+  return !isUrl(folder) || (endpoint === s3Endpoint() && Boolean(AWS_ACCESS_KEY_ID || AWS_PROFILE || AWS_ROLE_ARN));
+}
+
+/** A result's blocks, as a client reads them: from the exchange where it can, and otherwise through a coordinator. */
 export class ResultBlocks implements BlockReader {
-  private readonly ahead: ReadAhead;
-  /** They are views of an answer, which no reader can take over or change. */
-  private readonly kept = new Map<string, Block>();
+  private direct: RunFileReader | undefined;
+  /** An output with types makes several passes, so the runs that came through a coordinator are kept while they fit. */
+  private readonly kept = new Map<string, Block[]>();
+  private cursors = 0;
 
   constructor(
-    private readonly job: string,
-    fetch: FetchBlocks,
+    private readonly fetch: FetchBlocks,
+    exchange: JobNews["exchange"],
     private roomBytes: number,
   ) {
-    this.ahead = new ReadAhead(fetch);
+    if (exchange && canReach(exchange))
+      this.direct = new RunFileReader({ spill: new SpillFolder(exchange.folder) }, roomBytes);
   }
 
-  async get(name: string, isLastUse = false): Promise<Block> {
-    const known = this.kept.get(name);
-    if (known) return known;
-    const encoded = await this.ahead.take(name);
-    if (!encoded) throw blockGone(name, this.job);
-    const block = decodeBlock(encoded, name);
-    if (!isLastUse && blockBytes(block) <= this.roomBytes) {
-      this.roomBytes -= blockBytes(block);
-      this.kept.set(name, block);
+  async *read(piece: RunPiece, isLastUse = false): AsyncGenerator<Block, void> {
+    let { start } = piece;
+    try {
+      for await (const block of piece.at?.file.place === "spill" && this.direct ? this.direct.read(piece) : []) {
+        yield block;
+        start++;
+      }
+    } catch {
+      // It may only be that this machine has other storage at that path. The coordinator can tell.
+      this.direct = undefined;
     }
-    return block;
+    const kept = this.kept.get(piece.run) ?? [];
+    this.kept.set(piece.run, kept);
+    for (; start < piece.end && kept[start]; start++) yield kept[start];
+    for await (const block of decodingReader((rest) => this.throughCoordinator(rest)).read({ ...piece, start })) {
+      if (!isLastUse && blockBytes(block) <= this.roomBytes) {
+        this.roomBytes -= blockBytes(block);
+        kept[start] = block;
+      }
+      start++;
+      yield block;
+    }
+  }
+
+  private async *throughCoordinator({ run, start, end }: RunPiece): AsyncIterable<Buffer> {
+    let next = start;
+    const request = (): Promise<Buffer[]> | undefined => {
+      if (next === end) return undefined;
+      const count = Math.min(end - next, BLOCKS_PER_REQUEST, Math.ceil(MAX_BLOCKS_AHEAD / 2 / this.cursors));
+      const fetching = this.fetch(run, next, count).then((blocks) =>
+        blocks.length === count
+          ? blocks
+          : Promise.reject(new ShardrankError("LOST_RUN", `Blocks of the run ${run} are gone`)),
+      );
+      next += count;
+      fetching.catch(() => {}); // It is awaited in its turn, unless the caller stops first.
+      return fetching;
+    };
+    this.cursors++;
+    try {
+      for (let fetching = request(); fetching; ) {
+        const blocks = await fetching;
+        fetching = request();
+        yield* blocks;
+      }
+    } finally {
+      this.cursors--;
+    }
   }
 }

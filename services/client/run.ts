@@ -16,11 +16,13 @@ import { InputError, type ShardrankError } from "../../shared/model/errors.js";
 import type { JobOptions } from "../../shared/model/options.js";
 import type { Plan } from "../../shared/model/plan.js";
 import { showBytes } from "../../shared/model/quantities.js";
-import { type Block, blockName, type Run } from "../../shared/model/run.js";
+import { type Block, pieceOf, type Run } from "../../shared/model/run.js";
 import type { Outcome } from "../../shared/model/runner.js";
 import type { FileInfo } from "../../shared/model/table.js";
-import { isUrl } from "../../shared/runtime/storage/locations.js";
+import type { RunPiece } from "../../shared/model/task.js";
+import { absolute, isUrl } from "../../shared/runtime/storage/locations.js";
 import { storage } from "../../shared/runtime/storage/storage.js";
+import type { ClientTasks } from "./client-tasks.js";
 import type { Feeder } from "./feeder.js";
 import { Api } from "./http.js";
 import { RemoteJob } from "./remote-job.js";
@@ -51,6 +53,7 @@ async function follow(
   const key = randomUUID();
   const job = new RemoteJob(api, jobIdOf(key), options, true);
   let feeder: Feeder | undefined;
+  let combiner: ClientTasks | undefined;
   let news: JobNews | undefined;
   let isSubmitted = false;
   try {
@@ -59,9 +62,13 @@ async function follow(
     isSubmitted = true;
     while (!news || (news.job.state === "running" && (news.needsClient || feeding === "attached"))) {
       news = await job.news(feeding);
-      if (!news.input) continue;
-      feeder ??= new (await import("./feeder.js")).Feeder(job, plan);
-      await feeder.send(news.input);
+      if (news.tasks?.length) {
+        combiner ??= new (await import("./client-tasks.js")).ClientTasks(job, plan, options);
+        await job.keepingInTouch(combiner.run(news.tasks));
+      } else if (news.input) {
+        feeder ??= new (await import("./feeder.js")).Feeder(job, plan);
+        await job.keepingInTouch(feeder.send(news.input));
+      }
     }
   } catch (error) {
     if (isSubmitted || signal?.aborted || (error as ShardrankError).code === "REDIS_FULL") await job.abandon();
@@ -80,7 +87,8 @@ async function runOnce(plan: Plan, options: JobOptions): Promise<Outcome> {
   return outcome;
 }
 
-const shapeOf = (runs: readonly Run[]): string => JSON.stringify(runs.map((run) => ({ ...run, name: "" })));
+const shapeOf = (runs: readonly Run[]): string =>
+  runs.map(({ partition, blocks, rows, bytes }) => [partition, blocks, rows, bytes]).join(";");
 
 /**
  * A result that turns out damaged while it is read is made again. Rows may already have been printed by then, but the
@@ -89,17 +97,24 @@ const shapeOf = (runs: readonly Run[]): string => JSON.stringify(runs.map((run) 
 export async function runOnCluster(plan: Plan, options: JobOptions): Promise<Outcome> {
   const first = await runOnce(plan, options);
   let second: Promise<Outcome> | undefined;
-  async function getAgain(name: string, error: ShardrankError): Promise<Block> {
-    if (error.code !== "LOST_RUN" && error.code !== "CORRUPT_RUN") throw error;
-    second ??= runOnce(plan, options);
-    const { runs, blocks } = await second;
-    if (shapeOf(runs) !== shapeOf(first.runs)) throw error;
-    const [run, index] = name.split("/");
-    return blocks.get(blockName(runs[first.runs.findIndex((own) => own.name === run)].name, Number(index)));
+  async function* read(piece: RunPiece, isLastUse?: boolean): AsyncGenerator<Block, void> {
+    let { start } = piece;
+    try {
+      for await (const block of first.blocks.read(piece, isLastUse)) {
+        yield block;
+        start++;
+      }
+    } catch (error) {
+      if (!["LOST_RUN", "CORRUPT_RUN"].includes((error as ShardrankError).code)) throw error;
+      second ??= runOnce(plan, options);
+      const { runs, blocks } = await second;
+      if (shapeOf(runs) !== shapeOf(first.runs)) throw error;
+      yield* blocks.read(pieceOf(runs[first.runs.findIndex(({ name }) => name === piece.run)], start, piece.end));
+    }
   }
   return {
     ...first,
-    blocks: { get: (name, isLastUse) => first.blocks.get(name, isLastUse).catch((error) => getAgain(name, error)) },
+    blocks: { read },
     async release() {
       await Promise.allSettled([first.release(), second?.then((outcome) => outcome.release())]);
     },
@@ -117,18 +132,13 @@ async function attach(files: readonly FileInfo[]): Promise<Record<string, string
   return attached;
 }
 
-function absolute(path: string | undefined): string | undefined {
-  if (path === undefined || path === "-") return undefined;
-  return isUrl(path) ? path : resolve(path) + (path.endsWith("/") ? "/" : "");
-}
-
 /** Leaves a job with the cluster, which writes its `output` and `report`, and returns its id. */
 export async function detachOnCluster(plan: Plan, options: JobOptions): Promise<string> {
   const files = plan.tables.flatMap((table) => table.files);
   const attached = sum(files, (file) => file.size) <= MAX_ATTACHED_BYTES ? await attach(files) : undefined;
   const delivery = {
-    output: absolute(options.output),
-    report: absolute(options.report),
+    output: options.output && absolute(options.output),
+    report: options.report && absolute(options.report),
     format: options.format,
     overwrite: options.overwrite,
   };

@@ -39,7 +39,7 @@ export class Coordinator {
   }
 
   async wake(id: string): Promise<void> {
-    await this.drivers.get(id)?.advance();
+    await this.drivers.get(id)?.wake();
   }
 
   async measure(): Promise<Memory> {
@@ -56,7 +56,7 @@ export class Coordinator {
     const ids = new Set([...this.drivers.keys(), ...(await store.running())]);
     const checks = [...ids].map(async (id) => {
       const driver = this.drivers.get(id) ?? (await this.driverOf(id));
-      await (isFull ? driver?.fail(redisFull()) : driver?.check());
+      await (isFull ? driver?.stop(redisFull()) : driver?.check());
       if (this.drivers.get(id)?.isOver) this.drivers.delete(id);
     });
     const failed = (await Promise.allSettled(checks)).find(({ status }) => status === "rejected");
@@ -87,7 +87,7 @@ export class Coordinator {
     const workers = (await this.around.store.workers()).filter(({ protocol }) => protocol === PROTOCOL);
     const slots = { mapper: 0, reducer: 0 };
     for (const { role, threads } of workers) slots[role] += threads;
-    this.around.slots = slots;
+    this.around.shares.slots = slots;
     return workers;
   }
 }

@@ -1,83 +1,172 @@
-import type { Assignment } from "../../shared/cluster/protocol.js";
-import { PROTOCOL } from "../../shared/cluster/protocol.js";
+import type { History } from "../../shared/cluster/job/history.js";
+import type { Assignment, JobRef, Ticket } from "../../shared/cluster/protocol.js";
+import { digestOf, keyOf, nameOf, PROTOCOL, SHARED_FIELDS } from "../../shared/cluster/protocol.js";
 import type { Queued, TaskQueues } from "../../shared/cluster/queues.js";
 import type { JobStore } from "../../shared/cluster/store/job-store.js";
-import { type AttemptView, ROLES, type Role } from "../../shared/cluster/views.js";
+import type { Role } from "../../shared/cluster/views.js";
+import { ROLES } from "../../shared/cluster/views.js";
+import type { Task } from "../../shared/model/task.js";
 import { roleOf } from "../../shared/model/task.js";
+import type { QueueShares } from "./queue-shares.js";
 
-/**
- * A job has this many tasks in a queue for each thread that serves it: one running and one ready. Queues are first come,
- * first served, so jobs take turns, and neither a large job nor a stream of small ones can starve the other.
- */
-const QUEUED_PER_THREAD = 2;
-const MIN_QUEUED = 4;
-/** A task gets a second attempt once it has run this long, and this many times as long as its peers' median. */
-const STRAGGLER_MS = 3000;
-const STRAGGLER_FACTOR = 3;
+/** A field of a task that is longer than this is stored once, and not in every ticket. */
+const MAX_INLINE_FIELD_BYTES = 2048;
+
+/** Making a ticket takes a tenth of a millisecond, and other jobs must not wait long for the coordinator. */
+const TICKETS_PER_PASS = 256;
 
 const roleFor = (assignment: Assignment): Role => ("task" in assignment ? roleOf(assignment.task) : "reducer");
 
-/** The tasks whose attempts are running far longer than those that finished beside them. */
-export function stragglers(attempts: readonly AttemptView[], nowMs: number): string[] {
-  const peers = new Map<string, number[]>();
-  const kindOf = ({ stage, role }: AttemptView): string => `${stage}/${role}`;
-  for (const attempt of attempts.filter(({ state }) => state === "committed")) {
-    const times = peers.get(kindOf(attempt)) ?? [];
-    peers.set(kindOf(attempt), [...times, (attempt.finishedMs ?? nowMs) - attempt.startedMs]);
-  }
-  for (const times of peers.values()) times.sort((a, b) => a - b);
-  const isSlow = (attempt: AttemptView): boolean => {
-    const times = peers.get(kindOf(attempt));
-    return !!times && nowMs - attempt.startedMs > Math.max(STRAGGLER_MS, STRAGGLER_FACTOR * times[times.length >> 1]);
-  };
-  return attempts.filter((attempt) => attempt.state === "running" && isSlow(attempt)).map(({ task }) => task);
+/** One role's work: what waits to be queued, in order, and the tickets that are out, by key. */
+interface Lane {
+  backlog: Assignment[];
+  next: number;
+  queued: Map<string, Queued>;
 }
 
-/** Keeps the queues stocked with one generation of one job's tasks. What it remembers only saves commands. */
+/** Keeps the queues stocked with one job's tasks. What it remembers only saves commands. */
 export class Dispatcher {
-  private queued = new Map<string, Queued>();
+  private readonly lanes: Record<Role, Lane>;
+  private readonly encoded = new WeakMap<object, { text: string; digest: string } | null>();
+  private readonly stored = new Set<string>();
+  private readonly spared = new Set<string>();
 
   constructor(
-    private readonly cluster: { store: JobStore; queues: TaskQueues; slots: Record<Role, number> },
-    private readonly job: string,
-    private readonly generation: number,
-  ) {}
+    private readonly cluster: { store: JobStore; queues: TaskQueues; shares: QueueShares },
+    private readonly job: JobRef,
+    private readonly history: History,
+  ) {
+    const lane = (): Lane => ({ backlog: [], next: 0, queued: new Map() });
+    this.lanes = { mapper: lane(), reducer: lane() };
+  }
 
   get roles(): Role[] {
-    return [...new Set([...this.queued.values()].map(({ role }) => role))];
+    return ROLES.filter((role) => this.lanes[role].queued.size > 0);
   }
 
-  /** `isThorough` offers again what was offered before, in case Redis lost it in a restart or a failover. */
-  async offer(assignments: readonly Assignment[], isThorough: boolean): Promise<void> {
-    const { job, generation } = this;
-    const { store, queues, slots } = this.cluster;
-    const wanted = ROLES.flatMap((role) =>
-      assignments
-        .filter((each) => roleFor(each) === role)
-        .slice(0, Math.max(MIN_QUEUED, QUEUED_PER_THREAD * slots[role])),
-    );
-    const queued = new Map(
-      wanted.map((assignment): [string, Queued] => {
-        const ticket = { protocol: PROTOCOL, job, generation, task: assignment.id };
-        return [assignment.id, { role: roleFor(assignment), ticket }];
-      }),
-    );
-    const fresh = wanted.filter(({ id }) => isThorough || !this.queued.has(id));
-    if (fresh.length > 0) {
-      await store.offer(job, generation, fresh);
-      await queues.add(fresh.map(({ id }) => queued.get(id) as Queued));
+  /** Whether tasks wait to be queued, so that the workers have enough to go on with. */
+  get hasBacklog(): boolean {
+    return ROLES.some((role) => this.lanes[role].next < this.lanes[role].backlog.length);
+  }
+
+  private get tickets(): Queued[] {
+    return ROLES.flatMap((role) => [...this.lanes[role].queued.values()]);
+  }
+
+  /** A split that must be read again goes first, since the splits after it cannot be verified until it has. */
+  add(assignments: readonly Assignment[]): void {
+    for (const assignment of assignments) {
+      const lane = this.lanes[roleFor(assignment)];
+      const isUrgent = "task" in assignment && assignment.task.kind === "map" && assignment.task.isolated;
+      if (isUrgent && lane.next > 0) lane.backlog[--lane.next] = assignment;
+      else lane.backlog.push(assignment);
     }
-    this.queued = queued;
   }
 
+  /** Takes the keys under which something has committed. */
+  settle(keys: readonly string[]): void {
+    for (const key of keys) for (const role of ROLES) this.lanes[role].queued.delete(key);
+  }
+
+  /** Queues what there is room for. Returns whether there is room for more still. */
+  async offer(): Promise<boolean> {
+    const fresh = ROLES.flatMap((role) => this.take(role));
+    const fields = new Map<string, string>();
+    const tickets = fresh.map((assignment): Queued => {
+      const queued = { role: roleFor(assignment), ticket: this.ticketFor(assignment, fields) };
+      this.lanes[queued.role].queued.set(keyOf(assignment.of), queued);
+      return queued;
+    });
+    await Promise.all([...fields].map(([digest, text]) => this.cluster.store.share(this.job, digest, text)));
+    for (const digest of fields.keys()) this.stored.add(digest);
+    await this.cluster.queues.add(tickets);
+    return fresh.length >= TICKETS_PER_PASS;
+  }
+
+  /** The keys of the tickets that the queues do not have: they are finished, or Redis lost them. */
+  async missing(): Promise<string[]> {
+    return (await this.cluster.queues.missing(this.tickets)).map(({ ticket }) => keyOf(ticket.assignment.of));
+  }
+
+  /** Queues again those of the missing tickets that the log, read since, does not account for. */
+  restore(missing: readonly string[]): void {
+    for (const key of missing) {
+      for (const lane of Object.values(this.lanes)) {
+        const assignment = this.originals.get(lane.queued.get(key)?.ticket as Ticket);
+        if (!assignment) continue;
+        lane.queued.delete(key);
+        lane.backlog.splice(lane.next, 0, assignment);
+        this.stored.clear();
+      }
+    }
+  }
+
+  /** The step that publishes gets none: two attempts must never touch an output at once. */
   async addSpares(tasks: readonly string[]): Promise<void> {
-    const originals = tasks.flatMap((task) => this.queued.get(task) ?? []);
+    if (tasks.length === 0) return;
+    const slow = new Set(tasks);
+    const originals = this.tickets.filter(({ ticket: { assignment } }) => {
+      return "task" in assignment && slow.has(nameOf(assignment.of)) && !this.spared.has(keyOf(assignment.of));
+    });
     await this.cluster.queues.add(
       originals.map(({ role, ticket }) => ({ role, ticket: { ...ticket, isSpare: true } })),
     );
+    for (const { ticket } of originals) this.spared.add(keyOf(ticket.assignment.of));
   }
 
-  withdraw(): Promise<void> {
-    return this.cluster.queues.withdraw([...this.queued.values()]);
+  /** Gives up the job's share of the queues, and returns the tickets that were still out. */
+  close(): Queued[] {
+    for (const role of ROLES) this.cluster.shares.leave(role, this.lanes[role].queued);
+    return this.tickets;
+  }
+
+  private readonly originals = new WeakMap<Ticket, Assignment>();
+
+  private take(role: Role): Assignment[] {
+    const { shares } = this.cluster;
+    const lane = this.lanes[role];
+    const { backlog, queued } = lane;
+    if (lane.next === backlog.length) {
+      lane.next = backlog.length = 0;
+      if (queued.size === 0) shares.leave(role, queued);
+      return [];
+    }
+    const typicalMs = this.history.attempts.typicalMs(backlog[lane.next].of.stage, role);
+    const room = Math.min(TICKETS_PER_PASS, shares.windowOf(role, queued, typicalMs) - queued.size);
+    const taken = new Map<string, Assignment>();
+    while (taken.size < room && lane.next < backlog.length) {
+      const assignment = backlog[lane.next++];
+      const key = keyOf(assignment.of);
+      if (!queued.has(key) && (!("task" in assignment) || this.history.isWanted(assignment.of)))
+        taken.set(key, assignment);
+    }
+    return [...taken.values()];
+  }
+
+  /** Adds to `fields` the shared fields that Redis does not have yet. */
+  private ticketFor(assignment: Assignment, fields: Map<string, string>): Ticket {
+    const ticket: Ticket = { protocol: PROTOCOL, ...this.job, assignment };
+    this.originals.set(ticket, assignment);
+    if (!("task" in assignment)) return ticket;
+    const task: Record<string, unknown> = { ...assignment.task };
+    for (const name of SHARED_FIELDS) {
+      const field = task[name] && this.encode(task[name] as object);
+      if (!field) continue;
+      const { digest, text } = field as { text: string; digest: string };
+      task[name] = undefined;
+      ticket.shared = { ...ticket.shared, [name]: digest };
+      if (!this.stored.has(digest)) fields.set(digest, text);
+    }
+    ticket.assignment = { ...assignment, task: task as unknown as Task };
+    return ticket;
+  }
+
+  /** Null if the value is short. A phase's tasks have the very same object, so each is encoded once. */
+  private encode(value: object): { text: string; digest: string } | null {
+    if (!this.encoded.has(value)) {
+      const text = JSON.stringify(value);
+      this.encoded.set(value, text.length > MAX_INLINE_FIELD_BYTES ? { text, digest: digestOf(text) } : null);
+    }
+    return this.encoded.get(value) ?? null;
   }
 }

@@ -1,68 +1,73 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import { type Decision, decide, type Work } from "../../shared/cluster/job/decide.js";
 import { History } from "../../shared/cluster/job/history.js";
 import type { CoordinatorMetrics } from "../../shared/cluster/metrics.js";
-import { type JobSpec, PROTOCOL } from "../../shared/cluster/protocol.js";
-import type { TaskQueues } from "../../shared/cluster/queues.js";
-import type { Ending, JobStore, Retention, Snapshot } from "../../shared/cluster/store/job-store.js";
+import type { Entry, JobRef, JobSpec } from "../../shared/cluster/protocol.js";
+import { nameOf, PROTOCOL } from "../../shared/cluster/protocol.js";
+import type { Queued, TaskQueues } from "../../shared/cluster/queues.js";
+import type { Ending, Retention, Snapshot } from "../../shared/cluster/store/job-store.js";
+import { type JobStore, LOG_PAGE } from "../../shared/cluster/store/job-store.js";
 import { isRedisTrouble } from "../../shared/cluster/store/keyspace.js";
-import type { AttemptView, Role, WorkerView } from "../../shared/cluster/views.js";
+import { OVERHEAD_BYTES } from "../../shared/cluster/store/scripts.js";
+import type { AttemptView, WorkerView } from "../../shared/cluster/views.js";
 import { ShardrankError, toErrorData } from "../../shared/model/errors.js";
 import type { Progress, StageReport } from "../../shared/model/report.js";
-import { noCounts, type TaskCounts } from "../../shared/model/task.js";
-import type { FinishedStage } from "../../shared/tasks/job/ledger.js";
-import { parentsOf } from "../../shared/tasks/job/next-step.js";
-import { progressOf } from "../../shared/tasks/job/progress.js";
+import type { Task, TaskCounts } from "../../shared/model/task.js";
 import { stageReport } from "../../shared/tasks/job/report.js";
-import { Dispatcher, stragglers } from "./dispatcher.js";
+import { Dispatcher } from "./dispatcher.js";
 import { faultEnding, successEnding } from "./endings.js";
+import type { Janitor } from "./janitor.js";
+import type { QueueShares } from "./queue-shares.js";
 
 /** A job that waits for streamed rows fails once its client has been silent for this long. */
 const CLIENT_SILENCE_MS = 30_000;
 
+/** While the queues have work to go on with, commits are left to gather for this long, since a pass costs more than one does. */
+const GATHER_MS = 20;
+
 export interface Surroundings {
   store: JobStore;
   queues: TaskQueues;
+  shares: QueueShares;
+  janitor: Janitor;
   metrics: CoordinatorMetrics;
   log: Logger;
   roots: string[];
   retention: Retention;
-  /** The threads that serve each queue, as last counted. */
-  slots: Record<Role, number>;
 }
 
 /**
  * Takes one job to its end. Every coordinator drives every job, with no lease to wait out when one dies: each pass
- * reads the log, decides from that alone, and makes changes that are safe to repeat.
+ * reads what is new in the log, decides from the log alone, and makes changes that are safe to repeat.
  */
-export class JobDriver {
-  /** As of the last pass. Absent while the job's files are being written. */
-  work: Work | undefined;
+export class JobDriver implements JobRef {
   history: History;
   hasPassed = false;
   isOver = false;
   /** When the log last grew, by this process's clock. */
   activeAt = performance.now();
+  readonly incarnation: string;
   private dispatcher: Dispatcher;
-  private stages: Work["stages"] = [];
-  /** For each finished stage, whether its output is still held. */
-  private readonly released = new Map<number, boolean>();
+  /** The revision of the step that publishes, once that is queued. */
+  private publishing: number | undefined;
   private client = { contactMs: 0, heardAt: performance.now() };
   private current: Promise<void> = Promise.resolve();
   private next: Promise<void> | undefined;
-  private isCheckDue = true;
+  private isCheckDue = false;
+  private isGathering = false;
   private lastPassMs = 0;
   private readonly watchers = new Set<() => void>();
   private readonly log: Logger;
 
   constructor(
-    readonly id: string,
+    readonly job: string,
     readonly spec: JobSpec,
     private readonly around: Surroundings,
   ) {
-    this.log = around.log.child({ job: id });
-    this.history = new History(0, spec.budgetBytes);
-    this.dispatcher = new Dispatcher(around, id, 0);
+    this.incarnation = spec.incarnation;
+    this.log = around.log.child({ job });
+    this.history = new History(spec);
+    this.dispatcher = new Dispatcher(around, { job, incarnation: spec.incarnation }, this.history);
   }
 
   /** Resolves after a pass that began after the call. All calls during one pass share the next. */
@@ -74,6 +79,17 @@ export class JobDriver {
     };
     this.next ??= this.current.then(start, start);
     return this.next;
+  }
+
+  /** Something has committed. */
+  async wake(): Promise<void> {
+    if (this.isGathering) return;
+    if (this.dispatcher.hasBacklog) {
+      this.isGathering = true;
+      await sleep(GATHER_MS);
+      this.isGathering = false;
+    }
+    await this.advance();
   }
 
   /** Does what no event prompts: deadlines, stragglers, and making good whatever Redis forgot. */
@@ -97,20 +113,20 @@ export class JobDriver {
     });
   }
 
+  /** Whether the job is waiting for something from the client that streams its input. */
+  get wantsClient(): boolean {
+    return this.history.clientTasks.size > 0 || this.history.streams.input !== undefined;
+  }
+
   progress(attempts: readonly AttemptView[]): Progress {
-    const { work, history, spec } = this;
-    const running = new Map<string, TaskCounts>();
-    for (const { task, state, rowsRead, bytesRead } of attempts) {
-      if (state === "running") running.set(task, { ...noCounts(), rowsRead, bytesRead });
+    const { schedule, streams } = this.history;
+    const running = new Map<Task, Pick<TaskCounts, "rowsRead" | "bytesRead">>(streams.readings);
+    for (const attempt of attempts) {
+      const task = attempt.state === "running" && schedule.wanted.get(attempt.task);
+      if (task) running.set(task, attempt);
     }
-    for (const [task, { latest }] of history.feeds) if (latest) running.set(task, latest.counts);
-    const pending = work?.tasks ?? [];
-    const state = work?.state ?? { plan: spec.plan, shape: spec.shape, results: history.results };
-    const underWay = pending.flatMap(({ id }) =>
-      running.has(id) ? [[id, running.get(id) as TaskCounts] as const] : [],
-    );
-    const progress = progressOf(state, pending, new Map(underWay));
-    return work ? progress : { ...progress, phase: "writing the output" };
+    const progress = schedule.work.progress(running);
+    return this.publishing === undefined ? progress : { ...progress, phase: "writing the output" };
   }
 
   waitingFor(workers: readonly WorkerView[]): string | undefined {
@@ -119,31 +135,39 @@ export class JobDriver {
       if (own.length === 0) return `a ${role}`;
       if (!own.some(({ protocol }) => protocol === PROTOCOL)) return `a ${role} of the coordinator's version`;
     }
-    const isClientLate = this.work?.input && performance.now() - this.client.heardAt > CLIENT_SILENCE_MS / 5;
+    const isClientLate = this.wantsClient && performance.now() - this.client.heardAt > CLIENT_SILENCE_MS / 5;
     return isClientLate ? "its client" : undefined;
   }
 
   stageReports(): StageReport[] {
-    return this.stages.flatMap((stage, index) => (stage ? [stageReport(this.spec.plan.stages[index], stage)] : []));
+    return this.history.schedule.stages.flatMap((stage, index) =>
+      stage ? [stageReport(this.spec.plan.stages[index], stage)] : [],
+    );
   }
 
-  /** Without a generation, it ends the job whatever has happened since the last pass. */
-  async end(ending: Ending, generation?: number): Promise<void> {
-    const { store, metrics, retention } = this.around;
-    const { state, error, report } = ending;
+  /** Ends the job from outside, unless its output is being put in place. */
+  stop(error?: Error): Promise<void> {
+    return this.end(error ? { state: "failed", error: toErrorData(error) } : { state: "cancelled" }, { job: this.job });
+  }
+
+  private async end(ending: Ending, ref: Parameters<JobStore["end"]>[0] = this): Promise<void> {
+    const { store, metrics, retention, janitor, queues } = this.around;
+    const { state, error, report, result } = ending;
     const partial = report ? {} : { progress: { ...this.progress([]), phase: state }, stages: this.stageReports() };
-    const milliseconds = await store.end(this.id, generation, { ...partial, ...ending }, retention);
+    const milliseconds = await store.end(ref, { ...partial, ...ending }, this.history.attempts.latest, retention);
     if (milliseconds === undefined) return;
-    this.isOver = true;
-    this.notify();
+    const unfinished = this.close();
+    janitor.tidy(this.job, result);
     for (const stage of report?.stages ?? []) metrics.stageFinished(stage);
     metrics.jobEnded(state, milliseconds);
     this.log.info({ state, milliseconds, code: error?.code, cause: error?.message }, "job ended");
-    if (!report) await this.dispatcher.withdraw();
+    if (!report) await queues.withdraw(unfinished);
   }
 
-  fail(error: Error): Promise<void> {
-    return this.end({ state: "failed", error: toErrorData(error) });
+  private close(): Queued[] {
+    this.isOver = true;
+    this.notify();
+    return this.dispatcher.close();
   }
 
   private notify(): void {
@@ -152,47 +176,68 @@ export class JobDriver {
 
   private async pass(): Promise<void> {
     if (this.isOver) return;
+    const { store, shares, janitor } = this.around;
+    const startedAt = performance.now();
     const isCheck = this.isCheckDue;
     this.isCheckDue = false;
-    const snapshot = await this.catchUp();
-    if (!snapshot) return;
-    const lapse = this.lapse(snapshot);
-    if (lapse) return this.fail(lapse);
+    // A worker commits before it gives up its ticket, so one that is missing now and not in the log after was lost.
+    const missing = isCheck ? await this.dispatcher.missing() : [];
     try {
-      await this.act(decide(this.spec, this.history), snapshot, isCheck);
+      const snapshot = await this.catchUp();
+      if (!snapshot) return;
+      const lapse = this.lapse(snapshot);
+      if (lapse) await this.stop(lapse);
+      if (this.isOver) return;
+      const { assigned, spent, unused } = this.history.takeChanges();
+      this.dispatcher.settle(spent);
+      this.dispatcher.restore(missing);
+      this.dispatcher.add(assigned);
+      janitor.free(this.job, unused);
+      await this.conclude(snapshot);
+      if (!this.isOver && (await this.dispatcher.offer())) this.advance().catch(() => {});
+      this.hasPassed = true;
+      shares.observePass(performance.now() - startedAt);
+      if (!isCheck || this.isOver || snapshot.nowMs - snapshot.createdMs < 1000) return;
+      await this.dispatcher.addSpares(this.history.attempts.stragglers(await store.attempts(this.job), snapshot.nowMs));
     } catch (error) {
       // Only Redis's troubles pass. Anything else would come again on every pass, and the job would never end.
       if (isRedisTrouble(error)) throw error;
-      return this.fail(error as Error);
+      await this.end({ state: "failed", error: toErrorData(error) });
     }
-    this.hasPassed = true;
-    if (!isCheck || this.isOver || snapshot.nowMs - snapshot.createdMs < 1000) return;
-    await this.dispatcher.addSpares(stragglers(await this.around.store.attempts(this.id), snapshot.nowMs));
   }
 
   /** Reads from the last entry that it knows, which shows whether Redis has gone back in time. */
   private async catchUp(): Promise<Snapshot | undefined> {
-    const { store } = this.around;
-    const { entries, generation } = this.history;
-    const snapshot = await store.read(this.id, Math.max(0, entries.length - 1));
-    if (typeof snapshot === "string") {
-      this.isOver = true;
-      if (snapshot === "missing") this.log.error("Redis lost the job");
-      if (snapshot === "missing") await store.spill?.removeJob(this.id);
-      return undefined;
+    for (;;) {
+      const { length, lastAttempt } = this.history;
+      const snapshot = await this.around.store.read(this, Math.max(0, length - 1));
+      if (typeof snapshot === "string") {
+        this.close();
+        if (snapshot === "missing") this.log.error("Redis lost the job");
+        if (snapshot === "missing") this.around.janitor.tidy(this.job);
+        return undefined;
+      }
+      const { entries } = snapshot;
+      if (length > 0 && JSON.parse(entries[0] ?? "{}").attempt !== lastAttempt) {
+        this.startAfresh();
+        continue;
+      }
+      for (const text of entries.slice(length > 0 ? 1 : 0)) {
+        const entry: Entry = JSON.parse(text);
+        if (entry.type === "loss")
+          this.log.warn({ task: nameOf(entry.of), files: entry.files.slice(0, 8) }, "run lost");
+        this.history.apply(entry, text.length + OVERHEAD_BYTES);
+        this.activeAt = performance.now();
+      }
+      if (entries.length < LOG_PAGE) return snapshot;
     }
-    const known = entries.at(-1);
-    if (snapshot.generation !== generation || (known && known.attempt !== snapshot.entries[0]?.attempt)) {
-      this.history = new History(snapshot.generation, this.spec.budgetBytes);
-      this.dispatcher = new Dispatcher(this.around, this.id, snapshot.generation);
-      this.released.clear();
-      return this.catchUp();
-    }
-    for (const entry of snapshot.entries.slice(known ? 1 : 0)) {
-      this.history.apply(entry);
-      this.activeAt = performance.now();
-    }
-    return snapshot;
+  }
+
+  private startAfresh(): void {
+    this.dispatcher.close();
+    this.history = new History(this.spec);
+    this.dispatcher = new Dispatcher(this.around, { job: this.job, incarnation: this.incarnation }, this.history);
+    this.publishing = undefined;
   }
 
   private lapse({ nowMs, createdMs, contactMs }: Snapshot): Error | undefined {
@@ -203,7 +248,7 @@ export class JobDriver {
     // Timed by passes that this process made, so that an outage of the cluster is not held against the client.
     const isAfterOutage = nowMs - this.lastPassMs > CLIENT_SILENCE_MS / 5;
     this.lastPassMs = nowMs;
-    if (contactMs !== this.client.contactMs || !this.work?.input || isAfterOutage) {
+    if (contactMs !== this.client.contactMs || !this.wantsClient || isAfterOutage) {
       this.client = { contactMs, heardAt: performance.now() };
     }
     if (performance.now() - this.client.heardAt < CLIENT_SILENCE_MS) return undefined;
@@ -212,62 +257,28 @@ export class JobDriver {
     });
   }
 
-  private async act(decision: Decision, snapshot: Snapshot, isCheck: boolean): Promise<void> {
+  /** Ends the job if its history says how. A detached job's files are put in place first. */
+  private async conclude({ nowMs, createdMs }: Snapshot): Promise<void> {
+    const { history, spec } = this;
     const { store, roots } = this.around;
-    const { generation } = snapshot;
-    if ("fail" in decision) return this.end({ state: "failed", error: decision.fail }, generation);
-    if ("fault" in decision) return this.end(await faultEnding(decision.fault, this.spec, roots), generation);
-    if ("finish" in decision) return this.finish(decision.finish, snapshot, isCheck);
-    if ("reset" in decision) {
-      this.log.warn({ block: this.history.lost, generation }, "run lost");
-      await store.reset(this.id, generation, decision.reset.entries, decision.reset.runs);
-      return this.pass();
-    }
-    this.work = decision.work;
-    this.stages = decision.work.stages;
-    await this.release(generation);
-    await this.dispatcher.offer(decision.work.assignments, isCheck);
-  }
-
-  private async finish(
-    finished: FinishedStage[],
-    { generation, nowMs, createdMs }: Snapshot,
-    isCheck: boolean,
-  ): Promise<void> {
-    const { store, roots } = this.around;
-    const { output, format, report, overwrite } = this.spec;
-    const { retries = 0, spillBytes = 0 } = (await store.record(this.id, "summary")) ?? {};
-    const ending = await successEnding(finished, this.spec, roots, {
+    const { decision, publishing } = history;
+    if (!decision) return;
+    if ("failure" in decision) return this.end({ state: "failed", error: decision.failure });
+    if ("error" in decision) throw decision.error;
+    if ("fail" in decision) return this.end(await faultEnding(decision.fail, spec, roots));
+    const { output, format, report, overwrite } = spec;
+    const isDone = history.isPublished || !(output || report);
+    if (!isDone && this.publishing === publishing.revision) return;
+    const { retries = 0, spillBytes = 0 } = (await store.record(this.job, "summary")) ?? {};
+    const ending = await successEnding(decision.finish, spec, roots, {
       retries,
       spillBytes,
       milliseconds: nowMs - createdMs,
     });
-    if (this.history.isDelivered || !(output || report)) {
-      return this.end(output ? { ...ending, result: undefined } : ending, generation);
-    }
-    this.work = undefined;
-    this.stages = finished;
-    const delivery = {
-      id: "deliver",
-      result: ending.result,
-      jobReport: ending.report,
-      output,
-      format,
-      report,
-      overwrite,
-    };
-    await this.dispatcher.offer([delivery], isCheck);
-  }
-
-  /** Frees a finished stage's shuffle, and its output too once no later stage needs it. */
-  private async release(generation: number): Promise<void> {
-    const { stages } = this.spec.plan;
-    const needed = new Set(stages.flatMap((stage, index) => (this.stages[index] ? [] : parentsOf(stage))));
-    for (const [index, stage] of this.stages.entries()) {
-      const isNeeded = needed.has(index) || index === stages.length - 1;
-      if (!stage || this.released.get(index) === isNeeded) continue;
-      await this.around.store.releaseStage(this.id, generation, index, isNeeded ? stage.output.runs : []);
-      this.released.set(index, isNeeded);
-    }
+    if (isDone) return this.end(output ? { ...ending, result: undefined } : ending);
+    this.publishing = publishing.revision;
+    this.dispatcher.add([
+      { of: publishing, result: ending.result, jobReport: ending.report, output, format, report, overwrite },
+    ]);
   }
 }

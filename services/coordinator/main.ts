@@ -12,6 +12,8 @@ import { badOption, parseBytes, parseMilliseconds, showBytes } from "../../share
 import { registerApi } from "./api/routes.js";
 import { Coordinator } from "./coordinator.js";
 import { DASHBOARD_PATHS, registerDashboard } from "./dashboard/routes.js";
+import { Janitor } from "./janitor.js";
+import { QueueShares } from "./queue-shares.js";
 
 interface CoordinatorFlags extends ServiceFlags {
   shuffleBudget?: string;
@@ -20,6 +22,7 @@ interface CoordinatorFlags extends ServiceFlags {
 }
 
 const TICK_MS = 1000;
+const SWEEP_MS = 15_000;
 /** Redis needs the rest for its queues, its buffers and the allocator's slack. */
 const MAX_BUDGET_SHARE = 0.7;
 
@@ -45,8 +48,11 @@ export async function serve(flags: CoordinatorFlags, stop: AbortSignal): Promise
     const live = { mapper: count("mapper"), reducer: count("reducer") };
     return { ...status, workers: live, longestStallMs: longestIdleMs, shuffleUsedBytes: shuffleBytes };
   });
-  const slots = { mapper: 0, reducer: 0 };
-  const coordinator = new Coordinator({ store, queues, metrics, log, roots, retention, slots }, budgetBytes);
+  const janitor = new Janitor(store, retention, onTrouble);
+  const coordinator = new Coordinator(
+    { store, queues, shares: new QueueShares(), janitor, metrics, log, roots, retention },
+    budgetBytes,
+  );
 
   let isServing = false;
   const isReady = (): boolean => isServing && redis.status === "ready";
@@ -67,7 +73,8 @@ export async function serve(flags: CoordinatorFlags, stop: AbortSignal): Promise
   isServing = true;
   announceReady(settings, url, { roots, shuffleBudgetBytes: coordinator.budgetBytes });
   // Removing spilled files can be slow, so it has a round of its own.
-  void repeat(TICK_MS, stop, () => store.expire(), onTrouble);
+  void repeat(TICK_MS, stop, () => janitor.expire(), onTrouble);
+  void repeat(SWEEP_MS, stop, () => janitor.sweep(), onTrouble);
   void coordinator.tick().catch(onTrouble);
   void repeat(TICK_MS, stop, () => coordinator.tick(), onTrouble);
 

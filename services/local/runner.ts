@@ -5,16 +5,16 @@ import { GIB } from "../../shared/model/limits.js";
 import type { RunOptions } from "../../shared/model/options.js";
 import type { Plan } from "../../shared/model/plan.js";
 import type { Outcome } from "../../shared/model/runner.js";
-import type { Task, TaskCounts, TaskResult } from "../../shared/model/task.js";
+import type { Task, TaskCounts } from "../../shared/model/task.js";
 import { attemptHere } from "../../shared/runtime/attempt.js";
 import { LocalBlocks } from "../../shared/runtime/local-blocks.js";
 import { uniqueName } from "../../shared/runtime/owner.js";
 import { type Resources, resourcesFor } from "../../shared/runtime/resources.js";
 import { storage } from "../../shared/runtime/storage/storage.js";
-import type { FinishedStage, JobState } from "../../shared/tasks/job/ledger.js";
-import { nextStep, parentsOf } from "../../shared/tasks/job/next-step.js";
-import { progressOf } from "../../shared/tasks/job/progress.js";
+import type { FinishedStage } from "../../shared/tasks/job/ledger.js";
+import { weightOf } from "../../shared/tasks/job/progress.js";
 import { firstSkipped, jobReport } from "../../shared/tasks/job/report.js";
+import { Schedule } from "../../shared/tasks/job/schedule.js";
 import { orderFor } from "../../shared/tasks/order.js";
 import { INLINE_BYTES, pool } from "./pool.js";
 
@@ -26,20 +26,16 @@ export interface LocalOptions extends RunOptions {
   functions?: string;
 }
 
-/** Roughly how many bytes a task works through. */
-function weightOf(task: Task): number {
-  if (task.kind === "map") return task.bytes;
-  return task.kind === "sample" ? sum(task.probes, (probe) => probe.weight) : sum(task.runs, (run) => run.bytes);
-}
-
 /** One job on this machine's threads. Nothing is retried here: a thread does not fail by accident. */
 class LocalJob {
   private readonly id = uniqueName();
-  private readonly results = new Map<string, TaskResult>();
-  private readonly running = new Map<string, TaskCounts>();
+  private readonly schedule: Schedule;
+  private readonly running = new Map<Task, TaskCounts>();
   private readonly stop = new AbortController();
-  private readonly state: JobState;
-  private pending: Task[] = [];
+  /** The tasks that can run, the next one last. */
+  private ready: { task: Task; isInline: boolean }[] = [];
+  private readonly attempts = new Set<Promise<void>>();
+  private isInlineRunning = false;
   private reportedMs = 0;
 
   constructor(
@@ -49,11 +45,12 @@ class LocalJob {
     private readonly blocks: LocalBlocks,
   ) {
     const { threads, taskBytes } = resources;
-    this.state = {
-      plan,
-      results: this.results,
-      shape: { mapSlots: threads, reduceSlots: threads, maxSplitBytes: MAX_SPLIT_BYTES, taskBytes },
-    };
+    this.schedule = new Schedule(plan, {
+      mapSlots: threads,
+      reduceSlots: threads,
+      maxSplitBytes: MAX_SPLIT_BYTES,
+      taskBytes,
+    });
   }
 
   async run(): Promise<FinishedStage[]> {
@@ -63,13 +60,15 @@ class LocalJob {
     try {
       for (;;) {
         signal?.throwIfAborted();
-        const step = nextStep(this.state);
-        if ("fail" in step) throw await describeFault(step.fail, this.plan.tables, storage);
-        this.pending = "run" in step ? step.run : [];
-        this.report(true);
-        this.dropConsumed("run" in step ? step.stages : step.finish);
-        if ("finish" in step) return step.finish;
-        await this.runAll(step.run);
+        const { conclusion } = this.schedule;
+        if (conclusion && "fail" in conclusion) throw await describeFault(conclusion.fail, this.plan.tables, storage);
+        if (conclusion && "error" in conclusion) throw conclusion.error;
+        const hasNewPhase = this.takeRequests();
+        this.report(hasNewPhase || conclusion !== undefined);
+        for (const stage of this.schedule.takeReleased().unneeded) this.blocks.drop(`s${stage}-`);
+        if (conclusion) return conclusion.finish;
+        this.startReady();
+        await Promise.race(this.attempts);
       }
     } finally {
       signal?.removeEventListener("abort", abort);
@@ -77,23 +76,31 @@ class LocalJob {
     }
   }
 
-  /** Works through the tasks in order, and stops early at a bad row, so that the job can judge it. */
-  private async runAll(tasks: readonly Task[]): Promise<void> {
+  /** A split that must be read again goes first, since the splits after it cannot be verified until it has. */
+  private takeRequests(): boolean {
+    const tasks = this.schedule.takeRequests().flatMap((request) => request.tasks);
     const isInline = sum(tasks, weightOf) < INLINE_BYTES;
-    let next = 0;
-    const lane = async (): Promise<void> => {
-      while (next < tasks.length) {
-        const { fault } = await this.attempt(tasks[next++], isInline);
-        if (fault) next = tasks.length;
-      }
-    };
-    await Promise.all(Array.from({ length: isInline ? 1 : this.resources.threads }, lane));
+    const added = tasks.reverse().map((task) => ({ task, isInline }));
+    if (tasks.every((task) => task.kind === "map" && task.isolated)) for (const one of added) this.ready.push(one);
+    else this.ready = added.concat(this.ready);
+    return tasks.length > 0;
   }
 
-  private async attempt(task: Task, isInline: boolean): Promise<TaskResult> {
+  private startReady(): void {
+    while (this.ready.length > 0 && this.attempts.size < this.resources.threads) {
+      const { task, isInline } = this.ready[this.ready.length - 1];
+      if (isInline && this.isInlineRunning) return;
+      this.ready.pop();
+      const attempt = this.attempt(task, isInline).then(() => void this.attempts.delete(attempt));
+      attempt.catch(() => {}); // The first failure ends the job, and stops the others.
+      this.attempts.add(attempt);
+    }
+  }
+
+  private async attempt(task: Task, isInline: boolean): Promise<void> {
     const order = orderFor(this.plan, task, { job: this.id, attempt: task.id, memoryBytes: this.resources.taskBytes });
     const onProgress = (counts: TaskCounts): void => {
-      this.running.set(task.id, counts);
+      this.running.set(task, counts);
       this.report();
     };
     // A signal for each task keeps any one from collecting a listener for every thread.
@@ -103,26 +110,17 @@ class LocalJob {
       signal: AbortSignal.any([this.stop.signal]),
       onProgress,
     };
+    if (isInline) this.isInlineRunning = true;
     const result = await (isInline ? attemptHere(order, ports) : pool.run(order, ports));
-    this.results.set(task.id, result);
-    this.running.delete(task.id);
-    this.report();
-    return result;
+    if (isInline) this.isInlineRunning = false;
+    this.running.delete(task);
+    this.schedule.commit(task.id, result);
   }
 
-  private dropConsumed(stages: readonly (FinishedStage | undefined)[]): void {
-    const needed = new Set(this.plan.stages.flatMap((stage, index) => (stages[index] ? [] : parentsOf(stage))));
-    for (let index = 0; index < this.plan.stages.length - 1; index++) {
-      if (stages[index] && !needed.has(index)) this.blocks.drop(`s${index}-`);
-    }
-  }
-
-  private report(isDue = Date.now() - this.reportedMs >= PROGRESS_MS): void {
-    if (!isDue || !this.options.onProgress) return;
+  private report(isDue = false): void {
+    if (!this.options.onProgress || !(isDue || Date.now() - this.reportedMs >= PROGRESS_MS)) return;
     this.reportedMs = Date.now();
-    const pending = this.pending.filter((task) => !this.results.has(task.id));
-    if (pending.length > 0 || this.pending.length === 0)
-      this.options.onProgress(progressOf(this.state, pending, this.running));
+    this.options.onProgress(this.schedule.work.progress(this.running));
   }
 }
 

@@ -46,7 +46,7 @@ export interface TableEntry extends Schema {
 }
 
 /** Changes a table, or drops it if the entry is undefined. `files` are those of the entry that wait in a draft. */
-export type Commit = (entry: TableEntry | undefined, files?: readonly Placement[]) => void;
+export type TableCommit = (entry: TableEntry | undefined, files?: readonly Placement[]) => void;
 
 /** None, if its writer was killed in the middle of it, and so before it had moved any. */
 function filesListedIn(path: string): string[] {
@@ -123,7 +123,7 @@ export class Warehouse {
   /** Runs `action` on the table's current entry, while no other process changes the table. */
   async change<T>(
     name: string,
-    action: (current: TableEntry | undefined, commit: Commit) => Promise<T> | T,
+    action: (current: TableEntry | undefined, commit: TableCommit) => Promise<T> | T,
   ): Promise<T> {
     return writing(`the table ${quoted(name)}`, () => {
       mkdirSync(this.catalog, { recursive: true });

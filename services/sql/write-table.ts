@@ -15,7 +15,7 @@ import { storage } from "../../shared/runtime/storage/storage.js";
 import type { Fingerprint, Placement } from "../../shared/runtime/storage/store.js";
 import { partitionsOf } from "./partitions.js";
 import type { FileEncoder } from "./table-files.js";
-import type { Commit, TableEntry } from "./warehouse.js";
+import type { TableCommit, TableEntry } from "./warehouse.js";
 
 export interface Write {
   outcome: Outcome;
@@ -97,7 +97,7 @@ export function publishManaged(
   entry: TableEntry,
   files: readonly DraftedFile[],
   overwrite: boolean,
-  commit: Commit,
+  commit: TableCommit,
 ): void {
   const folders = groupedBy(files, ({ folder }) => folder);
   const kept = entry.files.filter((file) => !overwrite || !folders.has(dirname(file)));

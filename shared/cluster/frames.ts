@@ -26,15 +26,6 @@ export class FrameWriter {
   }
 }
 
-/** The same bytes in pieces, without a copy. */
-export function framed(parts: readonly Uint8Array[]): Uint8Array[] {
-  return parts.flatMap((part) => {
-    const length = Buffer.alloc(LENGTH_BYTES);
-    length.writeUInt32LE(part.length);
-    return [length, part];
-  });
-}
-
 /** The parts are views of `body`. */
 export function splitFrames(body: Buffer): Buffer[] {
   const parts: Buffer[] = [];

@@ -1,6 +1,8 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { parseMetrics } from "../../loadtest/load/usage.js";
+import { shuffledOf } from "../tasks/shuffled.js";
 import { CoordinatorMetrics, WorkerMetrics } from "./metrics.js";
+import { workOf } from "./metrics-work.js";
 
 const stage = (source, kind) => ({ inputs: [{ source }], operator: { kind: "rank" }, partitioning: { kind } });
 const plan = { stages: [stage({ table: 0 }, "hash"), stage({ stage: 0 }, "hash")] };
@@ -17,7 +19,9 @@ const map = { kind: "map", id: "s0-map0", stage: 0, input: 0 };
 
 async function counted(task, isRecomputed = false) {
   const metrics = new WorkerMetrics(task.kind === "map" ? "mapper" : "reducer");
-  metrics.taskCommitted(plan, task, result, { isRecomputed, spilled: { rows: 0, bytes: 0 } });
+  const own = task.kind === "map" ? { ...result, runs: [], shuffled: shuffledOf(result.runs) } : result;
+  metrics.taskCommitted(task, own);
+  metrics.addWork(workOf(plan, { task, isRecomputed }, own));
   const values = parseMetrics(await metrics.render());
   expect(values.get(`shardrank_task_duration_seconds_sum{kind="${task.kind}"}`)).toBe(0.25);
   return ["rows_read", "shuffle_rows", "rows_written"].map((name) => values.get(`shardrank_${name}_total`));

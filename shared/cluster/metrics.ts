@@ -3,10 +3,9 @@
  * number of series never grows with jobs, keys or workers. All of them start at zero, so that rate() sees the first event.
  */
 import { Counter, collectDefaultMetrics, exponentialBuckets, Gauge, Histogram, Registry } from "prom-client";
-import type { Plan } from "../model/plan.js";
 import type { StageReport } from "../model/report.js";
 import { roleOf, type Task, type TaskResult } from "../model/task.js";
-import { type Work, workOf } from "./metrics-work.js";
+import type { Work } from "./metrics-work.js";
 import { JOB_STATES, RETRY_CAUSES, type RetryCause, ROLES, type Role } from "./views.js";
 
 const TASK_KINDS = { mapper: ["map", "sample"], reducer: ["reduce", "census"] } as const;
@@ -65,6 +64,11 @@ abstract class Metrics {
     this.retries.inc({ cause });
   }
 
+  /** Called only for the attempt that won the commit. */
+  addWork(work: Work | undefined): void {
+    if (work) for (const [field, counter] of this.work) counter.inc(work[field]);
+  }
+
   /** The body of `/metrics`. */
   render(): Promise<string> {
     return this.registry.metrics();
@@ -111,19 +115,9 @@ export class WorkerMetrics extends Metrics {
     this.waits.observe({ queue: roleOf(task) }, Math.max(0, waitedMs) / 1000);
   }
 
-  /**
-   * Called only by the attempt that won the commit. `isRecomputed` says that the task had been committed before and its
-   * runs were lost; its rows were counted then.
-   */
-  taskCommitted(
-    plan: Plan,
-    task: Task,
-    result: TaskResult,
-    { isRecomputed, spilled }: { isRecomputed: boolean; spilled: { rows: number; bytes: number } },
-  ): void {
+  /** Called only by the attempt that won the commit. */
+  taskCommitted(task: Task, result: TaskResult): void {
     this.durations.observe({ kind: task.kind }, Math.max(0, result.finishedMs - result.startedMs) / 1000);
-    const work = isRecomputed ? undefined : workOf(plan, task, result, spilled);
-    if (work) for (const [field, counter] of this.work) counter.inc(work[field]);
   }
 
   /** The attempt finished, but another had committed, or the job had ended. */

@@ -1,4 +1,5 @@
 /** What coordinators, workers and clients store and send. */
+
 import { createHash } from "node:crypto";
 import type { ErrorData, RowFault } from "../model/errors.js";
 import { MIB } from "../model/limits.js";
@@ -9,11 +10,15 @@ import type { Run, StageOutput } from "../model/run.js";
 import type { Task, TaskCounts, TaskResult } from "../model/task.js";
 import type { Column } from "../model/types.js";
 import type { JobShape } from "../tasks/job/ledger.js";
+import type { ExchangeOrder } from "../tasks/order.js";
 import type { Reading, Wanted } from "../tasks/stream/read-chunks.js";
-import type { JobSummary } from "./views.js";
+import type { AttemptView, JobSummary } from "./views.js";
 
 /** Raised whenever anything in this file or in the Redis layout changes shape. */
-const RECORD_VERSION = 3;
+const RECORD_VERSION = 4;
+
+/** Jobs that ended under these can still be listed, shown and fetched. */
+export const READABLE_PROTOCOLS = ["3.1"];
 
 /** Processes work together only if this is the same in both. */
 export const PROTOCOL = `${RECORD_VERSION}.${PLAN_VERSION}`;
@@ -22,6 +27,9 @@ export const MAX_SUBMISSION_BYTES = 32 * MIB;
 
 /** A detached job carries the client's own files with it up to this size, so that the client need not stay. */
 export const MAX_ATTACHED_BYTES = MIB;
+
+/** The most blocks of a result that one request may ask a coordinator for. */
+export const BLOCKS_PER_REQUEST = 16;
 
 export const digestOf = (text: string): string => createHash("sha256").update(text).digest("hex");
 
@@ -44,6 +52,8 @@ export interface Submission extends OutputOptions {
 export interface JobOutline {
   /** Without its tables, since each task names its own files. */
   plan: Plan;
+  /** Tells the job from an earlier one of the same id, which Redis lost or forgot. */
+  incarnation: string;
   budgetBytes: number;
   attached?: Record<string, string>;
 }
@@ -55,6 +65,8 @@ export interface JobSetup extends OutputOptions {
   /** The tables that the client streams. */
   streamed: number[];
   timeoutMs?: number;
+  /** Whether the coordinator that took the job has `--spill`. */
+  hasSpill: boolean;
 }
 
 export type JobSpec = JobOutline & JobSetup;
@@ -64,25 +76,39 @@ export interface ResultManifest extends StageOutput {
   columns: Column[];
 }
 
-export interface TaskAssignment {
+/** Names one time that a task is wanted. A task commits once for each revision, and a loss gives it a new one. */
+export interface TaskRevision {
   id: string;
+  stage: number;
+  revision: number;
+  /** Set if the work is one batch of that task's streamed rows. */
+  part?: number;
+}
+
+export const nameOf = ({ id, part }: Pick<TaskRevision, "id" | "part">): string =>
+  part === undefined ? id : `${id}-part${part}`;
+
+export const keyOf = (of: TaskRevision): string => nameOf(of) + (of.revision > 0 ? `-r${of.revision}` : "");
+
+export interface TaskAssignment extends Pick<ExchangeOrder, "inlineBytes" | "reportsSizes"> {
+  of: TaskRevision;
   task: Task;
-  /** Runs that only this task reads, which its commit frees. */
-  consumes?: Run[];
-  /** A reduce task that only shrinks its runs, for a later reducer. */
-  isFold?: boolean;
+  /** How often the task's stage has started again. What a thread has learnt holds only within one epoch. */
+  epoch: number;
+  /** Whether the task has committed before, so that its rows are counted already. */
+  isRecomputed: boolean;
   /** For streamed rows: this task's share of what the client counted in reading them. */
   clientCounts?: TaskCounts;
 }
 
-/** Writes a detached job's files. */
-export interface DeliveryAssignment extends OutputOptions {
-  id: string;
+/** Puts a detached job's output and report in place. Only the latest attempt may, and it gets no spare. */
+export interface PublishAssignment extends OutputOptions {
+  of: TaskRevision;
   result: ResultManifest;
   jobReport: JobReport;
 }
 
-export type Assignment = TaskAssignment | DeliveryAssignment;
+export type Assignment = TaskAssignment | PublishAssignment;
 
 /** Streamed rows of one piece of a task. */
 export interface FedRun extends Run {
@@ -92,39 +118,53 @@ export interface FedRun extends Run {
 
 export interface ChunkEntry extends Reading {
   type: "chunk";
-  /** The task whose input this is. */
-  task: string;
   sequence: number;
   /** Each becomes a task of its own, unless the operator needs its split `isWhole`. */
   batches: FedRun[][];
   isWhole: boolean;
   /** Those of the stage's inputs that the client sends. */
   streamedInputs: number[];
-  /** Tasks whose runs may be folded together share this name. */
-  pool?: { name: string; stage: number; partitions: number };
 }
 
-/** One line of a job's log. A job's whole state is its spec and its log. */
-export type Entry = { id: string; attempt: string } & (
-  | { type: "result"; result: TaskResult }
-  | { type: "delivered" }
-  | { type: "failure"; error: ErrorData }
-  | { type: "loss"; block: string }
+export interface ResultEntry {
+  type: "result";
+  kind: Task["kind"];
+  result: TaskResult;
+  /** By Redis's clock. */
+  times: Pick<AttemptView, "startedMs" | "finishedMs" | "cause">;
+}
+
+export type LogEvent =
+  | ResultEntry
   | ChunkEntry
-);
+  | { type: "published" }
+  | { type: "failure"; error: ErrorData }
+  | { type: "loss"; files: string[] };
+
+/** One line of a job's log, which is only ever added to. A job's whole state is its spec and its log. */
+export type Entry = LogEvent & { of: TaskRevision; attempt: string };
+
+/** Which run of which job something belongs to. */
+export interface JobRef {
+  job: string;
+  incarnation: string;
+}
+
+/** The fields that a phase's tasks have in common, and that are stored once if they are large. */
+export const SHARED_FIELDS = ["boundaries", "sides", "files"] as const;
 
 /** The data of a BullMQ job. */
-export interface Ticket {
+export interface Ticket extends JobRef {
   protocol: string;
-  job: string;
-  generation: number;
-  task: string;
+  assignment: Assignment;
+  /** The digests under which fields of the task are stored in place of being in it. */
+  shared?: Partial<Record<(typeof SHARED_FIELDS)[number], string>>;
   isSpare?: boolean;
 }
 
 /** Asks the client for the rows of a task's pieces, from chunk `next` on. */
 export interface InputRequest extends Wanted {
-  generation: number;
+  revision: number;
   next: number;
 }
 
@@ -132,11 +172,15 @@ export interface InputRequest extends Wanted {
 export interface JobNews {
   job: JobSummary;
   input?: InputRequest;
+  /** Map tasks that the client is to run itself. */
+  tasks?: TaskAssignment[];
   /** False once no streamed input is needed, barring a loss. */
   needsClient: boolean;
   report?: JobReport;
   /** Absent once it has expired, been released, or been written to the job's `output`. */
   result?: ResultManifest;
+  /** Where the result's files lie at `--spill`, for a client that can read them there. */
+  exchange?: { folder: string; endpoint?: string };
   /** The bad row that ended the job, or the first that was skipped, if only the client can count its line. */
   fault?: RowFault;
 }

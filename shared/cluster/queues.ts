@@ -1,7 +1,10 @@
-/** BullMQ delivers tasks, holds their locks and retries them. It carries only tickets: what is true is in the job's log. */
+/** BullMQ delivers tasks, holds their locks and retries them. A ticket only says what to try: what is true is in the job's log. */
+
 import { type Job, Queue, Worker } from "bullmq";
 import type { Redis } from "ioredis";
+import { groupedBy } from "../model/collections.js";
 import type { Ticket } from "./protocol.js";
+import { keyOf } from "./protocol.js";
 import { answered } from "./store/keyspace.js";
 import type { ClusterStatus, Role } from "./views.js";
 
@@ -12,11 +15,14 @@ const BACKOFF = { type: "exponential", delay: 200, jitter: 0.2 };
 const LOCKS = { lockDuration: 4000, lockRenewTime: 1000, stalledInterval: 1000, maxStalledCount: 100 };
 
 /** BullMQ ignores an id that it already has, so any coordinator may add a ticket any number of times. */
-const idOf = ({ job, generation, task, isSpare }: Ticket): string =>
-  `${job}-g${generation}-${task}${isSpare ? "-spare" : ""}`;
+const idOf = ({ job, incarnation, assignment, isSpare }: Ticket): string =>
+  `${job}-${incarnation}-${keyOf(assignment.of)}${isSpare ? "-spare" : ""}`;
 
 /** BullMQ takes jobs with a priority after all those without, so a spare attempt gets only a thread that would be idle. */
 const priorityOf = ({ isSpare }: Ticket): number => (isSpare ? 1 : 0);
+
+const WHICH_EXIST =
+  "local found = {} for index, key in ipairs(KEYS) do found[index] = redis.call('EXISTS', key) end return found";
 
 export interface Queued {
   role: Role;
@@ -26,7 +32,11 @@ export interface Queued {
 export class TaskQueues {
   private readonly queues: Record<Role, Queue<Ticket>>;
 
-  constructor(connection: Redis, prefix: string, onError: (error: Error) => void) {
+  constructor(
+    private readonly connection: Redis,
+    prefix: string,
+    onError: (error: Error) => void,
+  ) {
     const open = (role: Role): Queue<Ticket> =>
       new Queue<Ticket>(role, {
         connection,
@@ -38,16 +48,24 @@ export class TaskQueues {
   }
 
   async add(tasks: readonly Queued[]): Promise<void> {
-    for (const [role, queue] of Object.entries(this.queues)) {
-      const jobs = tasks
-        .filter((task) => task.role === role)
-        .map(({ ticket }) => ({
-          name: "task",
-          data: ticket,
-          opts: { jobId: idOf(ticket), priority: priorityOf(ticket) },
-        }));
-      if (jobs.length > 0) await answered(queue.addBulk(jobs));
-    }
+    const sets = [...groupedBy(tasks, ({ role }) => role)].map(([role, own]) => {
+      const jobs = own.map(({ ticket }) => ({
+        name: "task",
+        data: ticket,
+        opts: { jobId: idOf(ticket), priority: priorityOf(ticket) },
+      }));
+      return answered(this.queues[role].addBulk(jobs));
+    });
+    await Promise.all(sets);
+  }
+
+  /** Those that the queues do not have. One command counts them, so where none is missing this costs little. */
+  async missing(tasks: readonly Queued[]): Promise<Queued[]> {
+    if (tasks.length === 0) return [];
+    const keys = tasks.map(({ role, ticket }) => this.queues[role].toKey(idOf(ticket)));
+    if ((await answered(this.connection.exists(keys))) === tasks.length) return [];
+    const found = await answered(this.connection.eval(WHICH_EXIST, keys.length, keys) as Promise<number[]>);
+    return tasks.filter((_, place) => found[place] === 0);
   }
 
   /** A ticket that is left behind does no harm: the worker that draws it finds no task. */
@@ -71,6 +89,8 @@ export interface Drawn {
   /** Why the attempt before this one failed. */
   lastFailure?: string;
   hasStalled: boolean;
+  /** This attempt included. */
+  tries: number;
   isLastAttempt: boolean;
 }
 
@@ -92,6 +112,7 @@ export function consume(
       waitedMs: Date.now() - job.timestamp,
       lastFailure: job.failedReason,
       hasStalled: job.stalledCounter > 0,
+      tries: job.attemptsStarted,
       isLastAttempt: job.attemptsMade + 1 >= ATTEMPTS,
     });
   const settings = { ...LOCKS, connection, concurrency, prefix: `${prefix}:queue`, runRetryDelay: 500, drainDelay: 2 };

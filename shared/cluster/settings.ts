@@ -6,11 +6,10 @@ import { destination, type Logger, levels, pino } from "pino";
 import { InputError } from "../model/errors.js";
 import { badOption, checkChoice } from "../model/quantities.js";
 import { resolveRoots } from "../runtime/data-roots.js";
+import { Spill } from "../runtime/exchange/spill.js";
 import { absolute, parseLocation } from "../runtime/storage/locations.js";
 import type { RedisSettings } from "./redis.js";
 import { parseRedisUrl } from "./redis-url.js";
-
-import { Spill } from "./store/spill.js";
 
 /** As the command line gives them, with its defaults filled in. */
 export interface ServiceFlags {

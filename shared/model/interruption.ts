@@ -54,9 +54,11 @@ export function interruptibleBlocks(blocks: BlockReader, signal: AbortSignal | u
   if (!signal) return blocks;
   const checkpoint = checkpointFor(signal);
   return {
-    async get(name, isLastUse) {
-      const [block] = await Promise.all([blocks.get(name, isLastUse), checkpoint()]);
-      return block;
+    async *read(...request) {
+      for await (const block of blocks.read(...request)) {
+        await checkpoint();
+        yield block;
+      }
     },
   };
 }

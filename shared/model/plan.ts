@@ -6,7 +6,7 @@ import type { Table } from "./table.js";
 import type { Column } from "./types.js";
 
 /** Raised whenever a plan, task or result changes shape, so that a worker can refuse what it would misread. */
-export const PLAN_VERSION = 1;
+export const PLAN_VERSION = 2;
 
 /** A whole job, as JSON. A stage reads tables and earlier stages; the last one's rows are the result. */
 export interface Plan {

@@ -1,3 +1,5 @@
+import type { RunPiece } from "./task.js";
+
 /**
  * Rows in key order, as two binary columns. `keys` holds each row's sizes and byte key. `lines` holds its values as a
  * line of CSV, so most rows pass from input to output as they were read, and one SIMD reader serves every stage.
@@ -8,6 +10,23 @@ export interface Block {
   lines: Uint8Array;
 }
 
+/** On a cluster, all the runs of one attempt lie in one file, in partition order and before an index. */
+export interface RunFile {
+  name: string;
+  place: "redis" | "spill";
+  bytes: number;
+  indexBytes: number;
+  /** Of the index, which holds a checksum of each run. Equal for two files with the same blocks. */
+  checksum: number;
+}
+
+/** Where a run lies once its attempt has ended, if that is not in the local runner's own store. */
+export interface RunPlace {
+  file: RunFile;
+  /** Which of the file's runs it is. */
+  ordinal: number;
+}
+
 /** A sorted sequence of blocks, named `${name}/0`, `${name}/1` and so on. The name is unique to a task's attempt. */
 export interface Run {
   name: string;
@@ -15,22 +34,68 @@ export interface Run {
   blocks: number;
   rows: number;
   bytes: number;
+  at?: RunPlace;
+}
+
+/** The rows and bytes in each partition. */
+export interface PartitionSizes {
+  rows: number[];
+  bytes: number[];
+}
+
+/** What a task passed to the shuffle on a cluster. Its runs are listed in its files, so this is small however many. */
+export interface Shuffled {
+  files: RunFile[];
+  rows: number;
+  bytes: number;
+  /** Left out where a stage has so many tasks and partitions that its files will be merged first. */
+  sizes?: PartitionSizes;
+}
+
+declare module "./task.js" {
+  interface RunPiece {
+    at?: RunPlace;
+  }
+  interface ReduceTask {
+    /** The task takes the partitions from `partition` up to this one. */
+    endPartition: number;
+    /** On a cluster, the files that hold those partitions. The worker finds `runs` in them. */
+    files?: RunFile[];
+    bytes: number;
+    /** It only merges each partition's runs into one, for a later task to reduce. */
+    isMerge?: true;
+  }
+  interface TaskResult {
+    /** On a cluster, this takes the place of the `runs` that go into a shuffle. */
+    shuffled?: Shuffled;
+    /** The files that the task could not read. It then has no other outcome. */
+    lost?: string[];
+  }
 }
 
 export const blockName = (run: string, index: number): string => `${run}/${index}`;
 
 export const blockBytes = (block: Block): number => block.keys.length + block.lines.length;
 
+export const pieceOf = ({ name, blocks, at }: Run, start = 0, end = blocks): RunPiece => ({
+  run: name,
+  start,
+  end,
+  at,
+});
+
 /** Whether a block starts a buffer of its own, which can then be moved to another thread without a copy. */
 export const ownsBuffer = ({ keys, lines }: Block): boolean =>
   keys.buffer === lines.buffer && keys.byteOffset === 0 && lines.byteOffset === keys.length;
 
 export interface BlockReader {
-  /** The caller owns the block. `isLastUse` lets a store that never retries a task give up its own copy. */
-  get(name: string, isLastUse?: boolean): Promise<Block>;
+  /**
+   * The blocks of a piece, each valid until the next is asked for. `isLastUse` lets a store that never retries a task
+   * give up its own copy. `lookahead` is how many blocks may be fetched before they are needed.
+   */
+  read(piece: RunPiece, isLastUse?: boolean, lookahead?: number): AsyncGenerator<Block, void>;
 }
 
-/** Where a runner keeps blocks between tasks. */
 export interface BlockStore extends BlockReader {
   /** The store owns the block from here on. */
   put(name: string, block: Block): Promise<void>;

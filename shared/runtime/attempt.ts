@@ -3,11 +3,18 @@ import { interruptibleFiles } from "../model/interruption.js";
 import type { TaskResult } from "../model/task.js";
 import type { TaskOrder, TaskPorts } from "../tasks/order.js";
 import { runTask } from "../tasks/run-task.js";
+import type { BlockHost } from "./block-host.js";
+import { blockStoreOn } from "./block-host.js";
 import type { FileAccess } from "./data-roots.js";
+import type { RedisPort } from "./exchange/attempt.js";
 import { storage } from "./storage/storage.js";
 
 /** What a runner supplies for one attempt. */
-export interface AttemptPorts extends Pick<TaskPorts, "blocks" | "signal" | "onProgress"> {
+export interface AttemptPorts extends Pick<TaskPorts, "signal" | "onProgress"> {
+  /** Where the local runner keeps blocks. */
+  blocks?: BlockHost;
+  /** For an order with an `exchange`. */
+  redis?: RedisPort;
   /** The path of a `--functions` module. It comes from the process's own options, and never from a job. */
   functions?: string;
   /** What a service may read. Without it, whatever the user may. */
@@ -15,8 +22,14 @@ export interface AttemptPorts extends Pick<TaskPorts, "blocks" | "signal" | "onP
 }
 
 /** Runs a task on the current thread. */
-export async function attemptHere(order: TaskOrder, ports: AttemptPorts): Promise<TaskResult> {
-  const functions = ports.functions === undefined ? undefined : await import(pathToFileURL(ports.functions).href);
-  const files = ports.access ? (await import("./data-roots.js")).confinedFiles(ports.access) : storage;
-  return runTask(order, { ...ports, files: interruptibleFiles(files, ports.signal), functions });
+export async function attemptHere(
+  order: TaskOrder,
+  { blocks, redis, access, ...given }: AttemptPorts,
+): Promise<TaskResult> {
+  const functions = given.functions === undefined ? undefined : await import(pathToFileURL(given.functions).href);
+  const files = access ? (await import("./data-roots.js")).confinedFiles(access) : storage;
+  const ports = { ...given, files: interruptibleFiles(files, given.signal), functions };
+  if (!order.exchange) return runTask(order, { ...ports, blocks: blockStoreOn(blocks as BlockHost) });
+  const { attemptThroughExchange } = await import("./exchange/attempt.js");
+  return attemptThroughExchange(order, order.exchange, redis as RedisPort, ports);
 }

@@ -3,6 +3,8 @@ import { join } from "node:path";
 import { copyBlock, recycleBlock } from "../engine/shuffle/block-buffers.js";
 import { ShardrankError } from "../model/errors.js";
 import { type Block, type BlockStore, blockBytes } from "../model/run.js";
+import type { BlockHost } from "./block-host.js";
+import { blockStoreOn } from "./block-host.js";
 import { makeTemporaryFolder, removeTemporary } from "./temporary.js";
 
 /** Most jobs never spill, and need not wait for msgpackr to load. */
@@ -14,7 +16,8 @@ interface Spilled {
 }
 
 /** The local runner's shuffle: blocks stay in memory up to a budget, and the rest go to one temporary file. */
-export class LocalBlocks implements BlockStore {
+export class LocalBlocks implements BlockHost, BlockStore {
+  readonly read = blockStoreOn(this).read;
   spillBytes = 0;
   private readonly blocks = new Map<string, Block | Spilled>();
   private heldBytes = 0;

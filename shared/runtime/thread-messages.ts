@@ -4,13 +4,19 @@ import type { TaskCounts, TaskResult } from "../model/task.js";
 import type { TaskOrder } from "../tasks/order.js";
 import type { FileAccess } from "./data-roots.js";
 
+/** What a thread asks of the pool's owner, which holds the blocks or the connection to Redis. */
+export type Call =
+  | { method: "put"; name: string; block: Block }
+  | { method: "get"; name: string; isLastUse?: boolean }
+  | { method: "read"; name: string; offset: number; length: number }
+  | { method: "writeSegment"; name: string; number: number; bytes: Uint8Array };
+
 export type ToThread =
   | { type: "run"; order: TaskOrder; functions?: string; access?: FileAccess }
-  | { type: "reply"; call: number; block?: Block; error?: ErrorData };
+  | { type: "reply"; id: number; value?: Block | Uint8Array; error?: ErrorData };
 
 export type FromThread =
-  | { type: "put"; call: number; name: string; block: Block }
-  | { type: "get"; call: number; name: string; isLastUse?: boolean }
+  | { type: "call"; id: number; call: Call }
   | { type: "progress"; counts: TaskCounts }
   | { type: "done"; result: TaskResult }
   | { type: "failed"; error: ErrorData };

@@ -1,6 +1,6 @@
 import { Worker } from "node:worker_threads";
 import { fromErrorData, ShardrankError, toErrorData } from "../model/errors.js";
-import type { BlockStore } from "../model/run.js";
+import type { Block } from "../model/run.js";
 import type { TaskResult } from "../model/task.js";
 import type { TaskOrder } from "../tasks/order.js";
 import type { AttemptPorts } from "./attempt.js";
@@ -73,31 +73,39 @@ export class ThreadPool {
   }
 }
 
-async function answer(
-  worker: Worker,
-  message: Extract<FromThread, { call: number }>,
-  blocks: BlockStore,
-): Promise<void> {
+/** Returns the reply, and the buffers that can move with it. */
+async function perform(
+  call: Call,
+  { blocks, redis }: AttemptPorts,
+): Promise<[value?: Block | Uint8Array, transfer?: ArrayBuffer[]]> {
+  if (call.method === "get") {
+    const { block, transfer } = movable(await (blocks as BlockHost).get(call.name, call.isLastUse));
+    return [block, transfer];
+  }
+  if (call.method === "read") {
+    const bytes = await redis?.read(call.name, call.offset, call.length);
+    // What Redis sent may be a view of a much larger buffer, all of which a message would copy.
+    const own = bytes && new Uint8Array(bytes);
+    return [own, own && [own.buffer]];
+  }
+  await (call.method === "put"
+    ? blocks?.put(call.name, call.block)
+    : redis?.writeSegment(call.name, call.number, call.bytes));
+  return [];
+}
+
+async function answer(worker: Worker, { id, call }: FromThread & { type: "call" }, ports: AttemptPorts): Promise<void> {
   const send = (reply: ToThread, transfer?: ArrayBuffer[]): void => worker.postMessage(reply, transfer);
-  const { call, name } = message;
   try {
-    if (message.type === "put") {
-      await blocks.put(name, message.block);
-      send({ type: "reply", call });
-    } else {
-      const { block, transfer } = movable(await blocks.get(name, message.isLastUse));
-      send({ type: "reply", call, block }, transfer);
-    }
+    const [value, transfer] = await perform(call, ports);
+    send({ type: "reply", id, value }, transfer);
   } catch (error) {
-    send({ type: "reply", call, error: toErrorData(error) });
+    send({ type: "reply", id, error: toErrorData(error) });
   }
 }
 
-async function attemptOn(
-  worker: Worker,
-  order: TaskOrder,
-  { blocks, signal, onProgress, functions, access }: AttemptPorts,
-): Promise<TaskResult> {
+async function attemptOn(worker: Worker, order: TaskOrder, ports: AttemptPorts): Promise<TaskResult> {
+  const { signal, onProgress, functions, access } = ports;
   let resolve: (result: TaskResult) => void;
   let reject: (error: unknown) => void;
   const ended = new Promise<TaskResult>((...settlers) => {
@@ -107,7 +115,7 @@ async function attemptOn(
     if (message.type === "done") resolve(message.result);
     else if (message.type === "failed") reject(fromErrorData(message.error));
     else if (message.type === "progress") onProgress?.(message.counts);
-    else void answer(worker, message, blocks);
+    else void answer(worker, message, ports);
   };
   const onError = (error: Error): void => reject(error);
   const onExit = (): void => reject(new ShardrankError("THREAD_DIED", "A thread ended in the middle of its task"));

@@ -13,21 +13,28 @@ import { type FromThread, movable, type ToThread } from "./thread-messages.js";
 const port = parentPort as MessagePort;
 const send = (message: FromThread, transfer?: ArrayBuffer[]): void => port.postMessage(message, transfer);
 
-const calls = new Map<number, { resolve(block: Block): void; reject(error: Error): void }>();
+const calls = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
 let lastCall = 0;
 
-const reply = (): Promise<Block> => new Promise((resolve, reject) => calls.set(lastCall, { resolve, reject }));
+function ask<T>(call: Call, transfer?: ArrayBuffer[]): Promise<T> {
+  send({ type: "call", id: ++lastCall, call }, transfer);
+  return new Promise((resolve, reject) =>
+    calls.set(lastCall, { resolve: resolve as (value: unknown) => void, reject }),
+  );
+}
 
-const blocks: BlockStore = {
-  get(name, isLastUse) {
-    send({ type: "get", call: ++lastCall, name, isLastUse });
-    return reply();
-  },
-  async put(name, own) {
+const blocks: BlockHost = {
+  get: (name, isLastUse) => ask({ method: "get", name, isLastUse }),
+  put(name, own) {
     const { block, transfer } = movable(own);
-    send({ type: "put", call: ++lastCall, name, block }, transfer);
-    await reply();
+    return ask({ method: "put", name, block }, transfer);
   },
+};
+
+const redis: RedisPort = {
+  read: (name, offset, length) => ask({ method: "read", name, offset, length }),
+  writeSegment: (name, number, bytes) =>
+    ask({ method: "writeSegment", name, number, bytes }, [bytes.buffer as ArrayBuffer]),
 };
 
 const turn = new Turn(workerData);
@@ -41,7 +48,7 @@ function run({ order, functions, access }: Extract<ToThread, { type: "run" }>): 
   const takeTurn = (): void => turn.take(threadId, () => onProgress(latest));
   if (fixedBytes(order) > oversizedBytes(order)) takeTurn();
   watchAllocations(oversizedBytes(order), takeTurn);
-  attemptHere(order, { blocks, functions, access, onProgress }).then(
+  attemptHere(order, { blocks, redis, functions, access, onProgress }).then(
     (result) => send({ type: "done", result }),
     (error) => send({ type: "failed", error: toErrorData(error) }),
   );
@@ -49,8 +56,8 @@ function run({ order, functions, access }: Extract<ToThread, { type: "run" }>): 
 
 port.on("message", (message: ToThread) => {
   if (message.type === "run") return run(message);
-  const call = calls.get(message.call);
-  calls.delete(message.call);
+  const call = calls.get(message.id);
+  calls.delete(message.id);
   if (message.error) call?.reject(fromErrorData(message.error));
-  else call?.resolve(message.block as Block);
+  else call?.resolve(message.value);
 });

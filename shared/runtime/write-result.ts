@@ -45,13 +45,18 @@ async function* gzipped(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8A
 /** Writes `-o FILE`, or `-o DIR/` with a file for each partition. */
 export async function writeResult(
   result: Result & StageOutput,
-  options: OutputOptions & { output: string; signal?: AbortSignal },
+  options: OutputOptions & { output: string; signal?: AbortSignal; confirm?(): Promise<void> },
 ): Promise<void> {
-  const { output, format: stated, signal } = options;
+  const { output, format: stated, signal, confirm } = options;
   const format = outputFormatOf(output, stated);
   if (!output.endsWith("/")) {
     const chunks = encodeResult(result, format, signal);
-    return storage.writeFile(output, /\.gz$/i.test(output) ? gzipped(chunks) : chunks);
+    // A file appears only once its last chunk has been taken.
+    async function* confirmed(): AsyncIterable<Uint8Array> {
+      yield* /\.gz$/i.test(output) ? gzipped(chunks) : chunks;
+      await confirm?.();
+    }
+    return storage.writeFile(output, confirmed());
   }
   const encode = await WRITERS[format].load();
   const columns = await columnsFor(format, result);
@@ -68,6 +73,6 @@ export async function writeResult(
       const from = childPath(draft, name);
       placements.push({ from, name, ...(await writeDraftFile(from, chunks)) });
     }
-    await publishFolder(output, placements, publishModeOf(options));
+    await publishFolder(output, placements, publishModeOf(options), confirm);
   });
 }

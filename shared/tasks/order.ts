@@ -15,6 +15,20 @@ export interface TaskOrder {
   /** False where the task's runs will only be written out, one after another. */
   keepsKeys: boolean;
   memoryBytes: number;
+  /** Set on a cluster. */
+  exchange?: ExchangeOrder;
+}
+
+/** How an attempt on a cluster keeps its runs. */
+export interface ExchangeOrder {
+  /** The job's folder at `--spill`, if the worker has one. */
+  spill?: string;
+  /** A file up to this size goes to Redis even so. */
+  inlineBytes: number;
+  /** Whether a result that goes into a shuffle gives the size of each partition. */
+  reportsSizes: boolean;
+  /** For blocks that are read ahead, and those that wait to be stored. */
+  bufferBytes: number;
 }
 
 export interface TaskPorts {
@@ -31,7 +45,7 @@ export function orderFor(
   attempt: Pick<TaskOrder, "job" | "attempt" | "memoryBytes">,
 ): TaskOrder {
   const stage = stageOf(plan, task);
-  const isFinal = task.stage === plan.stages.length - 1 && task.kind === "reduce";
+  const isFinal = task.stage === plan.stages.length - 1 && task.kind === "reduce" && !task.isMerge;
   const isConcatenated = stage.partitioning.kind !== "hash";
   return { ...attempt, task, stage, skipBadRows: plan.skipBadRows, keepsKeys: !(isFinal && isConcatenated) };
 }

@@ -18,6 +18,7 @@ export async function runTask(order: TaskOrder, ports: TaskPorts): Promise<TaskR
     if (task.kind === "map") await runMap(stage, { ...context, task }, ports.files);
     else if (task.kind === "sample")
       await (await import("./sample.js")).runSample(stage, { ...context, task }, ports.files);
+    else if (task.isMerge) await (await import("./merge.js")).runMerge(stage, { ...context, task });
     else await (await loadOperator(stage.operator)).final?.(stage.operator, { ...context, task });
   } catch (error) {
     if (!(error instanceof RowError)) throw error;

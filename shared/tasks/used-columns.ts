@@ -21,3 +21,9 @@ export function usedColumns(stage: Stage, input: number): Set<string> {
   const used = steps.reduceRight(before, referencesIn(stage.operator));
   return new Set(columns.filter((_, index) => used.has(index)).map((column) => column.name));
 }
+
+/** Whether a part of a plan, whatever its shape, calls a function from `--functions`. */
+export function callsUserFunction(node: unknown): boolean {
+  if (typeof node !== "object" || node === null) return false;
+  return ("isUser" in node && node.isUser === true) || Object.values(node).some(callsUserFunction);
+}

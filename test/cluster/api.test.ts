@@ -246,7 +246,7 @@ describe("with a token, and workers that start late", () => {
   test("a worker refuses a task of another protocol", async () => {
     const id = await submit(simple);
     const redis = running().redis.client;
-    const key = `shardrank:queue:mapper:${id}-g0-s0-map0`;
+    const [key] = await redis.keys(`shardrank:queue:mapper:${id}-*-s0-map0`);
     await redis.hset(key, "data", JSON.stringify({ ...JSON.parse(await redis.hget(key, "data")), protocol: "99.1" }));
     await whileUp([], async () => {
       expect(await failureOf(client().jobs.wait(id))).toMatchObject({ code: "INCOMPATIBLE" });

@@ -41,7 +41,7 @@ describe.concurrent("processes that die or stall", { timeout: 240_000 }, () => {
 
   test.for([
     ["mapper", "from a data root", {}, ["s0-map1", "s1-map0"]],
-    ["mapper", "streamed", { dataRoots: [] }, ["s0-map1-part0"]],
+    ["mapper", "streamed", { dataRoots: [] }, ["s1-map0"]],
     ["reducer", "from a data root", {}, ["s0-reduce1", "s1-reduce0"]],
   ])("kill -9 of a %s in each stage of a job %s", async ([role, , options, tasks], context) => {
     const cluster = await ownCluster({ ...options, [`${role}s`]: 0 }, context);
@@ -79,12 +79,19 @@ describe.concurrent("processes that die or stall", { timeout: 240_000 }, () => {
 
   test.for([
     ["from a data root", {}, []],
-    ["streamed", { dataRoots: [] }, [/s0-map1-chunk0-\w+-r0\/0/, /"type":"chunk"/]],
+    ["streamed", { dataRoots: [] }, [/:files:s0-map1-\w+:0/, /"type":"result"/]],
   ])("kill -9 of the coordinator at each step of a job %s", async ([, options, streaming], context) => {
     const cluster = await ownCluster({ ...options, coordinators: 0 }, context);
     const { service, wire } = await cluster.addWired("coordinator");
     // Creating the job, queueing its first map, its first reduce, a later stage's first task, and ending it.
-    const steps = [/\noutline\r\n\$\d+\r\n\{/, ...streaming, /-g0-s0-/, /-g0-s0-reduce/, /-g0-s1-/, /\nsucceeded\r/];
+    const steps = [
+      /\noutline\r\n\$\d+\r\n\{/,
+      ...streaming,
+      /"id":"s0-/,
+      /"id":"s0-reduce/,
+      /"id":"s1-/,
+      /\nsucceeded\r/,
+    ];
     let tripped = wire.trip(steps[0]);
     const result = twoStages.run(cluster.url);
     for (const next of [...steps.slice(1), /$^/]) {

@@ -22,26 +22,26 @@ async function mapped(cluster, job = topK) {
 }
 
 describe.concurrent("runs that are lost or damaged", () => {
-  const flipBit = async (client, key, name) => {
-    const stored = await client.hgetBuffer(key, name);
+  const flipBit = async (client, key) => {
+    const stored = await client.getBuffer(key);
     stored[stored.length >> 1] ^= 1;
-    await client.hset(key, name, stored);
+    await client.set(key, stored);
   };
 
   test.for([
     ["a corrupt run is made again by its mapper alone", {}, flipBit, 1],
-    ["a deleted run is made again by its mapper alone", {}, (client, key, name) => client.hdel(key, name), 1],
+    ["a deleted run is made again by its mapper alone", {}, (client, key) => client.del(key), 1],
     ["the client sends its input again when a run made from it is corrupt", { dataRoots: [] }, flipBit, 4],
-    ["only one split of a streamed aggregate is sent again", { dataRoots: [] }, flipBit, 1, summed],
+    ["only one split of a streamed aggregate is sent again", { dataRoots: [] }, flipBit, 0, summed],
   ])("%s", async ([, options, damage, mapsAgain, job = topK], context) => {
     const cluster = await ownCluster({ ...options, reducers: 0 }, context);
     const { result } = await mapped(cluster, job);
     const { client } = cluster.redis;
     const [key] = await cluster.redis.blockKeys();
-    await damage(client, key, (await client.hkeys(key))[0]);
+    await damage(client, key);
     await cluster.add("reducer");
     expect(await result).toBe(await job.expected());
-    expect(linesOf(cluster, "run lost")).toHaveLength(1);
+    expect(linesOf(cluster, "run lost")).not.toEqual([]);
     expect(await cluster.mappers[0].metric('shardrank_task_retries_total{cause="lost_run"}')).toBe(mapsAgain);
     expect(await cluster.metric("shardrank_rows_read_total")).toBe(30_000);
   });
@@ -50,29 +50,29 @@ describe.concurrent("runs that are lost or damaged", () => {
     const cluster = await ownCluster({ reducers: 0 }, context);
     const { client } = cluster.redis;
     const { wire } = await cluster.addWired("reducer");
-    const resultBlock = async () => {
-      const [key] = await cluster.redis.blockKeys();
-      return [key, (await client.hkeys(key)).find((name) => name.startsWith("s0-reduce0"))];
-    };
+    const resultFile = () =>
+      waitFor("the file", async () => (await cluster.redis.blockKeys()).find((key) => key.includes(":s0-reduce0-")));
     const first = wire.trip(committing("s0-reduce0"));
     const result = topK.run(cluster.url);
     const held = await first;
-    await client.hdel(...(await resultBlock()));
+    const [, files, name] = /^(.*):(.*):0$/.exec(await resultFile());
+    await waitFor("the file to be counted", () => client.hget(files, name));
+    await client.multi().del(`${files}:${name}:0`).hdel(files, name).exec();
     const second = wire.trip(committing("s0-reduce0"));
     held.release();
     const { release } = await second;
-    await flipBit(client, ...(await resultBlock()));
+    await flipBit(client, await resultFile());
     release();
     expect(await result).toBe(await topK.expected());
     expect(await connect(cluster.url).jobs.list()).toMatchObject([{ retries: 0 }, { retries: 1 }]);
     expect(await cluster.redis.blockKeys()).toEqual([]);
   });
 
-  test("a finished stage's lost output starts the job again", async (context) => {
+  test("a finished stage's lost output is made again", async (context) => {
     const job = jobOf({ per: "page", score: "count(distinct user)", all: true, reducers: 1 });
     const cluster = await ownCluster({ mappers: 0 }, context);
     const { wire } = await cluster.addWired("mapper");
-    const tripped = wire.trip(/\ns0-reduce0-\w+-r0\/0\r/);
+    const tripped = wire.trip(/:files:s0-reduce0-\w+:0\r/);
     const result = job.run(cluster.url);
     const { release } = await tripped;
     await cluster.redis.client.del(await cluster.redis.blockKeys());

@@ -179,7 +179,7 @@ describe.each([
     const { redis } = running();
     expect(await redis.blockKeys()).toEqual([]);
     expect(await redis.client.hget("shardrank:totals", "heldBytes")).toBe("0");
-    await waitFor("the queues to empty", async () => (await redis.client.keys("shardrank:queue:*-g0-*")).length === 0);
+    await waitFor("the queues to empty", async () => (await redis.client.keys("shardrank:queue:*-s0-*")).length === 0);
     const kinds = new Set((await redis.client.keys("shardrank:job:*")).map((key) => key.split(":").at(-1)));
     expect([...kinds].sort()).toEqual(["attempts", "record"]);
   });

@@ -14,9 +14,9 @@ export function jobOf(options, command = top, source = input) {
   };
 }
 
-/** What a worker sends to Redis as it stores a task's first block, and as it commits the task. */
-export const storing = (task) => new RegExp(`\\n${task}-[0-9a-f]{10}-r0/0\\r`);
-export const committing = (task) => new RegExp(`"id":"${task}","attempt":"[\\w-]+","type":"result"`);
+/** What a worker sends to Redis as it stores a task's run file, and as it commits the task. */
+export const storing = (task) => new RegExp(`:files:${task}-[0-9a-f]{10}:0\\r`);
+export const committing = (task) => new RegExp(`\\n${task}-[0-9a-f]{10}\\r\\n\\$\\d+\\r\\n\\{"type":"result"`);
 
 export const linesOf = (cluster, message) => cluster.logs.filter(({ msg }) => msg === message);
 

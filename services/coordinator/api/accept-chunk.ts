@@ -3,23 +3,24 @@
 import { randomBytes } from "node:crypto";
 import { splitChunk } from "../../../shared/cluster/chunk-codec.js";
 import { handlingOf } from "../../../shared/cluster/job/streaming.js";
-import type { ChunkEntry, FedRun, InputRequest, JobSpec } from "../../../shared/cluster/protocol.js";
+import type { FedRun, InputRequest, JobSpec } from "../../../shared/cluster/protocol.js";
 import { decodeBlock } from "../../../shared/formats/block-codec.js";
+import { RunFileWriter } from "../../../shared/formats/run-file.js";
 import { range, sum } from "../../../shared/model/collections.js";
 import { InputError, ShardrankError } from "../../../shared/model/errors.js";
 import { KIB } from "../../../shared/model/limits.js";
-import { type Block, blockBytes, blockName } from "../../../shared/model/run.js";
+import type { BlockReader } from "../../../shared/model/run.js";
+import { type Block, blockBytes } from "../../../shared/model/run.js";
 import { stageOf } from "../../../shared/tasks/broadcast.js";
 import { keyColumns } from "../../../shared/tasks/stream/columns.js";
 import { dealByKey } from "../../../shared/tasks/stream/deal.js";
 import type { Chunk, PieceBlock } from "../../../shared/tasks/stream/read-chunks.js";
 import type { JobDriver, Surroundings } from "../driver.js";
+import { commitFromClient, storeFromClient } from "./client-files.js";
 import { chunkHeader, parse } from "./schemas.js";
 
 /** How long a request waits for the mappers to make room before it is sent back. */
 const HOLD_MS = 5000;
-/** How long other jobs may keep a stream out of the budget before it fails. */
-const BUSY_MS = 30_000;
 /** A smaller batch costs more as a task than it gains. */
 const MIN_BATCH_BYTES = 256 * KIB;
 /** A batch past this many times its share holds a hot key, and is cut into several. */
@@ -80,65 +81,63 @@ async function deal(portions: Portion[], task: InputRequest["task"], spec: JobSp
 }
 
 interface ChunkPlace {
-  generation: number;
+  revision: number;
   task: string;
   sequence: number;
+}
+
+/** A batch as a run file, with a run for each of its pieces. */
+function writerOf(batch: readonly Portion[], name: string): RunFileWriter {
+  const runs = batch.map(({ blocks, ...piece }, place): FedRun => {
+    const sizes = { blocks: blocks.length, rows: sum(blocks, (block) => block.rows), bytes: sum(blocks, blockBytes) };
+    return { ...piece, ...sizes, name: `${name}-r${place}`, partition: 0 };
+  });
+  const blocks: BlockReader = {
+    async *read({ run }) {
+      yield* batch[runs.findIndex((own) => own.name === run)].blocks;
+    },
+  };
+  return new RunFileWriter(runs, blocks, { name, place: "redis" });
 }
 
 /** Does nothing with a chunk that the job already has, so the client can always send one again. */
 export async function acceptChunk(
   driver: JobDriver,
-  { store }: Surroundings,
+  around: Surroundings,
   place: ChunkPlace,
   body: Buffer,
 ): Promise<void> {
-  const { generation, sequence } = place;
-  const { id: job, spec } = driver;
+  const { revision, sequence } = place;
+  const { job, spec } = driver;
   const asked = (): InputRequest | undefined => {
-    const input = driver.isOver ? undefined : driver.work?.input;
-    return input?.generation === generation && input.task.id === place.task && input.next === sequence
-      ? input
-      : undefined;
+    const input = driver.isOver ? undefined : driver.history.streams.input;
+    return input?.revision === revision && input.task.id === place.task && input.next === sequence ? input : undefined;
   };
-  await store.noteContact(job);
+  await around.store.noteContact(job);
   if (!asked()) await driver.advance();
-  await driver.until(() => !asked() || driver.work?.hasRoom === true, HOLD_MS);
+  await driver.until(() => !asked() || driver.history.streams.hasRoom, HOLD_MS);
   const { task } = asked() ?? {};
   if (!task) {
-    const { history } = driver;
-    if (history.generation === generation && sequence < (history.feeds.get(place.task)?.chunks ?? 0)) return;
+    if (driver.history.streams.hasChunk({ id: place.task, revision }, sequence)) return;
     throw new ShardrankError("STALE_ATTEMPT", "The job does not want this chunk");
   }
-  if (!driver.work?.hasRoom) throw new ShardrankError("SLOW_DOWN", "The mappers have not caught up");
+  if (!driver.history.streams.hasRoom) throw new ShardrankError("SLOW_DOWN", "The mappers have not caught up");
 
   const { portions, ...reading } = decodeChunk(body);
   const handling = handlingOf(task, spec);
-  const id = `${task.id}-chunk${sequence}`;
-  const attempt = `${id}-${randomBytes(5).toString("hex")}`;
-  const blocks = store.blocksFor({ job, generation, budgetBytes: spec.budgetBytes, isInput: true });
-  const stored: Promise<void>[] = [];
+  const attempt = `${task.id}-chunk${sequence}-${randomBytes(5).toString("hex")}`;
   const dealt = handling.isWhole ? [portions] : await deal(portions, task, spec);
-  const batches = dealt.map((batch) =>
-    batch.map(({ blocks: own, ...piece }): FedRun => {
-      const name = `${attempt}-r${stored.length}`;
-      const sizes = { blocks: own.length, rows: sum(own, (block) => block.rows), bytes: sum(own, blockBytes) };
-      stored.push(...own.map((block, index) => blocks.put(blockName(name, index), block)));
-      return { ...piece, ...sizes, name, partition: 0 };
-    }),
+  const writers = dealt.map((batch, number) => writerOf(batch, `${attempt}-b${number}`));
+  const uploads = writers
+    .filter(({ runs }) => runs.length > 0)
+    .map((writer) => ({ file: writer.file, chunks: writer.chunks() }));
+  await storeFromClient(driver, around, uploads);
+  const batches = writers.map(({ runs }) => runs as FedRun[]);
+  const of = { id: task.id, stage: task.stage, revision };
+  await commitFromClient(
+    driver,
+    around,
+    { entry: { ...reading, ...handling, type: "chunk", sequence, batches, of, attempt } },
+    uploads.map(({ file }) => file),
   );
-  try {
-    await Promise.all(stored);
-  } catch (error) {
-    await blocks.discard();
-    const { code } = error as ShardrankError;
-    if (code === "SHUFFLE_BUSY" && performance.now() - driver.activeAt < BUSY_MS) {
-      throw new ShardrankError("SLOW_DOWN", "The shuffle budget is in use");
-    }
-    if (["SHUFFLE_BUSY", "SHUFFLE_FULL", "SPILL_FAILED"].includes(code)) await driver.fail(error as Error);
-    throw error;
-  }
-  const entry: ChunkEntry = { ...reading, ...handling, type: "chunk", task: task.id, sequence, batches };
-  if ((await store.commit({ job, generation }, { entry: { ...entry, id, attempt } })) === "discarded")
-    await blocks.discard();
-  await driver.advance();
 }

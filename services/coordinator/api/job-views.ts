@@ -1,12 +1,27 @@
-import { type JobNews, PROTOCOL } from "../../../shared/cluster/protocol.js";
+import { KEPT_ATTEMPTS } from "../../../shared/cluster/job/attempt-log.js";
+import { type JobNews, PROTOCOL, READABLE_PROTOCOLS } from "../../../shared/cluster/protocol.js";
 import type { JobRecord } from "../../../shared/cluster/store/job-store.js";
 import type { AttemptView, JobDetail, JobStateName, JobSummary, WorkerView } from "../../../shared/cluster/views.js";
 import { InputError } from "../../../shared/model/errors.js";
+import { s3Endpoint } from "../../../shared/runtime/storage/locations.js";
 import type { Coordinator } from "../coordinator.js";
 
 const PAGE = 200;
 /** How far back a list looks for jobs in a given state. */
 const MAX_SCANNED = 10_000;
+
+/** What a client is given at once of the tasks that it runs itself. */
+const MAX_CLIENT_TASKS = 256;
+
+/** Oldest first. Where there are too many, those that committed give way to those that did not. */
+function latestOf(attempts: AttemptView[]): AttemptView[] {
+  const byAge = (a: AttemptView, b: AttemptView): number => a.startedMs - b.startedMs;
+  const interest = ({ state }: AttemptView): number => (state === "committed" ? 0 : state === "running" ? 1 : 2);
+  return attempts
+    .sort((a, b) => interest(a) - interest(b) || byAge(a, b))
+    .slice(-KEPT_ATTEMPTS)
+    .sort(byAge);
+}
 
 /** What the API says of jobs: from the record, and for a running job from its driver too. */
 export class JobViews {
@@ -19,7 +34,8 @@ export class JobViews {
         hint: "It may have expired. `jobs list` shows the rest.",
       });
     }
-    if (record.protocol === PROTOCOL) return record;
+    const isReadable = record.state !== "running" && READABLE_PROTOCOLS.includes(record.protocol);
+    if (record.protocol === PROTOCOL || isReadable) return record;
     throw new InputError(
       "INCOMPATIBLE",
       `Job ${id} is of protocol ${record.protocol}, and this coordinator of ${PROTOCOL}`,
@@ -67,7 +83,7 @@ export class JobViews {
     };
     return {
       ...(await this.summary(record, workers)),
-      attempts: attempts.map(settled),
+      attempts: latestOf([...attempts.map(settled), ...(driver?.history.attempts.latest ?? [])]),
       stages: report?.stages ?? record.stages ?? driver?.stageReports() ?? [],
       report,
     };
@@ -78,14 +94,23 @@ export class JobViews {
     const driver = await this.coordinator.driverOf(id);
     if (driver && feeding && driver.spec.streamed.length > 0) await this.store.noteContact(id);
     const hasNews = (): boolean =>
-      feeding !== undefined &&
-      (driver?.work?.input !== undefined || (feeding === "detached" && !driver?.work?.needsClient));
+      feeding !== undefined && (driver?.wantsClient || (feeding === "detached" && !driver?.history.needsClient));
     await driver?.until(hasNews, waitMs);
     const record = await this.record(id);
     const { report, result, fault } = record;
     const job = await this.summary(record);
-    const work = record.state === "running" ? driver?.work : undefined;
-    return { job, report, result, fault, input: feeding && work?.input, needsClient: work?.needsClient ?? false };
+    const history = record.state === "running" ? driver?.history : undefined;
+    const folder = result && this.store.spill?.folderOf(id).path;
+    return {
+      job,
+      report,
+      result,
+      fault,
+      exchange: folder ? { folder, endpoint: s3Endpoint() } : undefined,
+      input: feeding && history?.streams.input,
+      tasks: feeding && history && [...history.clientTasks.values()].slice(0, MAX_CLIENT_TASKS),
+      needsClient: history?.needsClient ?? false,
+    };
   }
 
   private get store() {

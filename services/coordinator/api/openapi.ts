@@ -1,3 +1,4 @@
+import type { FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
 import { PROTOCOL } from "../../../shared/cluster/protocol.js";
 import { responses } from "./schemas.js";
@@ -15,6 +16,11 @@ export interface Operation {
   body?: z.ZodType | string;
   status?: number;
   response?: z.ZodType | string;
+}
+
+export interface Route extends Operation {
+  bodyLimit?: number;
+  handle(request: FastifyRequest, reply: FastifyReply): Promise<unknown>;
 }
 
 function jsonSchema(schema: z.ZodType): object {

@@ -1,20 +1,20 @@
 import { Readable } from "node:stream";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
-import { CHUNK_TYPE } from "../../../shared/cluster/chunk-codec.js";
-import { framed } from "../../../shared/cluster/frames.js";
-import { MAX_CHUNK_BYTES } from "../../../shared/cluster/job/streaming.js";
+import { CHUNK_TYPE, RUN_FILE_TYPE } from "../../../shared/cluster/chunk-codec.js";
+import { FrameWriter } from "../../../shared/cluster/frames.js";
 import { MAX_SUBMISSION_BYTES, type ResultManifest } from "../../../shared/cluster/protocol.js";
-import { sum } from "../../../shared/model/collections.js";
+import { decodingReader } from "../../../shared/formats/block-codec.js";
 import { InputError, ShardrankError } from "../../../shared/model/errors.js";
-import { MAX_RECORD_BYTES } from "../../../shared/model/limits.js";
 import type { OutputFormat } from "../../../shared/model/options.js";
+import { pieceOf } from "../../../shared/model/run.js";
 import { encodeResult } from "../../../shared/runtime/write-result.js";
 import type { Coordinator } from "../coordinator.js";
-import { acceptChunk } from "./accept-chunk.js";
 import { JobViews } from "./job-views.js";
-import { describeApi, type Operation } from "./openapi.js";
+import type { Route } from "./openapi.js";
+import { describeApi } from "./openapi.js";
 import { params, parse, queries, responses, submission } from "./schemas.js";
+import { streamRoutes } from "./stream-routes.js";
 import { submit } from "./submit.js";
 
 const BYTES = "application/octet-stream";
@@ -30,10 +30,8 @@ const MEDIA_TYPES: Record<OutputFormat, string> = {
 
 const submitHeaders = z.object({ "idempotency-key": z.string().min(1).max(256).optional() });
 
-interface Route extends Operation {
-  bodyLimit?: number;
-  handle(request: FastifyRequest, reply: FastifyReply): Promise<unknown>;
-}
+/** How long a request to cancel waits for a job that is already putting its output in place. */
+const PUBLISHING_WAIT_MS = 10_000;
 
 const idOf = (request: FastifyRequest): string => parse(params.job, request.params).id;
 
@@ -100,35 +98,15 @@ function jobRoutes(coordinator: Coordinator, views: JobViews): Route[] {
       async handle(request) {
         const id = idOf(request);
         const driver = await coordinator.driverOf(id);
-        await (driver
-          ? driver.end({ state: "cancelled" })
-          : store.end(id, undefined, { state: "cancelled" }, retention));
+        await (driver ? driver.stop() : store.end({ job: id }, { state: "cancelled" }, [], retention));
+        await driver?.until(() => false, PUBLISHING_WAIT_MS);
         return views.summary((await store.record(id)) ?? (await views.record(id)));
-      },
-    },
-    {
-      method: "PUT",
-      url: "/v1/jobs/:id/input/:generation/:task/:sequence",
-      id: "sendChunk",
-      summary: "Send a chunk of streamed input, as the job's news asks for it.",
-      params: params.chunk,
-      body: CHUNK_TYPE,
-      // A chunk ends with the block that fills it, and a block with the row that does. Quoting may double a row.
-      bodyLimit: MAX_CHUNK_BYTES + 3 * MAX_RECORD_BYTES,
-      response: responses.summary,
-      async handle({ params: given, body }) {
-        const { id, ...place } = parse(params.chunk, given);
-        if (!(body instanceof Buffer)) throw new InputError("BAD_REQUEST", `A chunk must be ${CHUNK_TYPE}`);
-        const driver = await coordinator.driverOf(id);
-        if (!driver) throw new ShardrankError("STALE_ATTEMPT", "The job is not running");
-        await acceptChunk(driver, coordinator.around, place, body);
-        return views.summary(await views.record(id));
       },
     },
   ];
 }
 
-function resultRoutes({ around: { store } }: Coordinator, views: JobViews): Route[] {
+function resultRoutes({ around: { store, janitor } }: Coordinator, views: JobViews): Route[] {
   async function manifest(id: string): Promise<ResultManifest> {
     const { state, result } = await views.record(id);
     if (result) return result;
@@ -147,7 +125,10 @@ function resultRoutes({ around: { store } }: Coordinator, views: JobViews): Rout
       async handle(request, reply) {
         const id = idOf(request);
         const { format } = parse(queries.result, request.query);
-        const chunks = encodeResult({ ...(await manifest(id)), blocks: store.blocksOf(id) }, format);
+        const chunks = encodeResult(
+          { ...(await manifest(id)), blocks: decodingReader(store.resultReader(id)) },
+          format,
+        );
         async function* copies(): AsyncIterable<Buffer> {
           for await (const chunk of chunks) yield Buffer.from(chunk);
         }
@@ -162,7 +143,7 @@ function resultRoutes({ around: { store } }: Coordinator, views: JobViews): Rout
       params: params.job,
       status: 204,
       async handle(request, reply) {
-        await store.dropResult(idOf(request));
+        await janitor.dropResult(idOf(request));
         return reply.send();
       },
     },
@@ -177,16 +158,12 @@ function resultRoutes({ around: { store } }: Coordinator, views: JobViews): Rout
       response: BYTES,
       async handle(request, reply) {
         const { id, run, index } = parse(params.block, request.params);
-        const parts = framed(
-          await store.blocksOf(id).getEncoded(run, index, parse(queries.blocks, request.query).count),
-        );
-        return reply
-          .type(BYTES)
-          .header(
-            "content-length",
-            sum(parts, (part) => part.length),
-          )
-          .send(Readable.from(parts));
+        const found = (await manifest(id)).runs.find(({ name }) => name === run);
+        if (!found) throw new InputError("NO_RESULT", `The result of job ${id} has no such run`);
+        const piece = pieceOf(found, index, Math.min(found.blocks, index + parse(queries.blocks, request.query).count));
+        const frames = new FrameWriter();
+        for await (const encoded of store.resultReader(id)(piece)) frames.add(encoded);
+        return reply.type(BYTES).send(frames.bytes);
       },
     },
   ];
@@ -198,6 +175,7 @@ export function registerApi(app: FastifyInstance, coordinator: Coordinator, isSe
   const routes: Route[] = [
     ...jobRoutes(coordinator, views),
     ...resultRoutes(coordinator, views),
+    ...streamRoutes(coordinator, views),
     {
       method: "GET",
       url: "/v1/cluster",
@@ -208,6 +186,7 @@ export function registerApi(app: FastifyInstance, coordinator: Coordinator, isSe
     },
   ];
   app.addContentTypeParser(CHUNK_TYPE, { parseAs: "buffer" }, (_request, body, done) => done(null, body));
+  app.addContentTypeParser(RUN_FILE_TYPE, (_request, _payload, done) => done(null));
   app.get("/v1/openapi.json", () => describeApi(routes));
   for (const { method, url, bodyLimit, status = 200, handle } of routes) {
     const handler = (request: FastifyRequest, reply: FastifyReply): Promise<unknown> => {

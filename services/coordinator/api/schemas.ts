@@ -1,7 +1,7 @@
 /** What the API takes and gives. Requests are checked against these, and the OpenAPI description is made from them. */
+
 import { z } from "zod";
-import { PROTOCOL } from "../../../shared/cluster/protocol.js";
-import { BLOCKS_PER_REQUEST } from "../../../shared/cluster/read-ahead.js";
+import { BLOCKS_PER_REQUEST, PROTOCOL } from "../../../shared/cluster/protocol.js";
 import { JOB_STATES, ROLES } from "../../../shared/cluster/views.js";
 import { InputError } from "../../../shared/model/errors.js";
 import { OUTPUT_FORMATS, type ReadOptions, TIES } from "../../../shared/model/options.js";
@@ -112,15 +112,34 @@ const tally = z.object({
   allowsText: z.boolean(),
 });
 
+const counts = z.object({
+  rowsRead: count,
+  bytesRead: z.number(),
+  rowsSkipped: count,
+  rowsPruned: count,
+  pairsScored: count,
+});
+
+const storedFile = z.object({ name: z.string().regex(/^[\w-]+$/), place: z.enum(["redis", "spill"]) });
+
+export const taskResult = z.looseObject({
+  runs: z.tuple([]),
+  counts,
+  startedMs: count,
+  finishedMs: count,
+  fault: fault.optional(),
+  skipped: fault.optional(),
+  shuffled: z.object({
+    files: z.array(storedFile.extend({ bytes: count, indexBytes: count, checksum: count })).max(1),
+    rows: count,
+    bytes: count,
+    sizes: z.object({ rows: z.array(count), bytes: z.array(count) }).optional(),
+  }),
+});
+
 export const chunkHeader = z.object({
   protocol: z.literal(PROTOCOL),
-  counts: z.object({
-    rowsRead: count,
-    bytesRead: z.number(),
-    rowsSkipped: count,
-    rowsPruned: count,
-    pairsScored: count,
-  }),
+  counts,
   rowsBefore: count,
   isLast: z.boolean(),
   tallies: z.record(z.string(), tally).optional(),
@@ -136,7 +155,8 @@ const id = z.string().regex(/^[\w-]{1,64}$/);
 export const params = {
   job: z.object({ id }),
   block: z.object({ id, run: z.string().regex(/^[\w-]+$/), index: numeral }),
-  chunk: z.object({ id, generation: numeral, task: z.string(), sequence: numeral }),
+  task: z.object({ id, revision: numeral, task: z.string() }),
+  chunk: z.object({ id, revision: numeral, task: z.string(), sequence: numeral }),
 };
 
 export const queries = {
@@ -146,6 +166,7 @@ export const queries = {
     feeding: z.enum(["attached", "detached"]).optional().describe("Set by the client that streams the job's input."),
   }),
   blocks: z.strictObject({ count: numeral.min(1).max(BLOCKS_PER_REQUEST).default(1) }),
+  runFile: z.strictObject({ bytes: numeral.describe("About how large the file is.") }),
   result: z.strictObject({ format: format.default("csv") }),
 };
 
@@ -176,6 +197,7 @@ const stage = z.looseObject({ name: z.string(), skewRatio: z.number(), hottestKe
 export const responses = {
   error: z.object({ error }),
   summary,
+  runFile: storedFile,
   list: z.object({ jobs: z.array(summary) }),
   detail: summary.extend({ attempts: z.array(attempt), stages: z.array(stage), report: report.optional() }),
   news: z.looseObject({

@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { randomBytes, randomUUID } from "node:crypto";
 import {
   digestOf,
   type JobOutline,
@@ -18,6 +18,8 @@ import { fromFirstRoot, outputWithinRoots, outsideRoots, withinRoots } from "../
 import { checkDestinations, destinationsOf } from "../../../shared/runtime/destinations.js";
 import { inputChanged } from "../../../shared/runtime/storage/names.js";
 import { storage } from "../../../shared/runtime/storage/storage.js";
+import { MIN_SPLIT_BYTES } from "../../../shared/tasks/job/splits.js";
+import { callsUserFunction } from "../../../shared/tasks/used-columns.js";
 import type { Coordinator } from "../coordinator.js";
 import { planRequest } from "./plan-request.js";
 import type { Request } from "./schemas.js";
@@ -32,6 +34,15 @@ const DEFAULT_SLOTS = 2;
 const FILES_AT_ONCE = 32;
 
 const prunes = ({ operator }: Stage): boolean => operator.kind === "rank" && operator.limit !== undefined;
+
+/** What takes a mapper about half a second. Cutting finer would cost more in pruning and combining than it evens out. */
+function shortestSplitOf({ stages }: Plan): number {
+  const multipliesRows = ({ operator, inputs }: Stage): boolean =>
+    operator.kind === "join" || inputs.some(({ steps }) => steps.some(({ kind }) => kind === "explode"));
+  if (callsUserFunction(stages)) return MIN_SPLIT_BYTES;
+  if (stages.some(multipliesRows)) return 32 * MIB;
+  return stages.every(prunes) ? 256 * MIB : 96 * MIB;
+}
 
 /** A client's path names the cluster's file only if the size and the time agree too. */
 async function isReadable({ path, size, modifiedMs }: FileInfo, roots: readonly string[]): Promise<boolean> {
@@ -100,17 +111,26 @@ async function specify(request: Request, coordinator: Coordinator): Promise<[Job
     // A job keeps its budget for life, so that must follow from maxmemory as it is now.
     coordinator.measure(),
   ]);
-  const { slots } = coordinator.around;
+  const {
+    shares: { slots },
+    store,
+  } = coordinator.around;
   const mapperBytes = workers.flatMap(({ role, taskBytes }) => (role === "mapper" ? [taskBytes] : []));
   const shape = {
     taskBytes: mapperBytes.length > 0 ? Math.min(...mapperBytes) : undefined,
     mapSlots: slots.mapper || DEFAULT_SLOTS,
     reduceSlots: slots.reducer || DEFAULT_SLOTS,
     maxSplitBytes: plan.stages.every(prunes) ? MAX_PRUNED_SPLIT_BYTES : MAX_SPLIT_BYTES,
+    minSplitBytes: shortestSplitOf(plan),
   };
   return [
-    { plan: { ...plan, tables: [] }, budgetBytes: coordinator.budgetBytes, attached },
-    { ...delivery, tables: plan.tables, shape, streamed, timeoutMs },
+    {
+      plan: { ...plan, tables: [] },
+      incarnation: randomBytes(5).toString("hex"),
+      budgetBytes: coordinator.budgetBytes,
+      attached,
+    },
+    { ...delivery, tables: plan.tables, shape, streamed, timeoutMs, hasSpill: store.spill !== undefined },
   ];
 }
 

@@ -1,10 +1,13 @@
 /**
  * A map task over a client's file cannot read its own pieces. The client sends their rows in numbered chunks, each chunk
  * is dealt into batches, and each batch is a task of its own: a part. Once all parts are in, their results join into the
- * result of the one task that `nextStep` asked for, so streaming changes nothing in how a job is worked out.
+ * result of the one task that the schedule asked for, so streaming changes nothing in how a job is worked out.
  */
+
 import { sum } from "../../model/collections.js";
 import type { RowFault } from "../../model/errors.js";
+import type { RunFile } from "../../model/run.js";
+import { pieceOf } from "../../model/run.js";
 import {
   type MapTask,
   noCounts,
@@ -14,19 +17,21 @@ import {
   type TaskCounts,
   type TaskResult,
 } from "../../model/task.js";
-import type { ChunkEntry, FedRun, TaskAssignment } from "../protocol.js";
+import { filesOf, joinShuffled } from "../../tasks/shuffled.js";
+import type { ChunkEntry, FedRun } from "../protocol.js";
+import { nameOf } from "../protocol.js";
 
 export type FedTask = MapTask | SampleTask;
 
-const partId = (task: string, part: number): string => `${task}-part${part}`;
-
-/** The task that an id names a part of, and the part's number. */
-export function parsePartId(id: string): [task: string, part: number] | undefined {
-  const found = /^(.*)-part(\d+)$/.exec(id);
-  return found ? [found[1], Number(found[2])] : undefined;
+/** One batch of a task's rows, as a task. */
+export interface Part {
+  part: number;
+  task: FedTask;
+  /** Its share of what the client counted. */
+  clientCounts: TaskCounts;
 }
 
-const pieceOf = ({ name, blocks, refusals }: FedRun): RunPiece => ({ run: name, start: 0, end: blocks, refusals });
+const fedPiece = (run: FedRun): RunPiece => ({ ...pieceOf(run), refusals: run.refusals });
 
 function earliest(faults: readonly (RowFault | undefined)[]): RowFault | undefined {
   return faults
@@ -80,13 +85,32 @@ export class Feed {
   latest: ChunkEntry | undefined;
   private readonly results: TaskResult[] = [];
   /** The parts that have no result yet. */
-  private readonly open = new Map<number, { runs: FedRun[]; clientCounts: TaskCounts }>();
+  private readonly open = new Map<number, { runs: FedRun[] }>();
   private readonly gathered: FedRun[] = [];
   private parts = 0;
   private rows = 0;
   /** What the client had counted by the latest part. */
   private shared = noCounts();
-  private hasFault = false;
+  hasFault = false;
+
+  constructor(
+    readonly task: FedTask,
+    readonly revision: number,
+  ) {}
+
+  /** The batches that are still to be read, and the files that the parts have written. */
+  get files(): RunFile[] {
+    const batches = [
+      ...(this.latest?.isLast ? [] : this.gathered),
+      ...[...this.open.values()].flatMap(({ runs }) => runs),
+    ];
+    return [...filesOf({ runs: batches }), ...this.results.flatMap(filesOf)];
+  }
+
+  /** Of the batches that wait for a mapper. */
+  get waitingBytes(): number {
+    return sum([...this.open.values()], ({ runs }) => sum(runs, (run) => run.bytes));
+  }
 
   /** The rows after a bad one cannot matter. */
   get wantsRows(): boolean {
@@ -102,8 +126,8 @@ export class Feed {
     return sequence === this.chunks && rowsBefore === this.rows;
   }
 
-  addChunk(chunk: ChunkEntry): void {
-    if (!this.wantsRows) return;
+  /** Returns the parts that can now run. */
+  addChunk(chunk: ChunkEntry): Part[] {
     const runs = chunk.batches.flat();
     this.chunks++;
     this.rows += sum(runs, (run) => run.rows);
@@ -111,40 +135,43 @@ export class Feed {
     if (chunk.isWhole) this.gathered.push(...runs);
     // The last chunk has a part even if it has no rows, to take the rest of the client's counts.
     const own = chunk.isWhole ? [] : chunk.batches;
-    for (const batch of chunk.isLast && own.length === 0 ? [this.gathered] : own) {
-      this.open.set(this.parts++, {
-        runs: batch,
-        clientCounts: countsOf((name) => chunk.counts[name] - this.shared[name]),
-      });
+    return (chunk.isLast && own.length === 0 ? [this.gathered] : own).map((batch) => {
+      const part = this.parts++;
+      const clientCounts = countsOf((name) => chunk.counts[name] - this.shared[name]);
+      this.open.set(part, { runs: batch });
       this.shared = chunk.counts;
-    }
+      return { part, clientCounts, task: { ...this.reading(part, batch), id: nameOf({ id: this.task.id, part }) } };
+    });
   }
 
-  /** Returns whether it was waiting for that part. */
-  addResult(part: number, result: TaskResult): boolean {
-    if (!this.open.delete(part)) return false;
+  isOpen(part: number): boolean {
+    return this.open.has(part);
+  }
+
+  /** Returns the files of the part's batch, which nothing needs any more. */
+  addResult(part: number, result: TaskResult): RunFile[] {
+    const { runs = [] } = this.open.get(part) ?? {};
+    this.open.delete(part);
     this.results[part] = result;
     this.hasFault ||= result.fault !== undefined;
-    return true;
-  }
-
-  /** The parts that can run now. */
-  assignments(task: FedTask): TaskAssignment[] {
-    return [...this.open].map(([part, { runs, clientCounts }]) => {
-      const id = partId(task.id, part);
-      return { id, task: { ...this.reading(task, part, runs), id }, consumes: runs, clientCounts };
-    });
+    return filesOf({ runs });
   }
 
   /** The result that the task would have had on the file itself. */
   join(): TaskResult {
-    const { results } = this;
+    const { results, task } = this;
     const client = this.latest as ChunkEntry;
     const [first] = results;
     const mapped = countsOf((name) => sum(results, ({ counts }) => counts[name]));
     return {
       ...first,
       runs: results.flatMap((result) => result.runs),
+      shuffled:
+        first.shuffled &&
+        joinShuffled(
+          results.flatMap(({ shuffled }) => shuffled ?? []),
+          task.partitions,
+        ),
       counts: withClientCounts(mapped, client.counts),
       finishedMs: results.reduce((last, result) => Math.max(last, result.finishedMs), first.finishedMs),
       fault: earliest([client.fault, ...results.map((result) => result.fault)]),
@@ -157,10 +184,11 @@ export class Feed {
     };
   }
 
-  private reading(task: FedTask, part: number, runs: readonly FedRun[]): FedTask {
+  private reading(part: number, runs: readonly FedRun[]): FedTask {
+    const { task } = this;
     if (task.kind === "sample") {
       // A probe with no run was either empty or not the client's to send.
-      const sent = new Map(runs.map((run) => [run.piece, pieceOf(run)]));
+      const sent = new Map(runs.map((run) => [run.piece, fedPiece(run)]));
       const probes = task.probes.flatMap((probe, index) => {
         const piece = sent.get(index) ?? (this.latest?.streamedInputs.includes(probe.input) ? undefined : probe.piece);
         return piece ? [{ ...probe, piece }] : [];
@@ -172,6 +200,6 @@ export class Feed {
     // The rows that a client's pruning leaves are not typical of their column, so a mapper must order them as it did.
     const tallies = this.latest?.tallies;
     const kinds = tallies ? usedKinds(tallies) : task.kinds;
-    return { ...task, split, kinds, pieces: runs.map(pieceOf), bytes: sum(runs, (run) => run.bytes) };
+    return { ...task, split, kinds, pieces: runs.map(fedPiece), bytes: sum(runs, (run) => run.bytes) };
   }
 }

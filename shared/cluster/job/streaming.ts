@@ -2,9 +2,10 @@
 
 import { range } from "../../model/collections.js";
 import { KIB, MIB } from "../../model/limits.js";
-import type { Task } from "../../model/task.js";
+import type { MapTask, Task } from "../../model/task.js";
 import { stageOf } from "../../tasks/broadcast.js";
 import { isDivisible } from "../../tasks/stream/columns.js";
+import { callsUserFunction } from "../../tasks/used-columns.js";
 import type { ChunkEntry, JobSpec } from "../protocol.js";
 import type { FedTask } from "./feed.js";
 
@@ -31,20 +32,30 @@ export function isFed(task: Task, spec: JobSpec): task is FedTask {
   return task.kind === "map" && inputs.includes(task.input) && task.pieces.length > 0;
 }
 
+/**
+ * Whether the client runs the task itself, and sends its output. An aggregate's mapper combines each group's rows, which
+ * usually leaves far less to send, and deals them out by hash as the coordinator would have.
+ */
+export function isCombinedByClient(task: Task, spec: JobSpec): task is MapTask {
+  if (task.kind !== "map" || !isFed(task, spec)) return false;
+  const { operator, inputs } = stageOf(spec.plan, task);
+  const { steps } = inputs[task.input];
+  return (
+    operator.kind === "aggregate" &&
+    steps.every(({ kind }) => kind !== "lookup") &&
+    !callsUserFunction([operator, steps])
+  );
+}
+
 /** What becomes of a task's chunks. */
-export function handlingOf(task: FedTask, spec: JobSpec): Pick<ChunkEntry, "isWhole" | "streamedInputs" | "pool"> {
-  const { stage, partitions, kinds } = task;
+export function handlingOf(task: FedTask, spec: JobSpec): Pick<ChunkEntry, "isWhole" | "streamedInputs"> {
+  const { operator } = stageOf(spec.plan, task);
+  return { isWhole: task.kind === "sample" || !isDivisible(operator), streamedInputs: streamedInputs(spec, task) };
+}
+
+/** Runs that rest on a guessed split start may yet be thrown out, so only a stage that is all streamed can be folded. */
+export function canFold(task: FedTask, spec: JobSpec): task is MapTask {
   const { operator, partitioning, inputs } = stageOf(spec.plan, task);
-  const streamed = streamedInputs(spec, task);
-  // Runs that rest on a guessed split start may yet be thrown out, so they must not be folded into others.
-  const canFold =
-    operator.kind === "rank" &&
-    operator.limit !== undefined &&
-    partitioning.kind === "hash" &&
-    streamed.length === inputs.length;
-  return {
-    isWhole: task.kind === "sample" || !isDivisible(operator),
-    streamedInputs: streamed,
-    pool: canFold ? { name: `s${stage}${kinds ? "-settled" : ""}`, stage, partitions } : undefined,
-  };
+  const isTopK = operator.kind === "rank" && operator.limit !== undefined && partitioning.kind === "hash";
+  return task.kind === "map" && isTopK && streamedInputs(spec, task).length === inputs.length;
 }

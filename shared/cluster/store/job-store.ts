@@ -1,18 +1,13 @@
 import type { ErrorData, RowFault } from "../../model/errors.js";
+import { MIB } from "../../model/limits.js";
 import type { JobReport, Progress, StageReport } from "../../model/report.js";
-import type { Run } from "../../model/run.js";
-import {
-  type Assignment,
-  type Entry,
-  type JobOutline,
-  type JobSetup,
-  type JobSpec,
-  PROTOCOL,
-  type ResultManifest,
-} from "../protocol.js";
+import type { RunPiece } from "../../model/task.js";
+import { filesOf } from "../../tasks/shuffled.js";
+import type { JobRef } from "../protocol.js";
+import { type JobOutline, type JobSetup, type JobSpec, PROTOCOL, type ResultManifest } from "../protocol.js";
 import type { AttemptView, JobStateName, WorkerView } from "../views.js";
-import { StoredBlocks } from "./blocks.js";
 import { answered } from "./keyspace.js";
+import { readFormat3Blocks } from "./released-blocks.js";
 import { TaskStore } from "./task-store.js";
 
 /** How a job ended. */
@@ -45,13 +40,19 @@ export interface Retention {
 
 /** A running job, as of one moment. */
 export interface Snapshot {
-  generation: number;
   createdMs: number;
   /** When a streaming client was last heard. */
   contactMs: number;
   nowMs: number;
-  entries: Entry[];
+  /** Each as the text that is stored. */
+  entries: string[];
 }
+
+/** A coordinator that starts in mid-job reads the log in pages, and serves other jobs in between. */
+export const LOG_PAGE = 500;
+
+/** What a coordinator may read ahead of a client that fetches a result. */
+const RESULT_READ_BYTES = 32 * MIB;
 
 const SUMMARY_FIELDS = [
   "name",
@@ -67,13 +68,18 @@ const SUMMARY_FIELDS = [
 const ALL_FIELDS = [...SUMMARY_FIELDS, "fault", "report", "stages", "result"];
 const TEXT_FIELDS = new Set(["name", "state", "protocol"]);
 
-const runNames = (runs: readonly Run[]): string => JSON.stringify(runs.map((run) => run.name));
-
-/** What a coordinator does to jobs. Every change names the generation that it was decided in, and lapses with it. */
+/** What a coordinator does to jobs. */
 export class JobStore extends TaskStore {
   /** Returns the digest of the request that made the job, which may be an earlier one. */
   create(id: string, digest: string, name: string, outline: JobOutline, setup: JobSetup): Promise<string> {
-    const fields = { protocol: PROTOCOL, name, outline: JSON.stringify(outline), setup: JSON.stringify(setup) };
+    const { incarnation } = outline;
+    const fields = {
+      protocol: PROTOCOL,
+      name,
+      incarnation,
+      outline: JSON.stringify(outline),
+      setup: JSON.stringify(setup),
+    };
     return this.keys.run("create", id, [digest, ...Object.entries(fields).flat()]);
   }
 
@@ -98,14 +104,18 @@ export class JobStore extends TaskStore {
     return found.length === 0 ? undefined : { id, retries: 0, spillBytes: 0, ...Object.fromEntries(found) };
   }
 
-  /** With the log from entry `from` on. */
-  async read(id: string, from: number): Promise<Snapshot | "ended" | "missing"> {
+  /** With a page of the log from entry `from` on. */
+  async read({ job, incarnation }: JobRef, from: number): Promise<Snapshot | "ended" | "missing"> {
     type Reply = [(string | null)[], number, string[]];
-    const [[state, ...numbers], nowMs, entries] = await this.keys.run<Reply>("read", id, [from]);
-    if (state !== "running") return state ? "ended" : "missing";
-    const [generation, createdMs, contactMs] = numbers.map(Number);
-    return { generation, createdMs, contactMs, nowMs, entries: entries.map((entry) => JSON.parse(entry)) };
+    const [[state, own, createdMs, contactMs], nowMs, entries] = await this.keys.run<Reply>("read", job, [
+      from,
+      from + LOG_PAGE - 1,
+    ]);
+    if (state !== "running" || own !== incarnation) return state ? "ended" : "missing";
+    return { createdMs: Number(createdMs), contactMs: Number(contactMs), nowMs, entries };
   }
+
+  /** While the job runs, this leaves out the attempts that committed a result, which are in its log. */
 
   async attempts(id: string): Promise<AttemptView[]> {
     const stored = await answered(this.keys.redis.hvals(this.keys.jobKey(id, "attempts")));
@@ -113,61 +123,67 @@ export class JobStore extends TaskStore {
     return views.sort((a, b) => a.startedMs - b.startedMs);
   }
 
-  async offer(id: string, generation: number, assignments: readonly Assignment[]): Promise<void> {
-    await this.keys.run("offer", id, [generation, ...assignments.flatMap((each) => [each.id, JSON.stringify(each)])]);
+  async share({ job, incarnation }: JobRef, digest: string, value: string): Promise<void> {
+    await this.keys.run("share", job, [incarnation, digest, value]);
   }
 
-  /** Frees the blocks that a stage wrote, but for `kept`. */
-  async releaseStage(id: string, generation: number, stage: number, kept: readonly Run[]): Promise<void> {
-    const spilled = await this.keys.run<string[]>("release", id, [generation, `s${stage}-`, runNames(kept)]);
-    await this.spill?.remove(id, spilled);
-  }
-
-  /** Raises the generation, and forgets all but the `kept` entries. */
-  async reset(id: string, generation: number, kept: readonly Entry[], runs: readonly Run[]): Promise<void> {
-    const entries = kept.flatMap((entry) => [entry.id, entry.attempt, JSON.stringify(entry)]);
-    const spilled = await this.keys.run<string[] | null>("reset", id, [generation, runNames(runs), ...entries]);
-    await this.spill?.remove(id, spilled ?? []);
-  }
-
-  /** Returns how long the job took, if this call ended it. */
+  /**
+   * Returns how long the job took, if this call ended it. Without an incarnation it is a request from outside the job,
+   * such as to cancel it, which comes too late once the output is being put in place.
+   */
   async end(
-    id: string,
-    generation: number | undefined,
+    { job, incarnation = "" }: Partial<JobRef> & { job: string },
     ending: Ending,
+    committed: readonly AttemptView[],
     retention: Retention,
   ): Promise<number | undefined> {
     const { state, ...rest } = ending;
     const fields = Object.entries(rest).flatMap(([name, value]) => (value ? [name, JSON.stringify(value)] : []));
-    const reply = await this.keys.run<[number, string[]] | null>("end", id, [
-      generation ?? "",
+    const kept = ending.result && filesOf(ending.result).map(({ name }) => [name, true]);
+    const milliseconds = await this.keys.run<number | null>("end", job, [
+      incarnation,
       state,
-      ending.result ? runNames(ending.result.runs) : "",
+      kept ? JSON.stringify(Object.fromEntries(kept)) : "",
+      JSON.stringify(committed.map((view) => JSON.stringify(view))),
       Math.min(retention.resultTtlMs, retention.jobTtlMs),
       retention.jobTtlMs,
       ...fields,
     ]);
-    void this.spill?.remove(id, reply?.[1] ?? []);
-    return reply?.[0];
+    return milliseconds ?? undefined;
   }
 
-  /** Frees all that an ended job holds. The job stays due until its spill is gone too, so a crash leaks nothing. */
-  async dropResult(id: string): Promise<void> {
-    if ((await this.keys.run("dropResult", id)) === 0) return;
-    await this.spill?.removeJob(id);
+  /** Frees what an ended job holds in Redis, and returns whether it has ended. It stays due until `noteTidied`. */
+  async dropResult(id: string): Promise<boolean> {
+    return (await this.keys.run("dropResult", id, [this.keys.jobKey(id, "blocks")])) === 1;
+  }
+
+  /** The state is null if Redis has no such job. */
+  async standing(id: string): Promise<{ state: string | null; hasResult: boolean }> {
+    const [[state], hasResult] = await Promise.all([
+      this.fields(id, ["state"]),
+      answered(this.keys.redis.hexists(this.keys.jobKey(id, "record"), "result")),
+    ]);
+    return { state, hasResult: hasResult === 1 };
+  }
+
+  /** The jobs whose files are due to go. */
+  expire(): Promise<string[]> {
+    return this.keys.run("expire", "");
+  }
+
+  async noteTidied(id: string): Promise<void> {
     await answered(this.keys.redis.zrem(this.keys.key("tidying"), id));
-  }
-
-  async expire(): Promise<void> {
-    await Promise.all((await this.keys.run<string[]>("expire", "")).map((id) => this.dropResult(id)));
   }
 
   async noteContact(id: string): Promise<void> {
     await this.keys.run("contact", id);
   }
 
-  blocksOf(id: string): StoredBlocks {
-    return new StoredBlocks(this.keys, this.spill, id);
+  /** Reads a finished job's result as it is stored. */
+  resultReader(id: string): (piece: RunPiece) => AsyncIterable<Buffer> {
+    const exchange = this.exchangeOf(id);
+    const reader = exchange.reader(RESULT_READ_BYTES);
+    return (piece) => (piece.at ? reader.readEncoded(piece) : readFormat3Blocks(this.keys, exchange.spill, id, piece));
   }
 
   running(): Promise<string[]> {

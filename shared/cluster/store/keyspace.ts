@@ -1,17 +1,9 @@
-import type { ChainableCommander, Redis } from "ioredis";
+import type { Redis } from "ioredis";
 import { ShardrankError } from "../../model/errors.js";
 import { isOutOfMemory, redisFull } from "../redis.js";
 import { CLUSTER_KEYS, JOB_KEYS, luaOf, SCRIPTS, type ScriptName } from "./scripts.js";
 
 type Argument = string | number | Buffer;
-
-export interface EncodedBlock {
-  name: string;
-  encoded: Buffer;
-}
-
-/** What the `admit` script makes of a block. */
-export type Admission = "stored" | "stale" | "full" | "busy";
 
 const KEY_COUNT = JOB_KEYS.length + CLUSTER_KEYS.length;
 
@@ -21,15 +13,6 @@ export function answered<T>(command: Promise<T>): Promise<T> {
     if (isOutOfMemory(error)) throw redisFull();
     throw new ShardrankError("REDIS_UNAVAILABLE", `Redis does not answer: ${error.message}`);
   });
-}
-
-/** Throws the first error of the transaction's commands, whether Redis refused to queue it or it failed when run. */
-async function lastReply<T>(transaction: ChainableCommander): Promise<T> {
-  const replies = await transaction.exec().catch((error: Error & { previousErrors?: Error[] }) => {
-    throw error.previousErrors?.[0] ?? error;
-  });
-  for (const [error] of replies ?? []) if (error) throw error;
-  return replies?.at(-1)?.[1] as T;
 }
 
 export const isRedisTrouble = (error: unknown): boolean =>
@@ -48,7 +31,8 @@ export class Keyspace {
     for (const name of SCRIPTS) redis.defineCommand(`shardrank_${name}`, { lua: luaOf(name), numberOfKeys: KEY_COUNT });
   }
 
-  jobKey(job: string, name: (typeof JOB_KEYS)[number]): string {
+  /** Record format 3 kept a result's `blocks` in a key of their own. */
+  jobKey(job: string, name: (typeof JOB_KEYS)[number] | "blocks"): string {
     return `${this.prefix}:job:${job}:${name}`;
   }
 
@@ -59,22 +43,6 @@ export class Keyspace {
   run<T>(script: ScriptName, job: string, args: readonly Argument[] = []): Promise<T> {
     const commands = this.redis as unknown as Record<string, (args: Argument[]) => Promise<T>>;
     return answered(commands[`shardrank_${script}`]([...this.scopeOf(job), ...args]));
-  }
-
-  /**
-   * Stores blocks, and returns what `admit` makes of each. The bytes go around the script, because Lua would copy and hash
-   * them all. Discarding first makes the transaction safe to repeat. The scripts go as text, since one that Redis did not
-   * know by its digest would fail alone, and leave them uncounted.
-   */
-  putBlocks(job: string, blocks: readonly EncodedBlock[], terms: readonly Argument[]): Promise<Admission[]> {
-    const names = JSON.stringify(blocks.map(({ name }) => name));
-    const scope = this.scopeOf(job);
-    const transaction = this.redis
-      .multi()
-      .eval(luaOf("discard"), KEY_COUNT, ...scope, names)
-      .hset(this.jobKey(job, "blocks"), ...blocks.flatMap(({ name, encoded }) => [name, encoded]))
-      .eval(luaOf("admit"), KEY_COUNT, ...scope, names, ...terms);
-    return answered(lastReply(transaction));
   }
 
   /** What every script takes first: its keys, the channel and the job. */

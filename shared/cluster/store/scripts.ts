@@ -3,32 +3,34 @@
  * also safe to repeat. Times are Redis's own, which spares the hosts from agreeing on a clock.
  */
 
+import { SEGMENT_BYTES } from "../../runtime/exchange/file-store.js";
+
 /** Under `PREFIX:job:ID:`. */
 export const JOB_KEYS = [
-  "record", // hash: the state, the generation, the spec, and at the end the report
-  "pending", // hash: task → its assignment, until it commits
-  "done", // hash: task → the attempt that committed it
-  "log", // list: the committed entries of this generation
-  "tries", // hash: how often each task started, and whether it ever committed
-  "attempts", // hash: a ring of the latest attempts, for people to look at
-  "blocks", // hash: block name → its bytes, or SPILLED
+  "record", // hash: the state, the spec, and at the end the report
+  "log", // list: the committed entries
+  "done", // hash: the key of each entry → the attempt that committed it
+  "attempts", // hash: the attempts that are running or came to nothing, and at the end the latest that committed
+  "shared", // hash: digest → a large field that many tasks have
+  "files", // hash: run file → its size. Its bytes are strings at this key + ":NAME:SEGMENT".
 ] as const;
 
 /** Under `PREFIX:`. */
 export const CLUSTER_KEYS = [
   "jobs", // sorted set: job by creation time
   "running", // set
-  "held", // hash: job → the bytes of its blocks
+  "held", // hash: job → the bytes that it takes of the budget
   "totals", // hash: counters of the whole cluster
-  "tidying", // sorted set: ended job by when its blocks go
+  "tidying", // sorted set: ended job by when its files go
   "forgetting", // sorted set: ended job by when its record goes
   "workers", // sorted set: a worker's description by when it counts as gone
 ] as const;
 
-/** Stands for a block that is in spill storage. No encoded block is this short. */
-export const SPILLED = "spilled";
+/** About what Redis takes for an entry beyond its text, and for a key beyond its value. */
+export const OVERHEAD_BYTES = 100;
 
-const KEPT_ATTEMPTS = 1000;
+/** For this long after a worker has begun to put a job's output in place, the job cannot be stopped. */
+const PUBLISHING_MS = 30_000;
 
 const PRELUDE = `
 local ${[...JOB_KEYS, ...CLUSTER_KEYS].join(", ")} = unpack(KEYS)
@@ -40,9 +42,9 @@ local function now()
   return time[1] * 1000 + math.floor(time[2] / 1000)
 end
 
-local function isCurrent(generation)
-  local found = call('HMGET', record, 'state', 'generation')
-  return found[1] == 'running' and found[2] == generation
+local function isRunning(incarnation)
+  local found = call('HMGET', record, 'state', 'incarnation')
+  return found[1] == 'running' and found[2] == incarnation
 end
 
 local function hold(bytes)
@@ -51,31 +53,32 @@ local function hold(bytes)
   call('HINCRBY', totals, 'heldBytes', bytes)
 end
 
--- Returns those that were spilled, whose files the caller removes.
-local function free(names)
-  local spilled, bytes = {}, 0
-  for _, name in ipairs(names) do
-    local size = call('HSTRLEN', blocks, name)
-    if size == ${SPILLED.length} then spilled[#spilled + 1] = name else bytes = bytes + size end
-    call('HDEL', blocks, name)
-  end
-  hold(-bytes)
-  return spilled
+local function forEachSegment(name, size, command, ...)
+  for number = 0, math.ceil(size / ${SEGMENT_BYTES}) - 1 do call(command, files .. ':' .. name .. ':' .. number, ...) end
 end
 
--- Frees the blocks whose names start with the prefix, but for those of the runs in a JSON list.
-local function sweep(prefix, keptRuns)
-  local kept, names = {}, {}
-  for _, run in ipairs(cjson.decode(keptRuns)) do kept[run] = true end
-  for _, name in ipairs(call('HKEYS', blocks)) do
-    if name:sub(1, #prefix) == prefix and not kept[name:match('^[^/]*')] then names[#names + 1] = name end
-  end
-  return free(names)
+-- Returns the bytes that the file took of the budget.
+local function free(name)
+  local size = tonumber(call('HGET', files, name))
+  if not size then return 0 end
+  forEachSegment(name, size, 'UNLINK')
+  call('HDEL', files, name)
+  return size + ${OVERHEAD_BYTES}
 end
 
-local function freeAll()
-  call('UNLINK', blocks)
-  hold(-tonumber(call('HGET', held, job) or 0))
+-- Frees all that the job holds, but for the files in a set, which expire in time.
+local function freeAllBut(kept, ttl)
+  local bytes, found = 0, call('HGETALL', files)
+  for index = 1, #found, 2 do
+    local name, size = found[index], found[index + 1]
+    if kept[name] then
+      bytes = bytes + size + ${OVERHEAD_BYTES}
+      forEachSegment(name, size, 'PEXPIRE', ttl)
+    else
+      free(name)
+    end
+  end
+  hold(bytes - tonumber(call('HGET', held, job) or 0))
 end
 `;
 
@@ -85,8 +88,9 @@ const BODIES = {
     local digest = ARGV[3]
     if call('EXISTS', record) == 1 then return call('HGET', record, 'digest') end
     local time = now()
-    call('HSET', record, 'digest', digest, 'state', 'running', 'generation', 0, 'createdMs', time, unpack(ARGV, 4))
-    freeAll()
+    call('HSET', record, 'digest', digest, 'state', 'running', 'createdMs', time, unpack(ARGV, 4))
+    freeAllBut({})
+    call('UNLINK', log, done, attempts, shared)
     call('ZREM', tidying, job)
     call('ZREM', forgetting, job)
     call('ZADD', jobs, time, job)
@@ -94,136 +98,125 @@ const BODIES = {
     return digest`,
 
   read: `
-    local found = call('HMGET', record, 'state', 'generation', 'createdMs', 'contactMs')
-    return {found, now(), call('LRANGE', log, ARGV[3], -1)}`,
+    local found = call('HMGET', record, 'state', 'incarnation', 'createdMs', 'contactMs')
+    return {found, now(), call('LRANGE', log, ARGV[3], ARGV[4])}`,
 
-  /** Takes pairs of a task and its assignment. */
-  offer: `
-    if not isCurrent(ARGV[3]) then return 0 end
-    for index = 4, #ARGV, 2 do
-      if call('HEXISTS', done, ARGV[index]) == 0 then call('HSETNX', pending, ARGV[index], ARGV[index + 1]) end
-    end
+  share: `
+    local incarnation, digest, value = unpack(ARGV, 3)
+    if isRunning(incarnation) and call('HSETNX', shared, digest, value) == 1 then hold(#value) end`,
+
+  /** Returns whether the task is wanted. The attempt that publishes takes that right from any earlier one. */
+  begin: `
+    local incarnation, key, attempt, view, isRetry, publishes = unpack(ARGV, 3)
+    if not isRunning(incarnation) or call('HEXISTS', done, key) == 1 then return 0 end
+    if call('HSETNX', attempts, attempt, view) == 0 then return 1 end
+    if isRetry == '1' then call('HINCRBY', record, 'retries', 1) end
+    if publishes == '1' then call('HSET', record, 'publisher', attempt) end
     return 1`,
 
-  begin: `
-    local generation, task = ARGV[3], ARGV[4]
-    local assignment = isCurrent(generation) and call('HGET', pending, task)
-    if not assignment then return nil end
-    local isRetry = call('HINCRBY', tries, task, 1) > 1
-    if isRetry then call('HINCRBY', record, 'retries', 1) end
-    local slot = call('HINCRBY', record, 'attemptCount', 1) % ${KEPT_ATTEMPTS}
-    call('HSET', attempts, slot, '')
-    local count = call('HINCRBY', tries, task .. '/' .. generation, 1)
-    return {assignment, call('HGET', record, 'outline'), count, isRetry and 1 or 0, slot, now()}`,
-
-  /** Notes how an attempt is doing, and returns whether it is still wanted. */
+  /** Takes a key, an attempt and its view for each of a worker's attempts, and returns those that are no longer wanted. */
   touch: `
-    local generation, task, slot, view = unpack(ARGV, 3)
-    if call('EXISTS', attempts) == 1 then call('HSET', attempts, slot, view) end
-    return isCurrent(generation) and call('HEXISTS', pending, task) or 0`,
+    local isLive, unwanted = isRunning(ARGV[3]), {}
+    for index = 4, #ARGV, 3 do
+      local key, attempt, view = unpack(ARGV, index, index + 2)
+      if call('HEXISTS', attempts, attempt) == 1 then call('HSET', attempts, attempt, view) end
+      local winner = call('HGET', done, key)
+      if not isLive or (winner and winner ~= attempt) then unwanted[#unwanted + 1] = attempt end
+    end
+    return unwanted`,
 
-  /**
-   * The first attempt wins. Returns 0 to one that lost, 1 to the winner, and 2 to the winner of a task that an earlier
-   * generation had committed too. Returns 3 if some of the attempt's blocks are gone, as they may be after a failover.
-   */
+  /** Returns whether the attempt may touch the job's output. */
+  confirm: `
+    if not isRunning(ARGV[3]) or call('HGET', record, 'publisher') ~= ARGV[4] then return 0 end
+    call('HSET', record, 'publishingMs', now())
+    return 1`,
+
+  /** The first attempt wins. One whose files are not all there, as after a refusal or a failover, is incomplete. */
   commit: `
-    local generation, task, attempt, entry, isWork, written, freed, counters, slot, view = unpack(ARGV, 3)
-    local winner = call('HGET', done, task)
-    if winner == attempt then return {1, {}} end
-    if winner or not isCurrent(generation) then return {0, {}} end
-    for _, name in ipairs(cjson.decode(written)) do
-      if call('HEXISTS', blocks, name) == 0 then return {3, {}} end
+    local incarnation, key, attempt, entry, sizes, view, spillBytes, counters = unpack(ARGV, 3)
+    local winner = call('HGET', done, key)
+    if winner == attempt then return 'committed' end
+    if winner or not isRunning(incarnation) then return 'discarded' end
+    for name, size in pairs(cjson.decode(sizes)) do
+      if tonumber(call('HGET', files, name)) ~= size then return 'incomplete' end
     end
-    call('HSET', done, task, attempt)
-    call('HDEL', pending, task)
+    call('HSET', done, key, attempt)
     call('RPUSH', log, entry)
-    if slot then call('HSET', attempts, slot, view) end
-    local isFirst = isWork == '0' or call('HSETNX', tries, task .. '/committed', 1) == 1
-    if isFirst then
-      for name, amount in pairs(cjson.decode(counters)) do call('HINCRBY', totals, name, amount) end
-    end
+    hold(#entry + ${OVERHEAD_BYTES})
+    if view == '' then call('HDEL', attempts, attempt) else call('HSET', attempts, attempt, view) end
+    if spillBytes ~= '0' then call('HINCRBY', record, 'spillBytes', spillBytes) end
+    for name, amount in pairs(cjson.decode(counters)) do call('HINCRBY', totals, name, amount) end
     call('PUBLISH', channel, job)
-    return {isFirst and 1 or 2, free(cjson.decode(freed))}`,
+    return 'committed'`,
 
   /**
-   * Keeps each block that its transaction has just set, if it is within the budget. Streamed input stops short of that,
-   * to leave room for the runs that it turns into. A job that holds next to nothing may go a little over, so that a
-   * large one cannot starve it. `full` says that the job itself is too large, and `busy` that others are in its way.
+   * Keeps a segment that was just set with a time to live, if it is within the budget. Streamed input stops short of
+   * that, to leave room for the runs that it turns into. A job that holds next to nothing may go a little over, so that
+   * a large one cannot starve it. `full` says that the job itself is too large, and `busy` that others are in its way.
    */
   admit: `
-    local isWanted, budget, isInput = isCurrent(ARGV[4]), tonumber(ARGV[5]), ARGV[6] == '1'
-    local function admit(size)
-      if not isWanted then return 'stale' end
-      local own = tonumber(call('HGET', held, job) or 0) + size
+    local incarnation, name, number, budget, isInput = ARGV[3], ARGV[4], ARGV[5], tonumber(ARGV[6]), ARGV[7] == '1'
+    local segment = files .. ':' .. name .. ':' .. number
+    local function admit()
+      if not isRunning(incarnation) then return 'stale' end
+      local start, size = number * ${SEGMENT_BYTES}, call('STRLEN', segment)
+      local before = tonumber(call('HGET', files, name) or 0)
+      if before > start then return 'stored' end
+      if before < start or size == 0 then return 'gap' end
+      local cost = size + (start == 0 and ${OVERHEAD_BYTES} or 0)
+      local own = tonumber(call('HGET', held, job) or 0) + cost
       local limit = budget
       if own < budget / 64 then limit = budget * 1.125 elseif isInput and own < budget / 2 then limit = budget * 0.75 end
-      if tonumber(call('HGET', totals, 'heldBytes') or 0) + size > limit then
+      if tonumber(call('HGET', totals, 'heldBytes') or 0) + cost > limit then
         return own > budget * 0.75 and 'full' or 'busy'
       end
-      hold(size)
+      call('HSET', files, name, start + size)
+      hold(cost)
       return 'stored'
     end
-    local outcomes = {}
-    for place, name in ipairs(cjson.decode(ARGV[3])) do
-      outcomes[place] = admit(call('HSTRLEN', blocks, name))
-      if outcomes[place] ~= 'stored' then call('HDEL', blocks, name) end
-    end
-    return outcomes`,
+    local outcome = admit()
+    call(outcome == 'stored' and 'PERSIST' or 'UNLINK', segment)
+    return outcome`,
 
-  putSpilled: `
-    if not isCurrent(ARGV[3]) then return 'stale' end
-    if call('HSETNX', blocks, ARGV[4], '${SPILLED}') == 1 then call('HINCRBY', record, 'spillBytes', ARGV[5]) end
-    return 'stored'`,
-
-  /** For blocks that never were committed. */
-  discard: "return free(cjson.decode(ARGV[3]))",
-
-  release: `
-    if not isCurrent(ARGV[3]) then return {} end
-    return sweep(ARGV[4], ARGV[5])`,
-
-  /** Starts a new generation from the entries that survive a loss. Every attempt under way is then out of date. */
-  reset: `
-    if not isCurrent(ARGV[3]) then return nil end
-    call('UNLINK', pending, done, log)
-    call('HINCRBY', record, 'generation', 1)
-    for index = 5, #ARGV, 3 do
-      call('HSET', done, ARGV[index], ARGV[index + 1])
-      call('RPUSH', log, ARGV[index + 2])
-    end
-    call('PUBLISH', channel, job)
-    return sweep('', ARGV[4])`,
+  free: `
+    local bytes = 0
+    for index = 3, #ARGV do bytes = bytes + free(ARGV[index]) end
+    hold(-bytes)`,
 
   /** Returns how long the job took. It deletes first, since Redis lets a script that has written go on past maxmemory. */
   end: `
-    local generation, state, keptRuns, resultTtl, recordTtl = unpack(ARGV, 3, 7)
-    if generation == '' then generation = call('HGET', record, 'generation') end
-    if not isCurrent(generation) then return nil end
-    call('UNLINK', pending, done, log, tries)
+    local incarnation, state, keptFiles, committed, resultTtl, recordTtl = unpack(ARGV, 3, 8)
+    local found = call('HMGET', record, 'state', 'incarnation', 'createdMs', 'publishingMs')
+    local time = now()
+    if found[1] ~= 'running' or (incarnation ~= '' and found[2] ~= incarnation) then return nil end
+    if incarnation == '' and time - (found[4] or 0) < ${PUBLISHING_MS} then return nil end
+    call('UNLINK', log, done, shared)
     call('HDEL', record, 'outline', 'setup')
-    local time, spilled = now(), {}
-    call('HSET', record, 'state', state, 'finishedMs', time, unpack(ARGV, 8))
-    if keptRuns == '' then freeAll() else spilled = sweep('', keptRuns) end
+    call('HSET', record, 'state', state, 'finishedMs', time, unpack(ARGV, 9))
+    for index, view in ipairs(cjson.decode(committed)) do call('HSET', attempts, index, view) end
+    freeAllBut(keptFiles == '' and {} or cjson.decode(keptFiles), resultTtl)
     call('SREM', running, job)
-    call('ZADD', tidying, keptRuns == '' and time or time + resultTtl, job)
+    call('ZADD', tidying, keptFiles == '' and time or time + resultTtl, job)
     call('ZADD', forgetting, time + recordTtl, job)
-    call('PEXPIRE', blocks, resultTtl)
+    call('PEXPIRE', files, resultTtl)
     call('PEXPIRE', attempts, recordTtl)
     call('PEXPIRE', record, recordTtl)
     call('PUBLISH', channel, job)
-    return {time - call('HGET', record, 'createdMs'), spilled}`,
+    return time - found[3]`,
 
-  /** Returns whether the job has ended. */
+  /** Returns whether the job has ended. It is then due for the removal of its spilled files. ARGV[3] is an old key. */
   dropResult: `
     if call('HGET', record, 'state') == 'running' then return 0 end
-    freeAll()
+    call('UNLINK', ARGV[3])
+    freeAllBut({})
     call('HDEL', record, 'result')
+    call('ZADD', tidying, now(), job)
     return 1`,
 
   /** Notes that a streaming client is there. */
   contact: "if call('HGET', record, 'state') == 'running' then call('HSET', record, 'contactMs', now()) end",
 
-  /** Takes expired jobs off the list, and returns the jobs whose blocks are due to go. */
+  /** Takes expired jobs off the list, and returns the jobs whose files are due to go. */
   expire: `
     local time = now()
     for _, id in ipairs(call('ZRANGEBYSCORE', forgetting, '-inf', time, 'LIMIT', 0, 1000)) do
@@ -232,12 +225,14 @@ const BODIES = {
     end
     return call('ZRANGEBYSCORE', tidying, '-inf', time, 'LIMIT', 0, 1000)`,
 
-  /** Replaces a worker's last description. */
+  /** Replaces a worker's last description, and returns the time. */
   announce: `
     local previous, current, lifeMs = unpack(ARGV, 3)
-    call('ZREMRANGEBYSCORE', workers, '-inf', now())
+    local time = now()
+    call('ZREMRANGEBYSCORE', workers, '-inf', time)
     call('ZREM', workers, previous)
-    if current ~= '' then call('ZADD', workers, now() + lifeMs, current) end`,
+    if current ~= '' then call('ZADD', workers, time + lifeMs, current) end
+    return time`,
 
   liveWorkers: "return call('ZRANGEBYSCORE', workers, now(), '+inf')",
 };

@@ -1,29 +1,27 @@
-import type { Assignment, Entry, JobOutline, Ticket } from "../protocol.js";
+import { sum } from "../../model/collections.js";
+import { ShardrankError } from "../../model/errors.js";
+import type { Spill } from "../../runtime/exchange/spill.js";
+import { filesOf } from "../../tasks/shuffled.js";
+import type { Entry, JobOutline, JobRef } from "../protocol.js";
+import { keyOf } from "../protocol.js";
 import type { AttemptView, ClusterStatus, WorkerView } from "../views.js";
-import { AttemptBlocks, blocksOf, type Writer } from "./blocks.js";
-import type { Keyspace } from "./keyspace.js";
-import type { Spill } from "./spill.js";
-
-export interface Begun {
-  assignment: Assignment;
-  outline: JobOutline;
-  /** Attempts in this generation, this one included. */
-  tries: number;
-  isRetry: boolean;
-  /** The attempt's place in the job's ring of attempts. */
-  slot: number;
-  startedMs: number;
-}
+import { Exchange } from "./exchange.js";
+import { answered, type Keyspace } from "./keyspace.js";
 
 export interface Commit {
   entry: Entry;
-  /** Blocks that nothing will read once the entry is in. */
-  frees?: string[];
+  /** What the entry adds to the cluster's counters. */
   totals?: ClusterStatus["totals"];
-  attempt?: { slot: number; view: AttemptView };
+  /** The attempt as it is to stay on show. One that committed a result is shown from the log. */
+  view?: AttemptView;
 }
 
-const COMMIT_OUTCOMES = ["discarded", "committed", "recomputed", "incomplete"] as const;
+/** An attempt, as Redis is told of it. */
+export interface AttemptNote {
+  key: string;
+  name: string;
+  view: AttemptView;
+}
 
 /** What an attempt does to its job. */
 export class TaskStore {
@@ -32,52 +30,69 @@ export class TaskStore {
     readonly spill: Spill | undefined,
   ) {}
 
-  /** Undefined if the task is no longer wanted. */
-  async begin({ job, generation, task }: Ticket): Promise<Begun | undefined> {
-    type Reply = [string, string, number, number, number, number] | null;
-    const reply = await this.keys.run<Reply>("begin", job, [generation, task]);
-    if (!reply) return undefined;
-    const [assignment, outline, tries, isRetry, slot, startedMs] = reply;
-    return {
-      assignment: JSON.parse(assignment),
-      outline: JSON.parse(outline),
-      tries,
-      isRetry: isRetry === 1,
-      slot,
-      startedMs,
-    };
+  exchangeOf(job: string): Exchange {
+    return new Exchange(this.keys, this.spill, job);
+  }
+
+  /** Undefined if that run of the job has ended. */
+  async outline({ job, incarnation }: JobRef): Promise<JobOutline | undefined> {
+    const stored = await answered(this.keys.redis.hget(this.keys.jobKey(job, "record"), "outline"));
+    const outline: JobOutline | null = JSON.parse(stored ?? "null");
+    return outline?.incarnation === incarnation ? outline : undefined;
+  }
+
+  /** Undefined if the job has ended. */
+  async sharedField(job: string, digest: string): Promise<unknown> {
+    return (
+      JSON.parse((await answered(this.keys.redis.hget(this.keys.jobKey(job, "shared"), digest))) ?? "null") ?? undefined
+    );
   }
 
   /** Returns whether the task is still wanted. */
-  async touch({ job, generation, task }: Ticket, slot: number, view: AttemptView): Promise<boolean> {
-    return (await this.keys.run("touch", job, [generation, task, slot, JSON.stringify(view)])) === 1;
+  async begin({ job, incarnation }: JobRef, { key, name, view }: AttemptNote, publishes: boolean): Promise<boolean> {
+    const args = [incarnation, key, name, JSON.stringify(view), view.cause ? 1 : 0, publishes ? 1 : 0];
+    return (await this.keys.run("begin", job, args)) === 1;
   }
 
-  async commit(
-    { job, generation }: Pick<Ticket, "job" | "generation">,
-    { entry, frees = [], totals, attempt }: Commit,
-  ): Promise<(typeof COMMIT_OUTCOMES)[number]> {
-    const [outcome, spilled] = await this.keys.run<[number, string[]]>("commit", job, [
-      generation,
-      entry.id,
+  /** Returns the names of the attempts that are no longer wanted. */
+  touch({ job, incarnation }: JobRef, attempts: readonly AttemptNote[]): Promise<string[]> {
+    return this.keys.run("touch", job, [
+      incarnation,
+      ...attempts.flatMap(({ key, name, view }) => [key, name, JSON.stringify(view)]),
+    ]);
+  }
+
+  /** Throws unless this is the latest attempt to publish the output of a job that is still running. */
+  async confirmPublisher({ job, incarnation }: JobRef, attempt: string): Promise<void> {
+    if ((await this.keys.run("confirm", job, [incarnation, attempt])) === 1) return;
+    throw new ShardrankError("STALE_ATTEMPT", "The job has ended, or another attempt is writing its output");
+  }
+
+  commit(
+    { job, incarnation }: JobRef,
+    { entry, totals = {} as never, view }: Commit,
+  ): Promise<"committed" | "discarded" | "incomplete"> {
+    const files =
+      entry.type === "result"
+        ? filesOf(entry.result)
+        : entry.type === "chunk"
+          ? filesOf({ runs: entry.batches.flat() })
+          : [];
+    const inRedis = files.filter(({ place }) => place === "redis");
+    return this.keys.run("commit", job, [
+      incarnation,
+      keyOf(entry.of) + (entry.type === "chunk" ? `-chunk${entry.sequence}` : ""),
       entry.attempt,
       JSON.stringify(entry),
-      entry.type === "result" ? 1 : 0,
-      JSON.stringify(entry.type === "result" ? blocksOf(entry.result.runs) : []),
-      JSON.stringify(frees),
-      JSON.stringify(totals ?? {}),
-      ...(attempt ? [attempt.slot, JSON.stringify(attempt.view)] : []),
+      JSON.stringify(Object.fromEntries(inRedis.map(({ name, bytes }) => [name, bytes]))),
+      view ? JSON.stringify(view) : "",
+      sum(files, ({ place, bytes }) => (place === "spill" ? bytes : 0)),
+      JSON.stringify(totals, (_, value) => (value === 0 ? undefined : value)),
     ]);
-    await this.spill?.remove(job, spilled);
-    return COMMIT_OUTCOMES[outcome];
   }
 
-  blocksFor(writer: Writer): AttemptBlocks {
-    return new AttemptBlocks(this.keys, this.spill, writer);
-  }
-
-  /** Without `current`, the worker leaves. */
-  async announce(previous: WorkerView | undefined, current: WorkerView | undefined, lifeMs: number): Promise<void> {
-    await this.keys.run("announce", "", [JSON.stringify(previous) ?? "", JSON.stringify(current) ?? "", lifeMs]);
+  /** Returns Redis's time. Without `current`, the worker leaves. */
+  announce(previous: WorkerView | undefined, current: WorkerView | undefined, lifeMs: number): Promise<number> {
+    return this.keys.run("announce", "", [JSON.stringify(previous) ?? "", JSON.stringify(current) ?? "", lifeMs]);
   }
 }

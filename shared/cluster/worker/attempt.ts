@@ -1,28 +1,28 @@
 import { randomBytes } from "node:crypto";
 import type { Logger } from "pino";
 import { ShardrankError, toErrorData } from "../../model/errors.js";
-import type { RankSpec } from "../../model/plan.js";
-import type { BlockStore } from "../../model/run.js";
 import type { TaskResult } from "../../model/task.js";
+import { lossOf } from "../../runtime/exchange/attempt.js";
 import type { ThreadPool } from "../../runtime/thread-pool.js";
 import { orderFor } from "../../tasks/order.js";
-import { withClientCounts } from "../job/feed.js";
+import { filesOf } from "../../tasks/shuffled.js";
 import type { WorkerMetrics } from "../metrics.js";
-import { workOf } from "../metrics-work.js";
-import type { Entry, TaskAssignment } from "../protocol.js";
+import { totalsOf, workOf } from "../metrics-work.js";
+import type { Assignment, JobOutline, LogEvent, PublishAssignment, TaskAssignment, Ticket } from "../protocol.js";
+import { keyOf, nameOf } from "../protocol.js";
 import type { Drawn } from "../queues.js";
-import { repeat } from "../repeat.js";
-import { type AttemptBlocks, blocksOf } from "../store/blocks.js";
-import type { Begun, Commit, TaskStore } from "../store/task-store.js";
+import { type Exchange, RedisUpload } from "../store/exchange.js";
+import type { AttemptNote, Commit, TaskStore } from "../store/task-store.js";
 import type { AttemptView, RetryCause, Role } from "../views.js";
+import type { RedisClock } from "./redis-clock.js";
 
-/** How soon a running task learns that it was cancelled or beaten. */
-const TOUCH_MS = 400;
 /** Counts the attempts that ended in a dead worker too, so that a task that kills its workers cannot go round for ever. */
 const MAX_TRIES = 16;
 const MAX_TRIES_OF_HUNG_TASK = 3;
+
 /** Trying these again would end the same way. */
 const FINAL_CODES = new Set(["SHUFFLE_FULL", "DISK_FULL", "OUT_OF_MEMORY"]);
+
 const HUNG = "made no progress for";
 
 /** What a worker lends to each of its attempts. */
@@ -30,106 +30,117 @@ export interface Workshop {
   worker: string;
   role: Role;
   store: TaskStore;
-  pool: ThreadPool;
+  clock: RedisClock;
+  pool: Pick<ThreadPool, "run" | "warm">;
   metrics: WorkerMetrics;
   log: Logger;
   roots: string[];
   functions?: string;
   memoryBytes: number;
+  bufferBytes: number;
   taskTimeoutMs: number;
 }
 
-function causeOf({ ticket, lastFailure, hasStalled }: Drawn, { isRetry, tries }: Begun): RetryCause | undefined {
-  if (!isRetry) return undefined;
-  if (tries === 1) return "lost_run";
+function causeOf({ ticket, lastFailure, hasStalled }: Drawn): RetryCause | undefined {
   if (lastFailure) return lastFailure.includes(HUNG) ? "deadline" : "error";
-  return ticket.isSpare && !hasStalled ? "straggler" : "stalled";
+  if (hasStalled) return "stalled";
+  if (ticket.isSpare) return "straggler";
+  return ticket.assignment.of.revision > 0 ? "lost_run" : undefined;
 }
 
 /** One attempt at a task. It writes under a name of its own, so however many attempts run, only the one that commits counts. */
-export class Attempt {
-  private readonly name: string;
-  private readonly blocks: AttemptBlocks;
-  private readonly view: AttemptView;
-  private readonly log: Logger;
+export class Attempt implements AttemptNote {
+  readonly key: string;
+  readonly name: string;
+  readonly view: AttemptView;
+  readonly ticket: Ticket;
+  private readonly exchange: Exchange;
+  private readonly upload: RedisUpload;
   private readonly stop = new AbortController();
-  private readonly beganAt = performance.now();
   private progressAt = performance.now();
 
   constructor(
     private readonly shop: Workshop,
     private readonly drawn: Drawn,
-    private readonly begun: Begun,
+    private readonly outline: JobOutline,
+    private readonly assignment: Assignment,
   ) {
-    const { job, generation, task } = drawn.ticket;
-    const { assignment, outline, startedMs } = begun;
-    const stage = "task" in assignment ? assignment.task.stage : outline.plan.stages.length - 1;
-    const cause = causeOf(drawn, begun);
-    this.name = `${task}-${randomBytes(5).toString("hex")}`;
-    this.blocks = shop.store.blocksFor({ job, generation, budgetBytes: outline.budgetBytes });
-    this.log = shop.log.child({ job, task, generation, attempt: this.name });
+    const { of } = assignment;
+    const { job, incarnation } = drawn.ticket;
+    this.ticket = drawn.ticket;
+    this.key = keyOf(of);
+    this.name = `${nameOf(of)}-${randomBytes(5).toString("hex")}`;
+    this.exchange = shop.store.exchangeOf(job);
+    this.upload = new RedisUpload(this.exchange, { job, incarnation, budgetBytes: outline.budgetBytes });
     this.view = {
-      task,
-      stage,
+      task: nameOf(of),
+      stage: of.stage,
       role: shop.role,
       worker: shop.worker,
       state: "running",
-      startedMs,
+      startedMs: shop.clock.now(),
       rowsRead: 0,
       bytesRead: 0,
-      cause,
+      cause: causeOf(drawn),
     };
-    if (cause) shop.metrics.taskRetried(cause);
-    if ("task" in assignment) shop.metrics.taskStarted(assignment.task, drawn.waitedMs);
   }
 
   /** Throws if the queue should try again. */
   async run(): Promise<void> {
-    this.log.info({ cause: this.view.cause }, "task started");
+    const { assignment, shop, view } = this;
+    const publishes = !("task" in assignment);
+    const begun = shop.store.begin(this.ticket, this, publishes);
+    // A first attempt is nearly always wanted, so where the answer would be long in coming, it does not wait.
+    if (shop.clock.isFar && !publishes && !view.cause)
+      begun.then(
+        (isWanted) => isWanted || this.withdraw(),
+        () => {},
+      );
+    else if (!(await begun)) return;
+    this.say("info", "task started", { cause: view.cause });
+    if (view.cause) shop.metrics.taskRetried(view.cause);
     let result: TaskResult | undefined;
     try {
-      result = await this.watched();
+      if (this.drawn.tries > MAX_TRIES)
+        throw new ShardrankError("TASK_FAILED", `it was started ${MAX_TRIES} times and never finished`);
+      result = await (publishes ? this.publish(assignment) : this.compute(assignment));
     } catch (error) {
       return this.fail(error);
     }
-    return this.succeed(result);
+    if (result?.lost) return this.reportLoss(result.lost);
+    if (result && !publishes) return this.commitResult(assignment, result);
+    await this.commit({ type: "published" }, "committed");
   }
 
   abort(reason: Error): void {
     this.stop.abort(reason);
   }
 
-  private async watched(): Promise<TaskResult | undefined> {
-    const { assignment, tries } = this.begun;
-    if (tries > MAX_TRIES)
-      throw new ShardrankError("TASK_FAILED", `it was started ${MAX_TRIES} times and never finished`);
-    const watch = new AbortController();
-    void this.touch().catch(() => {});
-    void repeat(
-      TOUCH_MS,
-      watch.signal,
-      () => this.watch(),
-      () => {},
-    );
-    try {
-      if ("task" in assignment) return await this.compute(assignment);
-      const { deliver } = await import("./deliver.js");
-      await deliver(assignment, { blocks: this.tracked(), roots: this.shop.roots, signal: this.stop.signal });
-      return undefined;
-    } finally {
-      watch.abort();
-    }
+  withdraw(): void {
+    this.abort(new ShardrankError("STALE_ATTEMPT", "The task is no longer wanted"));
   }
 
-  private compute({ task, isFold }: TaskAssignment): Promise<TaskResult> {
-    const { pool, memoryBytes, functions, roots } = this.shop;
-    const { plan, attached } = this.begun.outline;
-    const { job, generation } = this.drawn.ticket;
-    // A new generation may cut its splits differently, so it must not inherit what threads learnt in the last.
-    const order = orderFor(plan, task, { job: `${job}-${generation}`, attempt: this.name, memoryBytes });
-    if (isFold) order.stage = { ...order.stage, operator: { ...(order.stage.operator as RankSpec), numbered: false } };
+  /** Stops a task that has gone too long without progress. */
+  checkDeadline(): void {
+    const { taskTimeoutMs } = this.shop;
+    if (performance.now() - this.progressAt <= taskTimeoutMs) return;
+    const hint = "Look for a user function that never returns, or raise the workers' --task-timeout.";
+    this.abort(new ShardrankError("TASK_HUNG", `it ${HUNG} ${taskTimeoutMs / 1000} s`, { hint }));
+  }
+
+  private compute({ task, epoch, inlineBytes, reportsSizes }: TaskAssignment): Promise<TaskResult> {
+    const { pool, memoryBytes, bufferBytes, functions, roots, metrics } = this.shop;
+    const { plan, attached, incarnation } = this.outline;
+    metrics.taskStarted(task, this.drawn.waitedMs);
+    // What a thread keeps between tasks is keyed by this. Another run of the job or the stage may cut its splits differently.
+    const job = `${this.ticket.job}-${incarnation}-${epoch}`;
+    const order = orderFor(plan, task, { job, attempt: this.name, memoryBytes });
+    order.exchange = { spill: this.exchange.spill?.path, inlineBytes, reportsSizes, bufferBytes };
     return pool.run(order, {
-      blocks: this.tracked(),
+      redis: {
+        read: (...range) => this.exchange.redis.read(...range),
+        writeSegment: (...segment) => this.upload.add(...segment),
+      },
       functions,
       access: { roots, attached },
       signal: this.stop.signal,
@@ -140,96 +151,109 @@ export class Attempt {
     });
   }
 
-  /** Moving a block counts as progress. */
-  private tracked(): BlockStore {
-    const note = (): void => {
-      this.progressAt = performance.now();
-    };
-    return {
-      get: (name) => this.blocks.get(name).finally(note),
-      put: (name, block) => this.blocks.put(name, block).finally(note),
-    };
-  }
-
-  private async watch(): Promise<void> {
-    const { taskTimeoutMs } = this.shop;
-    if (!(await this.touch())) this.abort(new ShardrankError("STALE_ATTEMPT", "The task is no longer wanted"));
-    if (performance.now() - this.progressAt <= taskTimeoutMs) return;
-    const hint = "Look for a user function that never returns, or raise the workers' --task-timeout.";
-    this.abort(new ShardrankError("TASK_HUNG", `it ${HUNG} ${taskTimeoutMs / 1000} s`, { hint }));
-  }
-
-  private touch(): Promise<boolean> {
-    return this.shop.store.touch(this.drawn.ticket, this.begun.slot, this.view);
-  }
-
-  private async succeed(result: TaskResult | undefined): Promise<void> {
-    const { assignment, outline } = this.begun;
-    const named = { id: assignment.id, attempt: this.name };
-    if (!result || !("task" in assignment)) {
-      await this.commit("committed", { entry: { ...named, type: "delivered" } });
-      return;
+  /** Gives a result only to report a loss. */
+  private async publish(assignment: PublishAssignment): Promise<TaskResult | undefined> {
+    const { store, roots, bufferBytes } = this.shop;
+    const { publish } = await import("./publish.js");
+    const blocks = this.exchange.reader(bufferBytes);
+    const confirm = (): Promise<void> => store.confirmPublisher(this.ticket, this.name);
+    // Its storage has timeouts of its own, and to abandon it half way would only leave the same work to another.
+    this.progressAt = Number.POSITIVE_INFINITY;
+    try {
+      await publish(assignment, { blocks, roots, confirm, signal: this.stop.signal });
+      return undefined;
+    } catch (error) {
+      if (blocks.lost.size === 0) throw error;
+      return lossOf(blocks.lost);
     }
-    const { task, consumes = [], isFold, clientCounts } = assignment;
-    const counted = clientCounts ? { ...result, counts: withClientCounts(result.counts, clientCounts) } : result;
-    const { spilled, written } = this.blocks;
-    const { rowsRead = 0, bytesRead = 0, shuffleBytes = 0 } = workOf(outline.plan, task, counted, spilled) ?? {};
-    const kept = new Set(blocksOf(result.runs));
-    Object.assign(this.view, { rowsRead: result.counts.rowsRead, bytesRead: result.counts.bytesRead });
-    const outcome = await this.commit("committed", {
-      entry: { ...named, type: "result", result: { ...result, worker: this.shop.worker } },
-      frees: [...blocksOf(consumes), ...written.filter((name) => !kept.has(name))],
-      totals: { rowsRead, bytesRead, shuffleBytes },
-    });
-    if (outcome === "discarded") return;
+  }
+
+  /** A small file is still on its way to Redis, and its commit follows it without waiting. */
+  private async commitResult(assignment: TaskAssignment, result: TaskResult): Promise<void> {
+    const { metrics, worker } = this.shop;
+    const { task } = assignment;
+    const [file] = filesOf(result);
+    const commit = (): ReturnType<TaskStore["commit"]> => {
+      const { startedMs, cause } = this.view;
+      const times = { startedMs, finishedMs: this.shop.clock.now(), cause };
+      const totals = totalsOf(workOf(this.outline.plan, assignment, result));
+      return this.commit({ type: "result", kind: task.kind, result: { ...result, worker }, times }, undefined, totals);
+    };
+    this.view.rowsRead = result.counts.rowsRead;
+    let outcome = await commit();
+    if (outcome === "incomplete") {
+      try {
+        await this.upload.finish(file);
+      } catch (error) {
+        return this.fail(error);
+      }
+      outcome = await commit();
+    }
     if (outcome === "incomplete")
-      return this.fail(new ShardrankError("LOST_RUN", "Redis lost blocks as they were written"));
-    const isRecomputed = outcome === "recomputed" || isFold === true;
-    this.shop.metrics.taskCommitted(outline.plan, task, counted, { isRecomputed, spilled });
+      return this.fail(new ShardrankError("LOST_RUN", "Redis lost a run as it was written"));
+    if (outcome === "discarded") return;
+    metrics.taskCommitted(task, result);
+    metrics.addWork(workOf(this.outline.plan, assignment, result));
+  }
+
+  private async reportLoss(files: string[]): Promise<void> {
+    this.view.error = `It could not read ${files[0]}${files.length > 1 ? ` and ${files.length - 1} other run files` : ""}`;
+    this.say("warn", "task failed", { code: "LOST_RUN", cause: this.view.error });
+    await this.commit({ type: "loss", files }, "failed");
   }
 
   private async fail(thrown: unknown): Promise<void> {
     const error = toErrorData(thrown);
-    const { lost } = this.blocks;
-    const named = { id: this.view.task, attempt: this.name };
     if (error.code === "STALE_ATTEMPT") return this.discard();
     this.view.error = error.message;
-    this.log.warn({ code: error.code, cause: error.message }, "task failed");
-    await this.blocks.discard();
+    this.say("warn", "task failed", { code: error.code, cause: error.message });
+    await this.removeFile();
     const mostTries = error.code === "TASK_HUNG" ? MAX_TRIES_OF_HUNG_TASK : MAX_TRIES;
-    const isSpent = this.drawn.isLastAttempt || this.begun.tries >= mostTries;
-    let entry: Entry | undefined;
-    if (lost !== undefined && !lost.startsWith(this.name)) entry = { ...named, type: "loss", block: lost };
-    else if (error.isInput || FINAL_CODES.has(error.code)) entry = { ...named, type: "failure", error };
-    else if (isSpent && error.code !== "DRAINING") {
-      const message = `Task ${named.id} failed on every attempt: ${error.message}`;
-      entry = { ...named, type: "failure", error: { ...error, message } };
+    const isSpent = (this.drawn.isLastAttempt || this.drawn.tries >= mostTries) && error.code !== "DRAINING";
+    const isFinal = error.isInput || FINAL_CODES.has(error.code);
+    if (!isFinal && !isSpent) {
+      await this.close("failed");
+      throw thrown;
     }
-    if (entry) return void (await this.commit("failed", { entry }));
-    this.close("failed");
-    await this.touch();
-    throw thrown;
+    const message = isFinal ? error.message : `Task ${this.view.task} failed on every attempt: ${error.message}`;
+    await this.commit({ type: "failure", error: { ...error, message } }, "failed");
   }
 
-  private async commit(state: AttemptView["state"], commit: Commit): ReturnType<TaskStore["commit"]> {
-    this.close(state);
-    const attempt = { slot: this.begun.slot, view: this.view };
-    const outcome = await this.shop.store.commit(this.drawn.ticket, { ...commit, attempt });
+  /** With a state, the attempt stays on show as that. */
+  private async commit(
+    event: LogEvent,
+    state?: AttemptView["state"],
+    totals?: Commit["totals"],
+  ): ReturnType<TaskStore["commit"]> {
+    if (state) Object.assign(this.view, { state, finishedMs: this.shop.clock.now() });
+    const entry = { ...event, of: this.assignment.of, attempt: this.name };
+    const outcome = await this.shop.store.commit(this.ticket, { entry, totals, view: state && this.view });
     if (outcome === "discarded") await this.discard();
-    else if (outcome !== "incomplete" && state === "committed")
-      this.log.info({ rowsRead: this.view.rowsRead }, "task committed");
+    else if (outcome === "committed" && state !== "failed")
+      this.say("info", "task committed", { rowsRead: this.view.rowsRead });
     return outcome;
   }
 
   private async discard(): Promise<void> {
-    this.close("discarded");
     this.shop.metrics.attemptDiscarded();
-    this.log.info("task discarded");
-    await Promise.all([this.blocks.discard(), this.touch()]);
+    this.say("info", "task discarded");
+    await Promise.all([this.removeFile(), this.close("discarded")]);
   }
 
-  private close(state: AttemptView["state"]): void {
-    this.view.state = state;
-    this.view.finishedMs = this.view.startedMs + Math.round(performance.now() - this.beganAt);
+  /** Only for an attempt that is known not to have committed a result. A file that stays goes with its job's. */
+  private async removeFile(): Promise<void> {
+    await this.upload.finish(undefined);
+    await this.exchange
+      .remove((["redis", "spill"] as const).map((place) => ({ name: this.name, place })))
+      .catch(() => {});
+  }
+
+  private async close(state: AttemptView["state"]): Promise<void> {
+    Object.assign(this.view, { state, finishedMs: this.shop.clock.now() });
+    await this.shop.store.touch(this.ticket, [this]);
+  }
+
+  private say(level: "info" | "warn", message: string, details?: object): void {
+    this.shop.log[level]({ job: this.ticket.job, task: this.view.task, attempt: this.name, ...details }, message);
   }
 }

@@ -3,12 +3,13 @@ import { kernels, type Pointer } from "../../kernels/heap.js";
 import { MAX_BATCH_ROWS, SPAN_BYTES } from "../../kernels/layout.js";
 import type { JoinSpec } from "../../model/relational.js";
 import type { Block } from "../../model/run.js";
+import { pieceOf } from "../../model/run.js";
 import type { ReduceTask } from "../../model/task.js";
 import { takeColumns } from "../batch/frames.js";
 import { concatenate, gather, repeatText, type Spans, spanBytes } from "../batch/vector.js";
 import type { TaskContext } from "../operator.js";
 import { loadBlock } from "../shuffle/block-buffers.js";
-import { readBlocks, wholeRun } from "../shuffle/merge.js";
+import { readBlocks } from "../shuffle/merge.js";
 import type { PositionSorter } from "../shuffle/position-sorter.js";
 import { RunOutput } from "../shuffle/run-output.js";
 import { JoinTable } from "./join-table.js";
@@ -144,7 +145,7 @@ export class MergeJoin {
         scope.own(new Region()),
         scope.own(new Arena()),
       ];
-      for await (const block of readBlocks(context.blocks, wholeRun(overflow.runs[run]))) {
+      for await (const block of readBlocks(context.blocks, pieceOf(overflow.runs[run]))) {
         table.clear();
         arena.reset();
         const { rows, positions, lines } = readRows(loadBlock(block, region), block.rows, arena);

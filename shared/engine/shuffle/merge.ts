@@ -2,8 +2,8 @@ import { Region, Scope } from "../../kernels/arena.js";
 import { kernels, release } from "../../kernels/heap.js";
 import { MergeStop } from "../../kernels/layout.js";
 import { sum } from "../../model/collections.js";
-import { type Block, type BlockReader, blockName, type Run } from "../../model/run.js";
-import type { ReduceTask, RunPiece } from "../../model/task.js";
+import { type Block, type BlockReader, pieceOf, type Run } from "../../model/run.js";
+import type { ReduceTask } from "../../model/task.js";
 import type { TaskContext } from "../operator.js";
 import { BLOCK_BYTES, blockWeight, loadBlock, recycleBlock } from "./block-buffers.js";
 import { BlockBuilder } from "./block-builder.js";
@@ -16,29 +16,12 @@ const MIN_MERGE_BYTES = 16 * 1.5 * BLOCK_BYTES;
 /** Over all runs of a merge. With more runs than this, each block is fetched when it is needed. */
 const MAX_BLOCKS_AHEAD = 48;
 
-export const wholeRun = (run: Run): RunPiece => ({ run: run.name, start: 0, end: run.blocks });
-
-/** A run's blocks, each fetched while the `lookahead` before it are in use. */
-async function* fetchBlocks(
+/** A piece's blocks, whose buffers are used again once the caller has moved on. */
+export async function* readBlocks(
   reader: BlockReader,
-  { run, start, end }: RunPiece,
-  isLastUse = false,
-  lookahead = 4,
-): AsyncGenerator<Block, void> {
-  const fetching: Promise<Block>[] = [];
-  for (let next = start; next < end || fetching.length > 0; ) {
-    while (next < end && fetching.length <= lookahead) {
-      const block = reader.get(blockName(run, next++), isLastUse);
-      block.catch(() => {}); // It is awaited in its turn, unless the caller stops first.
-      fetching.push(block);
-    }
-    yield await (fetching.shift() as Promise<Block>);
-  }
-}
-
-/** The same, each valid until the next is asked for. */
-export async function* readBlocks(...request: Parameters<typeof fetchBlocks>): AsyncIterable<Block> {
-  for await (const block of fetchBlocks(...request)) {
+  ...request: Parameters<BlockReader["read"]>
+): AsyncIterable<Block> {
+  for await (const block of reader.read(...request)) {
     yield block;
     recycleBlock(block);
   }
@@ -67,7 +50,7 @@ export async function* mergeRuns(
     const builder = scope.own(new BlockBuilder(keep === "keys"));
     const weight = sum(runs, (run) => blockWeight(run.bytes / run.blocks));
     const lookahead = Math.min(4, Math.floor(MAX_BLOCKS_AHEAD / weight));
-    const inputs = runs.map((run) => fetchBlocks(reader, wholeRun(run), options.isLastUse, lookahead));
+    const inputs = runs.map((run) => reader.read(pieceOf(run), options.isLastUse, lookahead));
     const regions = runs.map(() => scope.own(new Region()));
     const feed = (input: number, { value: block }: IteratorResult<Block, void>): void => {
       const { keys, lines } = block ? loadBlock(block, regions[input]) : { keys: 0, lines: 0 };

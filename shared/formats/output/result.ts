@@ -8,6 +8,7 @@ import type { Arena } from "../../kernels/arena.js";
 import { Region } from "../../kernels/arena.js";
 import { bytes, bytesAt, kernels } from "../../kernels/heap.js";
 import type { Block } from "../../model/run.js";
+import { pieceOf } from "../../model/run.js";
 import type { Outcome } from "../../model/runner.js";
 import { type Column, type DataType, isNested, isNumeric, typeName } from "../../model/types.js";
 import { spellSingles } from "./singles.js";
@@ -18,7 +19,7 @@ export type Result = Pick<Outcome, "columns" | "runs" | "isOrdered" | "blocks">;
 /** The rows in order. Each block is valid until the next is asked for. `isLastUse` frees them as they go. */
 export async function* resultBlocks({ runs, isOrdered, blocks }: Result, isLastUse = false): AsyncIterable<Block> {
   if (!isOrdered && runs.length > 1) yield* mergeRuns(blocks, runs, { keep: "lines", isLastUse });
-  else for (const run of runs) yield* readBlocks(blocks, wholeRun(run), isLastUse);
+  else for (const run of runs) yield* readBlocks(blocks, pieceOf(run), isLastUse);
 }
 
 /** A batch costs something for each column, however few its rows, so it should have this many bytes for each. */

@@ -3,6 +3,7 @@ import {
   existsSync,
   fstatSync,
   lstatSync,
+  mkdirSync,
   openSync,
   promises,
   readdirSync,
@@ -17,7 +18,7 @@ import { InputError } from "../../model/errors.js";
 import type { FileInfo, FileReader } from "../../model/table.js";
 import { machineId } from "../owner.js";
 import { replaceAtOnce } from "./disk-switch.js";
-import { DRAFT_PREFIX, sweepDrafts, tryWriting, writeFile, writing } from "./disk-write.js";
+import { DRAFT_PREFIX, sweepDrafts, tryWriting, writeChunks, writeFile, writing } from "./disk-write.js";
 import { below } from "./locations.js";
 import { LOCK_PREFIX } from "./lock.js";
 import { inputChanged, isGlob, isHidden, SWITCH_PREFIX } from "./names.js";
@@ -117,17 +118,39 @@ async function list(input: string): Promise<Listing> {
   return { files, markers: markersAround(input, files) };
 }
 
+function fill(descriptor: number, into: Uint8Array, offset: number): number {
+  let filled = 0;
+  for (let count = 1; count > 0 && filled < into.length; filled += count) {
+    count = readSync(descriptor, into, filled, into.length - filled, offset + filled);
+  }
+  return filled;
+}
+
+async function readRange(
+  path: string,
+  offset: number,
+  length: number,
+  spare?: Uint8Array,
+): Promise<Uint8Array | undefined> {
+  const into = spare && spare.length >= length ? spare.subarray(0, length) : Buffer.allocUnsafeSlow(length);
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(path, "r");
+    return fill(descriptor, into, offset) === length ? into : undefined;
+  } catch (error) {
+    // NFS gives the second for a file that another machine has removed.
+    if (["ENOENT", "ESTALE"].includes((error as NodeJS.ErrnoException).code ?? "")) return undefined;
+    throw error;
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
 /** Reads block the thread, which is a pool's: from the page cache that is much quicker than a round trip to libuv's. */
 async function open(file: FileInfo): Promise<FileReader> {
   const descriptor = reading(file.label, () => openSync(file.path, "r"));
   return {
-    async read(into, offset) {
-      let filled = 0;
-      for (let count = 1; count > 0 && filled < into.length; filled += count) {
-        count = readSync(descriptor, into, filled, into.length - filled, offset + filled);
-      }
-      return filled;
-    },
+    read: async (into, offset) => fill(descriptor, into, offset),
     async close() {
       const stats = fstatSync(descriptor);
       closeSync(descriptor);
@@ -153,7 +176,13 @@ export const diskStore: Store = {
   list,
   open,
   readFile: (path) => ifPresent(path, promises.readFile(path)),
+  readRange,
   entriesIn,
+  writeScratchFile: (path, chunks) =>
+    writing(path, () => {
+      mkdirSync(dirname(path), { recursive: true });
+      return writeChunks(path, chunks);
+    }),
   writeFile: (path, chunks) => writing(path, () => writeFile(path, chunks)),
   remove: (path) => writing(path, () => promises.rm(path.replace(/(?<=.)\/+$/, ""), { recursive: true, force: true })),
   removeFiles: async (paths) => {

@@ -55,3 +55,9 @@ export const parentOf = (path: string): string => path.slice(0, Math.max(1, path
 /** A place that means the same from any folder. It keeps a slash at its end. */
 export const absolute = (path: string): string =>
   isUrl(path) ? path : resolve(path) + (path.endsWith("/") ? "/" : "");
+
+/** The server that `s3://` URLs lead to in this process, if it is not Amazon's. */
+export function s3Endpoint(): string | undefined {
+  const given = process.env.AWS_ENDPOINT_URL_S3 || process.env.AWS_ENDPOINT_URL;
+  return given && URL.canParse(given) ? new URL(given).origin : undefined;
+}

@@ -42,6 +42,16 @@ export async function readFile(url: string): Promise<Uint8Array | undefined> {
   }
 }
 
+export async function readRange(url: string, offset: number, length: number): Promise<Uint8Array | undefined> {
+  try {
+    const { data } = await download({ ...parseUrl(url), Range: `bytes=${offset}-${offset + length - 1}` });
+    return data.length === length ? data : undefined;
+  } catch (error) {
+    if ((error as Error).name === "NoSuchKey" || statusOf(error) === 416) return undefined;
+    throw explain("read", url, error);
+  }
+}
+
 /** Every range is checked against the listing, so a job never mixes the bytes of two versions. */
 export async function open(file: FileInfo): Promise<FileReader> {
   const location = parseUrl(file.path);

@@ -38,10 +38,14 @@ export interface Store {
   open(file: FileInfo): Promise<FileReader>;
   /** All of a file, in memory of its own, or undefined if there is none. */
   readFile(path: string): Promise<Uint8Array | undefined>;
+  /** Undefined if there is no such file, or it ends too soon. It may fill `spare` instead of a new buffer. */
+  readRange(path: string, offset: number, length: number, spare?: Uint8Array): Promise<Uint8Array | undefined>;
   /** What is directly in a folder, which need not exist. */
   entriesIn(folder: string): Promise<FolderEntry[]>;
   /** The file appears whole or not at all, and then survives a power cut. Makes the folders above it as needed. */
   writeFile(path: string, chunks: Chunks): Promise<void>;
+  /** Writes a file that can be made again, and that no one reads before this returns. Makes its folder as needed. */
+  writeScratchFile(path: string, chunks: Chunks): Promise<void>;
   /** Removes a file, or a folder with all that is in it, if it is there. The path is never a glob. */
   remove(path: string): Promise<void>;
   /** Removes known files in bulk. One that is already gone is no error. */

@@ -1,7 +1,8 @@
 import type { RowFault } from "../../model/errors.js";
 import type { Plan } from "../../model/plan.js";
-import type { StageOutput } from "../../model/run.js";
+import type { PartitionSizes, Shuffled, StageOutput } from "../../model/run.js";
 import type { Task, TaskResult } from "../../model/task.js";
+import { JobWork } from "./progress.js";
 
 /** How a runner cuts a job up. It is fixed when the job starts, and never changes the result. */
 export interface JobShape {
@@ -9,16 +10,10 @@ export interface JobShape {
   reduceSlots: number;
   /** The most that one task reads, unless the plan names a split size. */
   maxSplitBytes: number;
+  /** Set where workers may join in mid-job. Work is then cut into more tasks than slots, down to this size. */
+  minSplitBytes?: number;
   /** The memory of a map task, if it is known. */
   taskBytes?: number;
-}
-
-/** Everything that a job's next step depends on. */
-export interface JobState {
-  plan: Plan;
-  shape: JobShape;
-  /** The committed result of each task, by id. */
-  results: ReadonlyMap<string, TaskResult>;
 }
 
 export interface Done<T extends Task = Task> {
@@ -30,7 +25,10 @@ export interface FinishedStage {
   output: StageOutput;
   /** The tasks whose results count. */
   maps: Done[];
+  merges: Done[];
   reduces: Done[];
+  /** What the mappers passed on, and what the reducers found in each partition. */
+  shuffled: Pick<Shuffled, "rows" | "bytes"> & { sizes: PartitionSizes };
   notes: string[];
 }
 
@@ -39,29 +37,87 @@ export class FaultFound {
   constructor(readonly fault: RowFault) {}
 }
 
-/** One pass over a job's state. Stages ask it for results, and it notes which of them are missing. */
+/**
+ * The steps of a stage, written in order as if each could wait for its tasks. It is a generator that yields what it waits
+ * for, a task's id or a stage's number, and so does no I/O and takes up where it left off.
+ */
+export type Flow<T> = Generator<string | number, T, void>;
+
+/** Tasks that can run now. */
+export interface TaskRequest {
+  tasks: Task[];
+  /** How many tasks their phase has in all. */
+  peers: number;
+}
+
+/** What flows know of a job, and how they ask for tasks. */
 export class Ledger {
-  readonly missing: Task[] = [];
   /** The stages that are finished so far. */
   readonly stages: (FinishedStage | undefined)[] = [];
+  /** The tasks that were asked for and have no result yet. */
+  readonly wanted = new Map<string, Task>();
+  readonly work: JobWork;
+  private readonly known = new Set<string>();
+  private requests: TaskRequest[] = [];
 
-  constructor(readonly state: JobState) {}
-
-  find<T extends Task>(task: T): Done<T> | undefined {
-    const result = this.state.results.get(task.id);
-    if (!result) this.missing.push(task);
-    return result && { task, result };
+  /** A stage of `plan` is replaced by the form in which it runs, once that is known. */
+  constructor(
+    readonly plan: Plan,
+    readonly shape: JobShape,
+    private readonly results: Map<string, TaskResult>,
+  ) {
+    this.work = new JobWork(plan);
   }
 
-  /** The results of all the tasks, or undefined if any is still to come. */
-  findAll<T extends Task>(tasks: readonly T[]): Done<T>[] | undefined {
-    const found = tasks.map((task) => this.find(task)).filter((done) => done !== undefined);
-    if (found.length < tasks.length) return undefined;
-    const fault = found.find(({ result }) => result.fault)?.result.fault;
-    if (fault) throw new FaultFound(fault);
+  /** Asking again for a task changes nothing. */
+  request(tasks: readonly Task[]): void {
+    const missing = tasks.filter((task) => {
+      if (this.known.has(task.id)) return false;
+      const result = this.results.get(task.id);
+      this.known.add(task.id);
+      this.work.add(task);
+      if (result) this.work.finish(task, result);
+      else this.wanted.set(task.id, task);
+      return !result;
+    });
+    if (missing.length > 0) this.requests.push({ tasks: missing, peers: tasks.length });
+  }
+
+  takeRequests(): TaskRequest[] {
+    return this.requests.splice(0);
+  }
+
+  record(id: string, result: TaskResult): void {
+    const task = this.wanted.get(id);
+    this.results.set(id, result);
+    this.wanted.delete(id);
+    if (task) this.work.finish(task, result);
+  }
+
+  *result<T extends Task>(task: T): Flow<Done<T>> {
+    if (!this.known.has(task.id)) this.request([task]);
+    while (!this.results.has(task.id)) yield task.id;
+    return { task, result: this.results.get(task.id) as TaskResult };
+  }
+
+  /** The results of all the tasks. The first fault among them, in their order, ends the job. */
+  *all<T extends Task>(tasks: readonly T[]): Flow<Done<T>[]> {
+    this.request(tasks);
+    const found: Done<T>[] = [];
+    for (const task of tasks) {
+      const done = yield* this.result(task);
+      if (done.result.fault) throw new FaultFound(done.result.fault);
+      found.push(done);
+    }
     return found;
   }
 
+  *stage(index: number): Flow<FinishedStage> {
+    while (!this.stages[index]) yield index;
+    return this.stages[index];
+  }
+
+  /** Of a stage that is finished. */
   outputOf(stage: number): StageOutput {
     return (this.stages[stage] as FinishedStage).output;
   }

@@ -1,11 +1,14 @@
 import { integerKey } from "../../engine/keys/encode.js";
 import { range, sum } from "../../model/collections.js";
+import { MAX_REDUCERS } from "../../model/limits.js";
 import type { Stage } from "../../model/plan.js";
 import type { Run } from "../../model/run.js";
 import type { Boundary, MapTask, OrderKind, SampleTask } from "../../model/task.js";
+import type { Flow } from "./ledger.js";
 import { type Done, FaultFound, type Ledger } from "./ledger.js";
 import { correctedKinds, firstStray, kindsUsed } from "./settle-kinds.js";
-import { cutSplits, type Extent, extentsOf, MIN_SPLIT_BYTES, splitBytesFor, totalBytes } from "./splits.js";
+import { MAX_REDUCE_BYTES } from "./shuffle.js";
+import { cutSplits, type Extent, extentsOf, MIN_SPLIT_BYTES, splitSizes, totalBytes } from "./splits.js";
 import { verifiedMaps } from "./verify-splits.js";
 
 const MIN_PROBES = 96;
@@ -31,10 +34,13 @@ function bucketBoundary(before: number): Boundary {
   return { key: key.toString("hex"), groupBytes: key.length };
 }
 
-function partitionCount({ partitioning }: Stage, bytes: number, { state: { plan, shape } }: Ledger): number {
+/** Before the mappers have run, the shuffle is taken to be as large as their input. */
+function partitionCount({ partitioning }: Stage, bytes: number, { plan, shape }: Ledger): number {
   if (partitioning.kind === "none") return 1;
   if (partitioning.kind === "bucket") return partitioning.count;
-  return plan.reducers ?? Math.max(1, Math.min(shape.reduceSlots, Math.ceil(bytes / MIN_SPLIT_BYTES)));
+  const { reduceSlots, minSplitBytes } = shape;
+  const rounds = minSplitBytes ? Math.ceil(bytes / reduceSlots / MAX_REDUCE_BYTES) : 1;
+  return plan.reducers ?? Math.max(1, Math.min(MAX_REDUCERS, rounds * reduceSlots, Math.ceil(bytes / MIN_SPLIT_BYTES)));
 }
 
 /** Evenly spread pieces, which do not depend on the split size. */
@@ -50,13 +56,13 @@ function probesOf(inputs: readonly Extent[][], partitions: number): SampleTask["
 }
 
 /** One pass of all the map tasks, after a sample if the stage is partitioned by range. */
-function mapRound(
+function* mapRound(
   index: number,
   ledger: Ledger,
   detail: unknown,
   settled?: Record<string, OrderKind>,
-): MapPhase | undefined {
-  const stage = ledger.state.plan.stages[index];
+): Flow<MapPhase> {
+  const stage = ledger.plan.stages[index];
   const inputs = stage.inputs.map((input) => extentsOf(input, ledger));
   const bytes = sum(inputs, totalBytes);
   const partitions = partitionCount(stage, bytes, ledger);
@@ -66,21 +72,19 @@ function mapRound(
   let boundaries: Boundary[] | undefined;
   if (stage.partitioning.kind === "bucket") boundaries = range(partitions - 1).map(bucketBoundary);
   if (stage.partitioning.kind === "range" && partitions > 1) {
-    const sample = ledger.find({
+    const sample = yield* ledger.result<SampleTask>({
       ...common,
       kind: "sample",
       id: `${prefix}-sample`,
       probes: probesOf(inputs, partitions),
     });
-    if (!sample) return undefined;
+
     boundaries = sample.result.boundaries;
     common.kinds ??= kindsUsed(sample);
   }
 
-  const splitBytes = splitBytesFor(bytes, ledger);
-  const splits = inputs.flatMap((extents, input) =>
-    cutSplits(extents, splitBytes).map((split) => ({ ...split, input })),
-  );
+  const sizes = splitSizes(bytes, ledger);
+  const splits = inputs.flatMap((extents, input) => cutSplits(extents, sizes).map((split) => ({ ...split, input })));
   const tasks = splits.map(
     (own, split): MapTask => ({
       ...common,
@@ -92,21 +96,21 @@ function mapRound(
       detail,
     }),
   );
-  const maps = verifiedMaps(tasks, ledger);
-  const redone = maps?.filter(({ task }) => task.isolated).length;
+  const maps = yield* verifiedMaps(tasks, ledger);
+  const redone = maps.filter(({ task }) => task.isolated).length;
   const notes = redone ? [`${redone} splits ran again, because a split began inside a quoted cell`] : [];
-  return maps && { maps, partitions, boundaries, notes };
+  return { maps, partitions, boundaries, notes };
 }
 
 /** A stage's map tasks, run again if the order that some chose for an untyped column is not the one that all cells call for. */
-export function mapPhase(index: number, ledger: Ledger, detail?: unknown): MapPhase | undefined {
-  let phase = mapRound(index, ledger, detail);
-  const kinds = phase && correctedKinds(phase.maps);
+export function* mapPhase(index: number, ledger: Ledger, detail?: unknown): Flow<MapPhase> {
+  let phase = yield* mapRound(index, ledger, detail);
+  const kinds = correctedKinds(phase.maps);
   if (kinds) {
-    phase = mapRound(index, ledger, detail, kinds);
-    phase?.notes.push("The stage ran again, because an order column's first rows were not typical of it");
+    phase = yield* mapRound(index, ledger, detail, kinds);
+    phase.notes.push("The stage ran again, because an order column's first rows were not typical of it");
   }
-  const stray = phase && firstStray(phase.maps);
-  if (stray && !ledger.state.plan.skipBadRows) throw new FaultFound(stray);
+  const stray = firstStray(phase.maps);
+  if (stray && !ledger.plan.skipBadRows) throw new FaultFound(stray);
   return phase;
 }

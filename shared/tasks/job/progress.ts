@@ -1,30 +1,78 @@
 import { sum } from "../../model/collections.js";
+import type { Plan } from "../../model/plan.js";
 import type { Progress } from "../../model/report.js";
-import type { Task, TaskCounts } from "../../model/task.js";
-import type { JobState } from "./ledger.js";
+import type { Task, TaskCounts, TaskResult } from "../../model/task.js";
+import { roleOf } from "../../model/task.js";
 
 /** The part of a stage that its map tasks stand for. */
-const MAP_SHARE = 0.85;
+const MAP_SHARE = 0.75;
 
-/** How far a job is, from its results, the tasks that it waits for, and the counts so far of those that are running. */
-export function progressOf(
-  { plan, results }: JobState,
-  pending: readonly Task[],
-  running: ReadonlyMap<string, TaskCounts>,
-): Progress {
-  const stage = pending[0]?.stage ?? plan.stages.length - 1;
-  const counts = [...[...results].map(([id, result]) => [id, result.counts] as const), ...running];
-  const maps = pending.filter((task) => task.kind === "map" && task.stage === stage);
-  const read = sum(counts, ([id, { bytesRead }]) => (id.startsWith(`s${stage}-`) ? bytesRead : 0));
-  const unread = sum(maps, (task) =>
-    Math.max(0, (task.kind === "map" ? task.bytes : 0) - (running.get(task.id)?.bytesRead ?? 0)),
-  );
-  const isMapping = maps.length > 0 || pending[0]?.kind === "sample";
-  const within = MAP_SHARE * (isMapping ? read / Math.max(1, read + unread) : 1);
-  return {
-    phase: `${plan.stages[stage].name}: ${isMapping ? "map" : "reduce"}`,
-    fraction: pending.length === 0 ? 1 : (stage + within) / plan.stages.length,
-    rowsRead: sum(counts, ([, { rowsRead }]) => rowsRead),
-    bytesRead: sum(counts, ([, { bytesRead }]) => bytesRead),
-  };
+/** The tasks of one kind that a stage has asked for. */
+interface PhaseWork {
+  waiting: number;
+  bytes: number;
+  doneBytes: number;
+}
+
+/** Roughly how many bytes a task works through. */
+export const weightOf = (task: Task): number =>
+  task.kind === "sample" ? sum(task.probes, (probe) => probe.weight) : task.bytes;
+
+const sizeOf = (task: Task): number => (task.kind === "sample" ? 0 : task.bytes);
+
+/** Running totals of a job's tasks, so that its progress costs the same to tell at any size. */
+export class JobWork {
+  private readonly stages: Record<"mapper" | "reducer", PhaseWork>[];
+  private rowsRead = 0;
+  private bytesRead = 0;
+
+  constructor(private readonly plan: Plan) {
+    const none = (): PhaseWork => ({ waiting: 0, bytes: 0, doneBytes: 0 });
+    this.stages = plan.stages.map(() => ({ mapper: none(), reducer: none() }));
+  }
+
+  add(task: Task): void {
+    const phase = this.stages[task.stage][roleOf(task)];
+    phase.waiting++;
+    phase.bytes += sizeOf(task);
+  }
+
+  finish(task: Task, { counts }: TaskResult): void {
+    const phase = this.stages[task.stage][roleOf(task)];
+    phase.waiting--;
+    phase.doneBytes += sizeOf(task);
+    if (!this.isScan(task)) return;
+    this.rowsRead += counts.rowsRead;
+    this.bytesRead += counts.bytesRead;
+  }
+
+  /** How many of a stage's tasks for one role have no result yet. */
+  waiting(stage: number, role: "mapper" | "reducer"): number {
+    return this.stages[stage][role].waiting;
+  }
+
+  /** `running` has the counts so far of the tasks that are under way. */
+  progress(running: Iterable<[Task, Pick<TaskCounts, "rowsRead" | "bytesRead">]>): Progress {
+    const { stages } = this.plan;
+    const stage = this.stages.findIndex(({ mapper, reducer }) => mapper.waiting + reducer.waiting > 0);
+    let { rowsRead, bytesRead } = this;
+    if (stage < 0) return { phase: `${stages[stages.length - 1].name}: reduce`, fraction: 1, rowsRead, bytesRead };
+    const role = this.stages[stage].mapper.waiting > 0 ? "mapper" : "reducer";
+    let { doneBytes } = this.stages[stage][role];
+    for (const [task, counts] of running) {
+      if (task.stage === stage && roleOf(task) === role) doneBytes += Math.min(sizeOf(task), counts.bytesRead);
+      if (!this.isScan(task)) continue;
+      rowsRead += counts.rowsRead;
+      bytesRead += counts.bytesRead;
+    }
+    const share = doneBytes / Math.max(1, this.stages[stage][role].bytes);
+    const within = role === "mapper" ? MAP_SHARE * share : MAP_SHARE + (1 - MAP_SHARE) * share;
+    const phase = `${stages[stage].name}: ${role === "mapper" ? "map" : "reduce"}`;
+    return { phase, fraction: (stage + within) / stages.length, rowsRead, bytesRead };
+  }
+
+  /** Whether a task reads rows of a table for the first time. */
+  private isScan(task: Task): boolean {
+    return task.kind === "map" && !task.isolated && "table" in this.plan.stages[task.stage].inputs[task.input].source;
+  }
 }

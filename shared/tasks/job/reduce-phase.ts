@@ -1,9 +1,12 @@
-import { range, sum } from "../../model/collections.js";
+import { groupedBy, range, sum } from "../../model/collections.js";
 import type { RankSpec } from "../../model/plan.js";
-import type { Run } from "../../model/run.js";
+import type { PartitionSizes } from "../../model/run.js";
 import type { Boundary, GroupCount, ReduceTask } from "../../model/task.js";
-import type { FinishedStage, Ledger } from "./ledger.js";
+import { spreadHotJoin } from "./hot-join.js";
+import type { FinishedStage, Flow, Ledger } from "./ledger.js";
 import type { MapPhase } from "./map-phase.js";
+import type { PartitionRange, Source } from "./shuffle.js";
+import { mergeLevels, partitionRanges, sourceOf, totalOf } from "./shuffle.js";
 
 const groupOf = ({ key, groupBytes }: Boundary): string => key.slice(0, 2 * groupBytes);
 
@@ -13,71 +16,114 @@ const cutsGroup = (boundary: Boundary): boolean => boundary.key !== groupOf(boun
  * Where each partition's numbering starts. A boundary inside a hot group leaves the next partition needing to know how
  * many of the group's rows came before, so a census counts them. With one global group, the runs' sizes already say.
  */
-function resumePoints(
+function* resumePoints(
   spec: RankSpec,
   boundaries: readonly Boundary[],
   tasks: readonly ReduceTask[],
+  rows: readonly number[],
   ledger: Ledger,
-): (GroupCount | undefined)[] | undefined {
+): Flow<(GroupCount | undefined)[]> {
   const sizesSuffice = spec.group.length === 0 && (spec.ties === "row_number" || spec.ties === "rank");
   const counted = tasks.filter((_, before) => !sizesSuffice && boundaries[before] && cutsGroup(boundaries[before]));
-  const censuses = ledger.findAll(
+  const censuses = yield* ledger.all(
     counted.map((task): ReduceTask => ({ ...task, kind: "census", id: `${task.id}-census`, isLastUse: false })),
   );
-  if (!censuses) return undefined;
+  const lastGroups = new Map(censuses.map(({ task, result }) => [task.partition, result.lastGroup]));
 
   const points: (GroupCount | undefined)[] = [undefined];
   for (const [before, boundary] of boundaries.entries()) {
     const group = groupOf(boundary);
-    const own = sizesSuffice
-      ? { group, rows: sum(tasks[before].runs, (run) => run.rows), ties: 0 }
-      : censuses.find(({ task }) => task.partition === before)?.result.lastGroup;
+    const own = sizesSuffice ? { group, rows: rows[before], ties: 0 } : lastGroups.get(tasks[before].partition);
     const parts = [points[before], own].filter((part): part is GroupCount => part?.group === group);
     points.push({ group, rows: sum(parts, (part) => part.rows), ties: sum(parts, (part) => part.ties) });
   }
   return points;
 }
 
-/** Gives each partition's runs to one reducer. A stage with no shuffle is finished already. */
-export function reducePhase(
+/** Makes the reduce tasks that read these sources. On a cluster they all share one list of files. */
+function reducersOf(stage: number, sources: readonly Source[]): (own: PartitionRange) => ReduceTask {
+  const files = sources.flatMap((source) => source.shuffled.files);
+  const runs = groupedBy(
+    sources.flatMap((source) => source.runs),
+    (run) => run.partition,
+  );
+  return ({ partition, endPartition, bytes }) => ({
+    kind: "reduce",
+    id: `s${stage}-reduce${partition}`,
+    stage,
+    partition,
+    endPartition,
+    bytes,
+    runs: range(endPartition - partition).flatMap((place) => runs.get(partition + place) ?? []),
+    files: files.length > 0 ? files : undefined,
+    isLastUse: true,
+  });
+}
+
+/** Gives each partition's runs to a reducer. A stage with no shuffle is finished already. */
+export function* reducePhase(
   index: number,
   { maps, partitions, boundaries = [], notes }: MapPhase,
   ledger: Ledger,
-): FinishedStage | undefined {
-  const { operator, partitioning, inputs } = ledger.state.plan.stages[index];
-  const shuffled = maps.flatMap(({ result }) => result.runs);
+): Flow<FinishedStage> {
+  const stage = ledger.plan.stages[index];
+  const { operator, partitioning, inputs } = stage;
   if (partitioning.kind === "none") {
     const isOrdered = inputs.every(({ source }) => "table" in source || ledger.outputOf(source.stage).isOrdered);
-    return { output: { runs: shuffled, partitions, isOrdered }, maps, reduces: [], notes };
+    const output = { runs: maps.flatMap(({ result }) => result.runs), partitions, isOrdered };
+    return {
+      output,
+      maps,
+      merges: [],
+      reduces: [],
+      shuffled: { rows: 0, bytes: 0, sizes: { rows: [0], bytes: [0] } },
+      notes,
+    };
   }
+  const mapped = maps.map(({ task, result }) => sourceOf(result, task.input, partitions));
+  const { sources, merges } = yield* mergeLevels(index, mapped, partitions, ledger);
+  if (merges.length > 0)
+    notes.push(`${merges.length} merge tasks joined the mappers' files, since reducers would have read tiny ranges`);
+  const total = totalOf(sources, partitions);
+  const sizes = total.sizes as PartitionSizes;
+  const ranges = partitionRanges(sizes, stage, ledger);
+  const tasks = ranges.map(reducersOf(index, sources));
 
-  const runs: Run[][] = range(partitions).map(() => []);
-  for (const run of shuffled) runs[run.partition].push(run);
-  let tasks = runs.map(
-    (own, partition): ReduceTask => ({
-      kind: "reduce",
-      id: `s${index}-reduce${partition}`,
-      stage: index,
-      partition,
-      runs: own,
-      isLastUse: true,
-    }),
-  );
-  const splitGroups = new Set(boundaries.filter(cutsGroup).map(groupOf)).size;
+  const cuts = ranges.flatMap(({ endPartition }) => boundaries[endPartition - 1] ?? []);
+  const splitGroups = new Set(cuts.filter(cutsGroup).map(groupOf)).size;
   if (splitGroups > 0 && operator.kind === "rank" && (operator.numbered || operator.limit !== undefined)) {
-    const points = resumePoints(operator, boundaries, tasks, ledger);
-    if (!points) return undefined;
-    tasks = tasks.map((task) => ({ ...task, resume: points[task.partition] }));
+    const points = yield* resumePoints(
+      operator,
+      cuts,
+      tasks,
+      ranges.map((own) => own.rows),
+      ledger,
+    );
+    for (const [place, task] of tasks.entries()) task.resume = points[place];
     if (operator.group.length > 0) notes.push(`Hot keys split across reducers by range: ${splitGroups}`);
   }
-  // The first reducer always runs, since a global aggregate has a row even when its input has none.
-  const reduces = ledger.findAll(tasks.filter((task) => task.runs.length > 0 || task.partition === 0));
-  if (!reduces) return undefined;
-  const isOrdered = partitioning.kind !== "hash" || partitions === 1;
+
+  const fairBytes = total.bytes / ledger.shape.reduceSlots;
+  const reduces = yield* ledger.all(
+    ranges.flatMap((own, place) => {
+      // The first reducer always runs, since a global aggregate has a row even when its input has none.
+      if (own.rows === 0 && place > 0) return [];
+      const shares = operator.kind === "join" ? spreadHotJoin(operator, own, sources, fairBytes) : undefined;
+      if (shares) notes.push(`Partition ${own.partition} has a hot key, and was spread over ${shares.length} reducers`);
+      const shareOf = (share: Source[], part: number): ReduceTask => {
+        const task = reducersOf(index, share)({ ...own, bytes: own.bytes / (shares?.length ?? 1) });
+        return { ...task, id: `${task.id}-${part}`, isLastUse: false };
+      };
+      return shares?.map(shareOf) ?? [tasks[place]];
+    }),
+  );
+  const isOrdered = partitioning.kind !== "hash" || reduces.length === 1;
   return {
     output: { runs: reduces.flatMap(({ result }) => result.runs), partitions, isOrdered },
     maps,
+    merges,
     reduces,
+    shuffled: { rows: sum(mapped, (one) => one.shuffled.rows), bytes: sum(mapped, (one) => one.shuffled.bytes), sizes },
     notes,
   };
 }

@@ -1,4 +1,4 @@
-import { range, sum } from "../../model/collections.js";
+import { sum } from "../../model/collections.js";
 import type { RowFault } from "../../model/errors.js";
 import type { Plan, Stage } from "../../model/plan.js";
 import type { HotKey, JobReport, StageReport } from "../../model/report.js";
@@ -42,14 +42,13 @@ function hottestKeys(maps: readonly Done[], shuffleRows: number): StageReport["h
   }));
 }
 
-export function stageReport(stage: Stage, { maps, reduces, output, notes }: FinishedStage): StageReport {
-  const shuffled = stage.partitioning.kind === "none" ? [] : maps.flatMap(({ result }) => result.runs);
-  const partitions = range(output.partitions).map(() => ({ rows: 0, bytes: 0 }));
-  for (const run of shuffled) {
-    partitions[run.partition].rows += run.rows;
-    partitions[run.partition].bytes += run.bytes;
-  }
-  const timings = [...maps, ...reduces].map(({ task, result: { worker, startedMs, finishedMs } }) => ({
+export function stageReport(
+  stage: Stage,
+  { maps, merges, reduces, output, shuffled, notes }: FinishedStage,
+): StageReport {
+  const { sizes } = shuffled;
+  const partitions = sizes.rows.map((rows, partition) => ({ rows, bytes: sizes.bytes[partition] }));
+  const timings = [...maps, ...merges, ...reduces].map(({ task, result: { worker, startedMs, finishedMs } }) => ({
     id: task.id,
     worker,
     startedMs,
@@ -60,15 +59,15 @@ export function stageReport(stage: Stage, { maps, reduces, output, notes }: Fini
     mapTasks: maps.length,
     reduceTasks: reduces.length,
     mapMilliseconds: elapsed(maps),
-    reduceMilliseconds: elapsed(reduces),
+    reduceMilliseconds: elapsed([...merges, ...reduces]),
     rowsRead: total(maps, "rowsRead"),
     rowsPruned: total(maps, "rowsPruned"),
     rowsWritten: rowsOf(output.runs),
-    shuffleRows: rowsOf(shuffled),
-    shuffleBytes: sum(shuffled, (run) => run.bytes),
+    shuffleRows: shuffled.rows,
+    shuffleBytes: shuffled.bytes,
     partitions,
     skewRatio: skewRatio(partitions.map((partition) => partition.rows)),
-    hottestKeys: hottestKeys(maps, rowsOf(shuffled)),
+    hottestKeys: hottestKeys(maps, shuffled.rows),
     slowestTasks: timings.sort((a, b) => b.milliseconds - a.milliseconds).slice(0, LISTED),
     notes: [...(stage.notes ?? []), ...notes],
   };
@@ -82,9 +81,10 @@ export function jobReport(
 ): JobReport {
   const stages = finished.map((stage, index) => stageReport(plan.stages[index], stage));
   const all = finished.flatMap(({ maps, reduces }) => [...maps, ...reduces]);
-  const scans = all.filter(
-    ({ task }) => task.kind === "map" && "table" in stageOf(plan, task).inputs[task.input].source,
-  );
+  const scans = finished.flatMap(({ maps }) => {
+    const inputs = maps.length > 0 ? stageOf(plan, maps[0].task).inputs : [];
+    return maps.filter(({ task }) => task.kind === "map" && "table" in inputs[task.input].source);
+  });
   return {
     rowsRead: total(scans, "rowsRead"),
     bytesRead: total(scans, "bytesRead"),

@@ -3,6 +3,7 @@ import { InputError } from "../../model/errors.js";
 import { MAX_SPLITS, MIB } from "../../model/limits.js";
 import type { StageInput } from "../../model/plan.js";
 import type { Run } from "../../model/run.js";
+import { pieceOf } from "../../model/run.js";
 import type { TableFile } from "../../model/table.js";
 import type { Piece } from "../../model/task.js";
 import type { Ledger } from "./ledger.js";
@@ -31,33 +32,52 @@ function fileExtent(file: TableFile, ordinal: number): Extent {
 const runExtent = (run: Run): Extent => ({
   units: run.blocks,
   bytes: run.bytes,
-  piece: (start, end) => ({ run: run.name, start, end }),
+  piece: (start, end) => pieceOf(run, start, end),
 });
 
 export function extentsOf({ source }: StageInput, ledger: Ledger): Extent[] {
   if ("stage" in source) return ledger.outputOf(source.stage).runs.map(runExtent);
-  return ledger.state.plan.tables[source.table].files.map((file, place) => fileExtent(file, file.ordinal ?? place));
+  return ledger.plan.tables[source.table].files.map((file, place) => fileExtent(file, file.ordinal ?? place));
 }
 
 export const totalBytes = (extents: readonly Extent[]): number => sum(extents, (extent) => extent.bytes);
 
-/** Few large splits prune best, so each slot gets one, or the same number if one would be too large. */
-export function splitBytesFor(bytes: number, { state: { plan, shape } }: Ledger): number {
-  if (plan.splitBytes && bytes / plan.splitBytes > MAX_SPLITS) {
+/**
+ * Gives the size of each split in turn. Few large splits prune best, so each slot gets one, or the same number if one
+ * would be too large. Where workers may join, each round of splits takes only half of what is left. So there is work for
+ * a latecomer, and the last tasks are short enough to end together.
+ */
+export function splitSizes(bytes: number, { plan, shape }: Ledger): () => number {
+  const { splitBytes } = plan;
+  if (splitBytes && bytes / splitBytes > MAX_SPLITS) {
     throw new InputError("TOO_MANY_SPLITS", `The split size would make more than ${MAX_SPLITS} tasks`, {
       hint: "Raise --split-size.",
     });
   }
-  const rounds = Math.ceil(bytes / shape.mapSlots / shape.maxSplitBytes);
-  return plan.splitBytes ?? Math.max(MIN_SPLIT_BYTES, Math.ceil(bytes / Math.max(1, rounds * shape.mapSlots)));
+  if (splitBytes) return () => splitBytes;
+  const { mapSlots, maxSplitBytes, minSplitBytes = Number.POSITIVE_INFINITY } = shape;
+  let [left, size, count] = [bytes, 0, 0];
+  return () => {
+    if (count++ % mapSlots === 0) {
+      const share = left / mapSlots;
+      const rounds = Math.max(share >= 2 * minSplitBytes ? 2 : 1, Math.ceil(share / maxSplitBytes));
+      size = Math.max(MIN_SPLIT_BYTES, Math.ceil(share / rounds));
+    }
+    left -= size;
+    return size;
+  };
 }
 
 /** Cuts large extents and packs small ones, in order. Only a split's first piece can start inside its extent. */
-export function cutSplits(extents: readonly Extent[], splitBytes: number): Split[] {
+export function cutSplits(extents: readonly Extent[], nextSize: number | (() => number)): Split[] {
+  let splitBytes = 0;
   const splits: Split[] = [];
   for (const { units, bytes, piece } of extents) {
     for (let start = 0; start < units && bytes > 0; ) {
-      if (splits.length === 0 || splits[splits.length - 1].bytes >= splitBytes) splits.push({ pieces: [], bytes: 0 });
+      if (splits.length === 0 || splits[splits.length - 1].bytes >= splitBytes) {
+        splits.push({ pieces: [], bytes: 0 });
+        splitBytes = typeof nextSize === "number" ? nextSize : nextSize();
+      }
       const split = splits[splits.length - 1];
       const end = Math.min(units, start + Math.ceil((splitBytes - split.bytes) / (bytes / units)));
       split.pieces.push(piece(start, end));

@@ -1,8 +1,10 @@
 /** Schedules a similarity search, as tiles of queries × items. */
+
 import { range, sum } from "../../model/collections.js";
-import { MIB } from "../../model/limits.js";
+import { MAX_REDUCERS, MIB } from "../../model/limits.js";
 import type { Stage } from "../../model/plan.js";
 import type { Run } from "../../model/run.js";
+import { pieceOf } from "../../model/run.js";
 import {
   arePoints,
   FREQUENCIES,
@@ -12,7 +14,7 @@ import {
   type Tile,
 } from "../../model/similar.js";
 import type { MapTask, RunPiece } from "../../model/task.js";
-import type { FinishedStage, Ledger } from "./ledger.js";
+import type { FinishedStage, Flow, Ledger } from "./ledger.js";
 import type { MapPhase } from "./map-phase.js";
 import { dimensionOf, preparePhase, readersOf, type Side, sideOf } from "./prepare-phase.js";
 import { cutSplits, MIN_SPLIT_BYTES } from "./splits.js";
@@ -35,13 +37,7 @@ const MAX_PARTS_BY_SPLIT_SIZE = 8;
  * the items makes several tasks find k neighbours for the same query, which costs about as much as preparing 16 items,
  * or k/8 if that is more.
  */
-function shapeOf(
-  queries: Side,
-  items: Side,
-  work: number,
-  limit: number,
-  { state: { plan, shape } }: Ledger,
-): [number, number] {
+function shapeOf(queries: Side, items: Side, work: number, limit: number, { plan, shape }: Ledger): [number, number] {
   const partsFor = ({ bytes }: Side): number =>
     Math.min(MAX_PARTS_BY_SPLIT_SIZE, Math.ceil(bytes / (plan.splitBytes ?? bytes)));
   const slots = Math.min(shape.mapSlots, Math.ceil(work / WORK_PER_BYTE / MIN_SPLIT_BYTES));
@@ -62,11 +58,10 @@ function shapeOf(
   return [queryParts, itemParts];
 }
 
-const wholeRuns = (runs: readonly Run[]): RunPiece[] =>
-  runs.map((run) => ({ run: run.name, start: 0, end: run.blocks }));
+const wholeRuns = (runs: readonly Run[]): RunPiece[] => runs.map((run) => pieceOf(run));
 
-function searchPhase(index: number, stage: Stage, ledger: Ledger): MapPhase | undefined {
-  const { plan, shape } = ledger.state;
+function* searchPhase(index: number, stage: Stage, ledger: Ledger): Flow<MapPhase> {
+  const { plan, shape } = ledger;
   const spec = stage.operator as SearchSpec;
   const parents = stage.inputs.map(({ source }) => (source as { stage: number }).stage);
   const [queryStage, itemStage, pairStage] = parents.map((parent) => ledger.stages[parent] as FinishedStage);
@@ -86,7 +81,8 @@ function searchPhase(index: number, stage: Stage, ledger: Ledger): MapPhase | un
     exclusions: wholeRuns(pairStage?.output.runs ?? []),
   };
   const resultBytes = 64 * queries.rows * Math.min(items.rows, spec.limit);
-  const partitions = plan.reducers ?? Math.min(shape.reduceSlots, Math.ceil(resultBytes / MIN_SPLIT_BYTES));
+  const partitions =
+    plan.reducers ?? Math.min(MAX_REDUCERS, shape.reduceSlots, Math.ceil(resultBytes / MIN_SPLIT_BYTES));
 
   const isLastUse = querySplits.length === 1 && readersOf(parents[1], ledger).length === 1;
 
@@ -115,15 +111,13 @@ function searchPhase(index: number, stage: Stage, ledger: Ledger): MapPhase | un
       detail,
     };
   });
-  const maps = ledger.findAll(tasks);
-  return (
-    maps && { maps, partitions, notes: [`Tiles of queries × items: ${querySplits.length} × ${itemSplits.length}`] }
-  );
+  const maps = yield* ledger.all(tasks);
+  return { maps, partitions, notes: [`Tiles of queries × items: ${querySplits.length} × ${itemSplits.length}`] };
 }
 
 /** The map tasks of a similarity stage. */
-export function tilePhase(index: number, ledger: Ledger): MapPhase | undefined {
-  const stage = ledger.state.plan.stages[index];
+export function tilePhase(index: number, ledger: Ledger): Flow<MapPhase> {
+  const stage = ledger.plan.stages[index];
   const spec = stage.operator as SimilarSpec;
   return spec.phase === "prepare" ? preparePhase(index, spec, ledger) : searchPhase(index, stage, ledger);
 }

@@ -1,5 +1,5 @@
 import type { FilePiece, MapTask, TaskResult } from "../../model/task.js";
-import { type Done, FaultFound, type Ledger } from "./ledger.js";
+import type { Done, Flow, Ledger } from "./ledger.js";
 
 function startingAt(task: MapTask, start: number | undefined): MapTask {
   const [first, ...rest] = task.pieces;
@@ -15,25 +15,23 @@ function startingAt(task: MapTask, start: number | undefined): MapTask {
  * nothing inherited. By induction over the splits, the accepted results cover each record exactly once. Faults are
  * taken in the same order, so the job always reports the first bad row.
  */
-export function verifiedMaps(tasks: readonly MapTask[], ledger: Ledger): Done<MapTask>[] | undefined {
-  const found = tasks.map((task) => ledger.find(task));
+export function* verifiedMaps(tasks: readonly MapTask[], ledger: Ledger): Flow<Done<MapTask>[]> {
+  ledger.request(tasks);
   const trueStarts = new Map<number, number | undefined>();
-  const isSound = ({ guesses = [] }: TaskResult): boolean =>
-    guesses.every(([split, start]) => trueStarts.get(split) === start);
-  const accepted: Done<MapTask>[] = [];
+  const accepted: MapTask[] = [];
   let previous: TaskResult | undefined;
-  for (const first of found) {
-    if (!first) return undefined;
-    const { task, result } = first;
-    const ownGuess = result.guesses?.find(([split]) => split === task.split)?.[1];
+  for (const task of tasks) {
+    const { result } = yield* ledger.result(task);
+    const { guesses = [] } = result;
+    const ownGuess = guesses.find(([split]) => split === task.split)?.[1];
     const start = ownGuess === undefined ? undefined : previous?.nextOffset;
     trueStarts.set(task.split, start);
-    const done = isSound(result) ? first : ledger.find(startingAt(task, start));
-    if (done?.result.fault && accepted.length === task.split) throw new FaultFound(done.result.fault);
-    if (done && !done.result.fault) accepted.push(done);
+    const sound = guesses.every(([split, guess]) => trueStarts.get(split) === guess) ? task : startingAt(task, start);
+    accepted.push(sound);
+    if (sound !== task) ledger.request([sound]);
     // Inherited cut-offs do not move a split's end, so the splits after it need not wait for it to run again.
-    previous = done?.result ?? (ownGuess === start ? result : undefined);
-    if (!previous || previous.fault) return undefined;
+    previous = ownGuess === start && !result.fault ? result : (yield* ledger.result(sound)).result;
+    if (previous.fault) break;
   }
-  return accepted.length === tasks.length ? accepted : undefined;
+  return yield* ledger.all(accepted);
 }

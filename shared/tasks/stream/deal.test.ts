@@ -6,7 +6,7 @@ import { spanBytes } from "../../engine/batch/vector.js";
 import { openTable } from "../../formats/table.js";
 import { planTop } from "../../planner/top.js";
 import { storage } from "../../runtime/storage/storage.js";
-import { nextStep } from "../job/next-step.js";
+import { Schedule } from "../job/schedule.js";
 import { keyColumns } from "./columns.js";
 import { dealByKey } from "./deal.js";
 import { ChunkReader } from "./read-chunks.js";
@@ -27,11 +27,7 @@ test("a client sends only the columns in use, and dealing keeps each key's rows 
   const text = clicks(60_000);
   const table = await openTable(await storage.list(fileWith(text)), {}, storage);
   const plan = await planTop(table, { by: "page", score: "clicks", k: 60_000, select: "user" });
-  const [task] = nextStep({
-    plan,
-    results: new Map(),
-    shape: { mapSlots: 1, reduceSlots: 1, maxSplitBytes: 2 ** 30 },
-  }).run;
+  const [task] = new Schedule(plan, { mapSlots: 1, reduceSlots: 1, maxSplitBytes: 2 ** 30 }).wanted.values();
   const chunks = [];
   for await (const chunk of new ChunkReader(plan, storage).chunks({ task, inputs: [0], chunkBytes: 2 ** 18 }))
     chunks.push(chunk);

@@ -4,7 +4,7 @@ import { fileWith } from "../../../test/support/files.js";
 import { openTable } from "../../formats/table.js";
 import { planTop } from "../../planner/top.js";
 import { storage } from "../../runtime/storage/storage.js";
-import { nextStep } from "../job/next-step.js";
+import { Schedule } from "../job/schedule.js";
 import { ChunkReader } from "./read-chunks.js";
 
 const shape = { mapSlots: 1, reduceSlots: 1, maxSplitBytes: 2 ** 30 };
@@ -21,7 +21,7 @@ async function readerOf(text, options) {
     }
     return chunks;
   }
-  return { read, tasks: nextStep({ plan, results: new Map(), shape }).run };
+  return { read, tasks: [...new Schedule(plan, shape).wanted.values()] };
 }
 
 const linesOf = (chunks) => chunks.flatMap(({ lines }) => lines);

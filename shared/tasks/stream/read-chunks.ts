@@ -20,7 +20,7 @@ const SIEVE_BYTES = 128 * MIB;
 /** However few rows pass, a chunk stands for at most this many times its size in input, so mappers keep pace with it. */
 const MAX_INPUT_RATIO = 8;
 /** Reading a file touches none. */
-const NO_BLOCKS: BlockStore = { put: Promise.reject, get: Promise.reject };
+const NO_BLOCKS: BlockStore = { put: Promise.reject, async *read() {} };
 
 /** Rows of one of a task's pieces, keyed by their source positions. */
 export interface PieceBlock {

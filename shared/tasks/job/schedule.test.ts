@@ -7,28 +7,30 @@ import { LocalBlocks } from "../../runtime/local-blocks.js";
 import { storage } from "../../runtime/storage/storage.js";
 import { encodeResult } from "../../runtime/write-result.js";
 import { orderFor } from "../order.js";
-import { nextStep } from "./next-step.js";
+import { Schedule } from "./schedule.js";
 
 /** Drives a job on this thread, attempting each task `attempts` times and keeping the last, as a retry would. */
 async function drive(text, options, { attempts = 1, arrange = (tasks) => tasks } = {}) {
   const path = fileWith(text);
   const plan = await planTop(await openTable(await storage.list(path), {}, storage), { ...options, select: "id" });
-  const state = { plan, results: new Map(), shape: { mapSlots: 1, reduceSlots: 1, maxSplitBytes: 1e9 } };
+  const schedule = new Schedule(plan, { mapSlots: 1, reduceSlots: 1, maxSplitBytes: 1e9 });
   const store = new LocalBlocks(1e9);
   const blocks = { put: (name, block) => store.put(name, block), get: (name) => store.get(name) };
-  let step = nextStep(state);
-  for (; step.run; step = nextStep(state)) {
-    for (const task of arrange(step.run)) {
+  while (!schedule.conclusion) {
+    for (const task of arrange([...schedule.wanted.values()])) {
+      let result = null;
       for (let attempt = 0; attempt < attempts; attempt++) {
         const order = orderFor(plan, task, { job: path, attempt: `${task.id}-${attempt}`, memoryBytes: 1e8 });
-        state.results.set(task.id, await attemptHere(order, { blocks }));
+        result = await attemptHere(order, { blocks });
       }
+      schedule.commit(task.id, result);
     }
   }
+  const step = schedule.conclusion;
   if (step.fail) return step;
   let csv = "";
   for await (const chunk of encodeResult(
-    { ...step.finish.at(-1).output, columns: plan.stages.at(-1).columns, blocks },
+    { ...step.finish.at(-1).output, columns: plan.stages.at(-1).columns, blocks: store },
     "csv",
   ))
     csv += Buffer.from(chunk);

@@ -1,0 +1,71 @@
+import type { ResultManifest } from "../../shared/cluster/protocol.js";
+import type { JobStore, Retention } from "../../shared/cluster/store/job-store.js";
+import { mapConcurrently } from "../../shared/model/collections.js";
+import type { RunFile } from "../../shared/model/run.js";
+import { filesOf } from "../../shared/tasks/shuffled.js";
+
+const JOBS_AT_ONCE = 8;
+
+/** Removes files that are no longer needed. No job waits for it, and whatever it misses a later round finds. */
+export class Janitor {
+  private readonly tidying = new Set<string>();
+
+  constructor(
+    private readonly store: JobStore,
+    private readonly retention: Retention,
+    private readonly onError: (error: Error) => void,
+  ) {}
+
+  /** Files of a running job. Those in Redis are freed before any command that is sent after this call. */
+  free(job: string, files: readonly RunFile[]): void {
+    if (files.length > 0) this.store.exchangeOf(job).remove(files).catch(this.onError);
+  }
+
+  /** All the spilled files of a job that has ended, but for those of its result. */
+  tidy(job: string, result?: ResultManifest): void {
+    this.removeSpilled(job, result).catch(this.onError);
+  }
+
+  /** Frees a finished job's result now. */
+  async dropResult(job: string): Promise<void> {
+    if (await this.store.dropResult(job)) this.finishTidying(job).catch(this.onError);
+  }
+
+  /** Frees the results whose time has come. A job stays due until its spill is gone too, so a crash leaks nothing. */
+  async expire(): Promise<void> {
+    await mapConcurrently(await this.store.expire(), JOBS_AT_ONCE, async (job) => {
+      if (await this.store.dropResult(job)) await this.finishTidying(job);
+    });
+  }
+
+  /**
+   * Finds what a worker wrote after its job had been tidied, and the folders of jobs that Redis has lost. Such a folder
+   * might be that of another cluster which was given the same place by mistake, so it is left for `--job-ttl`.
+   */
+  async sweep(): Promise<void> {
+    const { spill } = this.store;
+    if (!spill) return;
+    for (const job of await spill.jobs()) {
+      const { state, hasResult } = await this.store.standing(job);
+      if (state === "running" || hasResult) continue;
+      if (state || Date.now() - (await spill.folderOf(job).modifiedMs()) > this.retention.jobTtlMs)
+        await this.removeSpilled(job);
+    }
+  }
+
+  private async finishTidying(job: string): Promise<void> {
+    if (this.tidying.has(job)) return;
+    this.tidying.add(job);
+    try {
+      await this.removeSpilled(job);
+      await this.store.noteTidied(job);
+    } finally {
+      this.tidying.delete(job);
+    }
+  }
+
+  private async removeSpilled(job: string, result?: ResultManifest): Promise<void> {
+    const kept = result ? filesOf(result).flatMap(({ name, place }) => (place === "spill" ? [name] : [])) : [];
+    await this.store.spill?.folderOf(job).removeAllBut(kept);
+  }
+}

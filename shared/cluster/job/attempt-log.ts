@@ -1,0 +1,58 @@
+import { groupedBy } from "../../model/collections.js";
+import type { Task } from "../../model/task.js";
+import { roleOf } from "../../model/task.js";
+import type { Entry, ResultEntry } from "../protocol.js";
+import { nameOf } from "../protocol.js";
+import type { AttemptView, Role } from "../views.js";
+
+export const KEPT_ATTEMPTS = 1000;
+
+/** Enough for a steady median. */
+const KEPT_DURATIONS = 64;
+
+/** A task gets a second attempt once it has run this long, and this many times as long as its peers' median. */
+const STRAGGLER_MS = 3000;
+const STRAGGLER_FACTOR = 3;
+
+function keepLatest<T>(items: T[], item: T, count: number): void {
+  if (items.push(item) >= 2 * count) items.splice(0, count);
+}
+
+/** The latest attempts that committed, and how long those of each phase took. */
+export class AttemptLog {
+  private readonly views: AttemptView[] = [];
+  private readonly durations = new Map<string, number[]>();
+
+  get latest(): AttemptView[] {
+    return this.views.slice(-KEPT_ATTEMPTS);
+  }
+
+  add({ of, kind, result, times }: Entry & ResultEntry): void {
+    const { rowsRead, bytesRead } = result.counts;
+    const [{ stage }, role] = [of, roleOf({ kind } as Task)];
+    const worker = result.worker ?? "";
+    keepLatest(
+      this.views,
+      { task: nameOf(of), stage, role, worker, state: "committed", ...times, rowsRead, bytesRead },
+      KEPT_ATTEMPTS,
+    );
+    const durations = this.durations.get(`${stage}/${role}`) ?? [];
+    this.durations.set(`${stage}/${role}`, durations);
+    keepLatest(durations, (times.finishedMs ?? times.startedMs) - times.startedMs, KEPT_DURATIONS);
+  }
+
+  /** The median time of a phase's latest tasks, if any has ended. */
+  typicalMs(stage: number, role: Role): number | undefined {
+    const durations = this.durations.get(`${stage}/${role}`)?.toSorted((a, b) => a - b);
+    return durations?.[durations.length >> 1];
+  }
+
+  /** The tasks whose attempts are running far longer than those that finished beside them. */
+  stragglers(attempts: readonly AttemptView[], nowMs: number): string[] {
+    const slow = attempts.filter(({ state, startedMs }) => state === "running" && nowMs - startedMs > STRAGGLER_MS);
+    return [...groupedBy(slow, ({ stage, role }) => `${stage}/${role}`).values()].flatMap((peers) => {
+      const limitMs = STRAGGLER_FACTOR * (this.typicalMs(peers[0].stage, peers[0].role) ?? Number.POSITIVE_INFINITY);
+      return peers.filter(({ startedMs }) => nowMs - startedMs > limitMs).map(({ task }) => task);
+    });
+  }
+}

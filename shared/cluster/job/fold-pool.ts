@@ -1,0 +1,56 @@
+import { sum } from "../../model/collections.js";
+import type { Shuffled } from "../../model/run.js";
+import type { MapTask, ReduceTask, TaskResult } from "../../model/task.js";
+import { mergeTask } from "../../tasks/job/shuffle.js";
+import { joinShuffled } from "../../tasks/shuffled.js";
+
+/** A fold is worth its work once the files have grown by this much since the last. */
+const GROWTH = 1.5;
+
+/** Each file costs a reducer a request and a block of memory, however small it is. */
+const MAX_FILES = 128;
+
+/**
+ * The shuffle of a streamed top-k. Every batch leaves up to k rows of each group, so their files would grow with the
+ * input. A fold is a merge task that cuts each group to k again, which keeps them near the size of the result.
+ *
+ * Folds follow from the order of the log alone. So a coordinator that has read further knows of every fold that another
+ * has started, and never gives a reducer files that a fold will free.
+ */
+export class FoldPool {
+  /** The rows that folds have dropped. */
+  rowsPruned = 0;
+  folding: ReduceTask | undefined;
+  private parts: Shuffled[] = [];
+  private foldedBytes = 0;
+  private folds = 0;
+
+  /** `first` is the first of the map tasks whose parts it pools. */
+  constructor(
+    private readonly first: Pick<MapTask, "id" | "stage" | "partitions">,
+    private readonly foldBytes: number,
+  ) {}
+
+  /** All that is not in a fold. */
+  get shuffled(): Shuffled {
+    return joinShuffled(this.parts, this.first.partitions);
+  }
+
+  /** Returns the fold that this makes due. */
+  add(part: Shuffled): ReduceTask | undefined {
+    if (part.files.length > 0) this.parts.push(part);
+    const isLarge = sum(this.parts, ({ bytes }) => bytes) > Math.max(this.foldBytes, GROWTH * this.foldedBytes);
+    if (this.folding || this.parts.length < 2 || !(isLarge || this.parts.length >= MAX_FILES)) return undefined;
+    const { id, stage, partitions } = this.first;
+    this.folding = mergeTask(`${id}-fold${this.folds++}`, stage, this.parts.splice(0), partitions);
+    return this.folding;
+  }
+
+  /** Takes the result of `folding`, and returns the next fold if one is due. */
+  addFolded({ shuffled, counts }: TaskResult): ReduceTask | undefined {
+    this.rowsPruned += counts.rowsPruned;
+    this.folding = undefined;
+    this.foldedBytes = shuffled?.bytes ?? 0;
+    return this.add(shuffled as Shuffled);
+  }
+}

@@ -1,0 +1,33 @@
+/** Where a phase's output goes, and how much its tasks say about it. Both follow from how many tasks it has. */
+
+import { KIB, MIB } from "../../model/limits.js";
+import type { Task } from "../../model/task.js";
+import { MIN_FAN_IN } from "../../tasks/job/shuffle.js";
+import type { ExchangeOrder } from "../../tasks/order.js";
+import type { JobSpec } from "../protocol.js";
+
+/** Redis is quickest for a file up to this size. */
+const MAX_INLINE_BYTES = MIB;
+/** What one phase's files may come to in Redis while there is an exchange, as bytes and as a share of the budget. */
+const PHASE_BYTES = 16 * MIB;
+const PHASE_SHARE = 1 / 16;
+/** A file this small costs Redis less than its task does, however many there are. */
+const TINY_BYTES = 8 * KIB;
+
+/** The most partition sizes that a phase reports, and about what each takes in the log. */
+const MAX_SIZES = 2 ** 20;
+const SIZE_BYTES = 8;
+
+export function placementOf(
+  task: Task,
+  peers: number,
+  { budgetBytes }: JobSpec,
+): Pick<ExchangeOrder, "inlineBytes" | "reportsSizes"> {
+  const phaseBytes = Math.min(PHASE_SHARE * budgetBytes, Math.max(PHASE_BYTES, TINY_BYTES * peers));
+  const partitions = "partitions" in task ? task.partitions : task.endPartition;
+  const mostSizes = Math.min(MAX_SIZES, (PHASE_SHARE * budgetBytes) / SIZE_BYTES);
+  return {
+    inlineBytes: Math.floor(Math.min(MAX_INLINE_BYTES, phaseBytes / peers)),
+    reportsSizes: peers <= MIN_FAN_IN || peers * partitions <= mostSizes,
+  };
+}

@@ -1,0 +1,165 @@
+import { sum } from "../../model/collections.js";
+import { MIB } from "../../model/limits.js";
+import type { ReduceTask, Task, TaskCounts, TaskResult } from "../../model/task.js";
+import { filesOf, shuffledOf } from "../../tasks/shuffled.js";
+import type { ChunkEntry, Entry, InputRequest, JobSpec, TaskRevision } from "../protocol.js";
+import type { FedTask } from "./feed.js";
+import { Feed } from "./feed.js";
+import { FoldPool } from "./fold-pool.js";
+import type { Lineage } from "./lineage.js";
+import { canFold, chunkBytesOf, streamedInputs, windowBytesOf } from "./streaming.js";
+
+/** The part of the budget that a streamed top-k's files may take before they are folded. */
+const FOLD_SHARE = 1 / 8;
+
+const MAX_FOLD_BYTES = 256 * MIB;
+
+/** What the streams need of the rest of a job's history. */
+export interface StreamPorts {
+  lineage: Lineage;
+  /** How many of a stage's map tasks the schedule waits for, or 0 if this one is not among them. */
+  mapsWaiting(task: Task): number;
+  assign(task: Task, of: TaskRevision, clientCounts?: TaskCounts): void;
+  commit(task: Task, result: TaskResult, isPooled: boolean): void;
+}
+
+/** The tasks whose rows the client sends, from their first chunk until their parts have joined into one result. */
+export class Streams {
+  /** In the order in which the client is to send them. */
+  private readonly feeds = new Map<string, Feed>();
+  /** Those that have had a chunk. */
+  private readonly started = new Set<Feed>();
+  private readonly pools = new Map<number, { pool: FoldPool; epoch: number }>();
+
+  constructor(
+    private readonly spec: JobSpec,
+    private readonly ports: StreamPorts,
+  ) {}
+
+  /** What the client should send next. */
+  get input(): InputRequest | undefined {
+    for (const { task, revision, chunks, wantsRows } of this.feeds.values()) {
+      if (!wantsRows || this.ports.mapsWaiting(task) === 0) continue;
+      return {
+        task,
+        revision,
+        next: chunks,
+        inputs: streamedInputs(this.spec, task),
+        chunkBytes: chunkBytesOf(this.spec),
+      };
+    }
+    return undefined;
+  }
+
+  /** Whether the workers have kept up with what it sent. */
+  get hasRoom(): boolean {
+    const isFolding = [...this.pools.values()].some(({ pool }) => pool.folding);
+    return !isFolding && sum([...this.started], (feed) => feed.waitingBytes) < windowBytesOf(this.spec);
+  }
+
+  /** What the client has read so far for each task under way. */
+  get readings(): [Task, TaskCounts][] {
+    return [...this.started].map(({ task, latest }) => [task, (latest as ChunkEntry).counts]);
+  }
+
+  /** The schedule wants the task. */
+  open(task: FedTask): void {
+    if (!this.feeds.has(task.id)) this.feeds.set(task.id, new Feed(task, this.ports.lineage.revisionOf(task)));
+  }
+
+  /** Whether a part or a fold is still to be done. */
+  isWanted({ id, stage, revision, part }: TaskRevision): boolean {
+    if (part === undefined) return this.pools.get(stage)?.pool.folding?.id === id;
+    const feed = this.feeds.get(id);
+    return feed?.revision === revision && feed.isOpen(part);
+  }
+
+  hasChunk({ id, revision }: Pick<TaskRevision, "id" | "revision">, sequence: number): boolean {
+    const feed = this.feeds.get(id);
+    return feed?.revision === revision && sequence < feed.chunks;
+  }
+
+  /** False if a chunk before this one is missing, so that the task must be sent afresh. */
+  addChunk({ of, ...chunk }: Entry & ChunkEntry): boolean {
+    const feed = this.feeds.get(of.id);
+    if (feed?.revision !== of.revision || !feed.wantsRows || !feed.isNext(chunk)) {
+      this.ports.lineage.free(filesOf({ runs: chunk.batches.flat() }));
+      return feed?.revision !== of.revision || !feed.wantsRows;
+    }
+    this.started.add(feed);
+    for (const { task, part, clientCounts } of feed.addChunk(chunk))
+      this.ports.assign(task, { ...of, part }, clientCounts);
+    return true;
+  }
+
+  /** Takes the result of a part or a fold that `isWanted`. */
+  addResult({ id, stage, part }: TaskRevision, result: TaskResult): void {
+    const { lineage } = this.ports;
+    if (part === undefined) {
+      const { pool } = this.pools.get(stage) as { pool: FoldPool };
+      lineage.free(pool.folding?.files ?? []);
+      this.startFold(pool.addFolded(result));
+      return;
+    }
+    const feed = this.feeds.get(id) as Feed;
+    const pool = this.poolOf(feed);
+    if (pool && result.shuffled) this.startFold(pool.add(result.shuffled));
+    lineage.free(feed.addResult(part, pool ? { ...result, shuffled: shuffledOf([], feed.task.partitions) } : result));
+  }
+
+  /** Commits the tasks whose parts are all in. The last of a pool's waits for its folds, and then stands for its files. */
+  settle(): void {
+    for (const feed of this.started) {
+      const { task } = feed;
+      const waiting = feed.isComplete ? this.ports.mapsWaiting(task) : 0;
+      const pool = this.pools.get(task.stage)?.pool;
+      const isHolder = pool !== undefined && waiting === 1 && !feed.hasFault;
+      if (waiting === 0 || (isHolder && pool.folding)) continue;
+      const result = feed.join();
+      this.feeds.delete(task.id);
+      this.started.delete(feed);
+      if (isHolder) {
+        this.pools.delete(task.stage);
+        result.shuffled = pool.shuffled;
+        result.counts.rowsPruned += pool.rowsPruned;
+      }
+      this.ports.commit(task, result, pool !== undefined);
+    }
+  }
+
+  /** Whether a loss among this task's parts has touched rows that were folded with those of others. */
+  isPooled({ id, stage }: TaskRevision): boolean {
+    const pool = this.pools.get(stage)?.pool;
+    return pool !== undefined && (pool.folding?.id === id || this.feeds.has(id));
+  }
+
+  /** Drops the feeds and pools that a loss has outdated. */
+  dropOutdated(): void {
+    const { lineage } = this.ports;
+    for (const feed of this.feeds.values()) {
+      // One that has not started is opened again as the schedule now has it, with the files that it now reads.
+      if (feed.revision === lineage.revisionOf(feed.task) && this.started.has(feed)) continue;
+      lineage.free(feed.files);
+      this.feeds.delete(feed.task.id);
+      this.started.delete(feed);
+    }
+    for (const [stage, { pool, epoch }] of this.pools) {
+      if (epoch === lineage.epochOf(stage)) continue;
+      lineage.free([...pool.shuffled.files, ...(pool.folding?.files ?? [])]);
+      this.pools.delete(stage);
+    }
+  }
+
+  private poolOf({ task }: Feed): FoldPool | undefined {
+    if (!this.pools.has(task.stage) && canFold(task, this.spec)) {
+      const pool = new FoldPool(task, Math.min(MAX_FOLD_BYTES, FOLD_SHARE * this.spec.budgetBytes));
+      this.pools.set(task.stage, { pool, epoch: this.ports.lineage.epochOf(task.stage) });
+    }
+    return this.pools.get(task.stage)?.pool;
+  }
+
+  private startFold(fold: ReduceTask | undefined): void {
+    if (fold)
+      this.ports.assign(fold, { id: fold.id, stage: fold.stage, revision: this.ports.lineage.revisionOf(fold) });
+  }
+}

@@ -1,0 +1,74 @@
+/** A job's run files, wherever they lie. It is apart from the job's state, which only names them. */
+
+import type { RunFile } from "../../model/run.js";
+import { segmentsOf } from "../../runtime/exchange/file-store.js";
+import { RunFileReader } from "../../runtime/exchange/reader.js";
+import type { Spill, SpillFolder } from "../../runtime/exchange/spill.js";
+import type { Chunks } from "../../runtime/storage/store.js";
+import type { Keyspace } from "./keyspace.js";
+import type { Allowance } from "./redis-files.js";
+import { isOverBudget, RedisFiles } from "./redis-files.js";
+
+/** How many segments may be on their way to Redis at once. */
+const SEGMENTS_IN_FLIGHT = 4;
+
+/** Writes one file to Redis, or to the spill if Redis has no room and the file is small enough to have been kept. */
+export class RedisUpload {
+  private readonly sent: Promise<void>[] = [];
+  private readonly kept: Uint8Array[] = [];
+
+  constructor(
+    private readonly exchange: Exchange,
+    private readonly allowance: Allowance,
+  ) {}
+
+  /** Resolves before Redis has the segment, so that a small file and its commit can travel together. */
+  async add(name: string, number: number, bytes: Uint8Array): Promise<void> {
+    const { redis, spill } = this.exchange;
+    const sending = redis.writeSegment(this.allowance, name, number, bytes);
+    sending.catch(() => {}); // It is awaited below, or in `finish`.
+    this.sent.push(sending);
+    if (spill) this.kept.push(bytes);
+    else await this.sent.at(-SEGMENTS_IN_FLIGHT);
+  }
+
+  /** Waits until the file is stored. If that is in the spill after all, it changes the file's `place`. */
+  async finish(file: RunFile | undefined): Promise<void> {
+    const { redis, spill } = this.exchange;
+    const failure = (await Promise.allSettled(this.sent.splice(0))).find((one) => one.status === "rejected");
+    if (!failure || !file) return;
+    if (!spill || !isOverBudget(failure.reason)) throw failure.reason;
+    await Promise.all([spill.write(file.name, this.kept), redis.remove([file.name])]);
+    file.place = "spill";
+  }
+}
+
+export class Exchange {
+  readonly redis: RedisFiles;
+  readonly spill: SpillFolder | undefined;
+
+  constructor(keys: Keyspace, spill: Spill | undefined, job: string) {
+    this.redis = new RedisFiles(keys, job);
+    this.spill = spill?.folderOf(job);
+  }
+
+  reader(memoryBytes: number): RunFileReader {
+    const redis = { isNear: false, read: this.redis.read.bind(this.redis) };
+    return new RunFileReader({ redis, spill: this.spill }, memoryBytes);
+  }
+
+  /** Stores a file where its `place` says, or in the spill if Redis has no room. */
+  async write(file: RunFile, chunks: Chunks, allowance: Allowance): Promise<void> {
+    if (file.place === "spill") return this.spill?.write(file.name, chunks);
+    const upload = new RedisUpload(this, allowance);
+    let number = 0;
+    for await (const segment of segmentsOf(chunks)) await upload.add(file.name, number++, segment);
+    await upload.finish(file);
+  }
+
+  async remove(files: readonly Pick<RunFile, "name" | "place">[]): Promise<void> {
+    const namesIn = (wanted: RunFile["place"]): string[] =>
+      files.flatMap(({ name, place }) => (place === wanted ? [name] : []));
+    await Promise.all([this.redis.remove(namesIn("redis")), this.spill?.remove(namesIn("spill"))]);
+  }
+}

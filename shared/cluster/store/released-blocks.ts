@@ -1,0 +1,32 @@
+/** The result of a job of record format 3, which kept each block in a field of a hash, or in a spill file of its own. */
+
+import { ShardrankError } from "../../model/errors.js";
+import { blockName } from "../../model/run.js";
+import type { RunPiece } from "../../model/task.js";
+import type { SpillFolder } from "../../runtime/exchange/spill.js";
+import { childPath } from "../../runtime/storage/locations.js";
+import { storage } from "../../runtime/storage/storage.js";
+import { answered, type Keyspace } from "./keyspace.js";
+
+/** What the hash holds in the place of a spilled block. */
+const SPILLED = "spilled";
+
+export async function* readFormat3Blocks(
+  keys: Keyspace,
+  spill: SpillFolder | undefined,
+  job: string,
+  { run, start, end }: RunPiece,
+): AsyncIterable<Buffer> {
+  for (let index = start; index < end; index++) {
+    const stored = await answered(keys.redis.hgetBuffer(keys.jobKey(job, "blocks"), blockName(run, index)));
+    const block =
+      stored?.length === SPILLED.length
+        ? spill && (await storage.readFile(childPath(spill.path, `${run}.${index}`)))
+        : stored;
+    if (!block)
+      throw new ShardrankError("LOST_RUN", `Block ${blockName(run, index)} of job ${job} is gone`, {
+        hint: "Run the job again.",
+      });
+    yield Buffer.from(block);
+  }
+}

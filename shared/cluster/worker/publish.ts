@@ -1,0 +1,28 @@
+import { outputFormatOf } from "../../formats/output/writers.js";
+import type { BlockReader } from "../../model/run.js";
+import { outputWithinRoots } from "../../runtime/data-roots.js";
+import { writeReport } from "../../runtime/write-report.js";
+import { writeResult } from "../../runtime/write-result.js";
+import type { PublishAssignment } from "../protocol.js";
+
+interface Publishing {
+  blocks: BlockReader;
+  roots: readonly string[];
+  signal: AbortSignal;
+  /** Throws if this attempt may not touch the job's files. */
+  confirm(): Promise<void>;
+}
+
+/** Writes a detached job's output and report. Each is drafted first, and is put in place only after `confirm`. */
+export async function publish(
+  { result, jobReport, output, format, report, overwrite }: PublishAssignment,
+  { blocks, roots, signal, confirm }: Publishing,
+): Promise<void> {
+  if (output) {
+    const options = { output: outputWithinRoots(output, roots), format: outputFormatOf(output, format), overwrite };
+    await writeResult({ ...result, blocks }, { ...options, signal, confirm });
+  }
+  if (!report) return;
+  await confirm();
+  await writeReport(outputWithinRoots(report, roots), jobReport);
+}

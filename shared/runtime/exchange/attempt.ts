@@ -1,0 +1,106 @@
+/** A task as a cluster runs it: it reads other tasks' run files, and leaves one of its own. All of it is on one thread. */
+
+import { RunFileWriter, runFileBytes } from "../../formats/run-file.js";
+import type { BlockStore } from "../../model/run.js";
+import type { TaskResult } from "../../model/task.js";
+import { noCounts } from "../../model/task.js";
+import type { ExchangeOrder, TaskOrder, TaskPorts } from "../../tasks/order.js";
+import { runTask } from "../../tasks/run-task.js";
+import { feedsShuffle, shuffledOf } from "../../tasks/shuffled.js";
+import { LocalBlocks } from "../local-blocks.js";
+import type { RunFileStore } from "./file-store.js";
+import { segmentsOf } from "./file-store.js";
+import { RunFileReader } from "./reader.js";
+import { SpillFolder } from "./spill.js";
+
+/** What a worker's main thread, which has the connection, does in Redis for its tasks. */
+export interface RedisPort {
+  read(name: string, offset: number, length: number): Promise<Uint8Array | undefined>;
+  /** It takes the buffer, and may resolve before Redis has it. */
+  writeSegment(name: string, number: number, bytes: Uint8Array): Promise<void>;
+}
+
+export function storeThrough(redis: RedisPort): RunFileStore {
+  return {
+    isNear: false,
+    read: (name, offset, length) => redis.read(name, offset, length),
+    async write(name, chunks) {
+      let number = 0;
+      for await (const segment of segmentsOf(chunks)) await redis.writeSegment(name, number++, segment);
+    },
+  };
+}
+
+/** The result with its runs in a file. Those that go into a shuffle are then listed only there. */
+export function resultIn(
+  writer: RunFileWriter,
+  result: TaskResult,
+  { task, stage }: Pick<TaskOrder, "task" | "stage">,
+  reportsSizes: boolean,
+): TaskResult {
+  const { runs, file } = writer;
+  if (!feedsShuffle(task, stage)) return { ...result, runs };
+  const partitions = "partitions" in task ? task.partitions : task.endPartition;
+  const shuffled = { ...shuffledOf(runs, reportsSizes ? partitions : undefined), files: runs.length > 0 ? [file] : [] };
+  return { ...result, runs: [], shuffled };
+}
+
+export async function attemptThroughExchange(
+  order: TaskOrder,
+  { spill, inlineBytes, reportsSizes, bufferBytes }: ExchangeOrder,
+  redis: RedisPort,
+  ports: Omit<TaskPorts, "blocks">,
+): Promise<TaskResult> {
+  let counts = noCounts();
+  const onProgress = (latest = counts): void => {
+    counts = latest;
+    ports.onProgress?.(counts);
+  };
+  const onTransfer = throttled(onProgress);
+  const stores = { redis: storeThrough(redis), spill: spill === undefined ? undefined : new SpillFolder(spill) };
+  const reader = new RunFileReader(stores, bufferBytes / 2, onTransfer);
+  // What the task writes stays here until it ends: a file is in partition order, and scratch runs are no part of it.
+  const own = new LocalBlocks(bufferBytes / 2);
+  const blocks: BlockStore = {
+    put: (name, block) => own.put(name, block),
+    read: (piece, ...how) => (piece.at ? reader.read(piece) : own.read(piece, ...how)),
+  };
+  try {
+    let { task } = order;
+    if ("files" in task && task.files)
+      task = { ...task, runs: await reader.runsIn(task.files, task.partition, task.endPartition) };
+    const result = await runTask({ ...order, task }, { ...ports, blocks, onProgress });
+    const runs = result.fault ? [] : result.runs;
+    const place = stores.spill && runFileBytes(runs) > inlineBytes ? "spill" : "redis";
+    const writer = new RunFileWriter(runs, own, { name: order.attempt, place });
+    async function* chunks(): AsyncIterable<Uint8Array> {
+      for await (const chunk of writer.chunks()) {
+        yield chunk;
+        onTransfer();
+      }
+    }
+    if (runs.length > 0) await stores[place]?.write(order.attempt, chunks());
+    return { ...resultIn(writer, result, order, reportsSizes), finishedMs: Date.now() };
+  } catch (error) {
+    if (reader.lost.size === 0) throw error;
+    return lossOf(reader.lost);
+  } finally {
+    own.close();
+  }
+}
+
+/** The result of an attempt that could not read these files. */
+export function lossOf(files: ReadonlySet<string>): TaskResult {
+  return { runs: [], counts: noCounts(), startedMs: Date.now(), finishedMs: Date.now(), lost: [...files] };
+}
+
+const PROGRESS_MS = 200;
+
+function throttled(action: () => void): () => void {
+  let lastMs = Date.now();
+  return () => {
+    if (Date.now() - lastMs < PROGRESS_MS) return;
+    lastMs = Date.now();
+    action();
+  };
+}

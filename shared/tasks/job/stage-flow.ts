@@ -1,0 +1,49 @@
+import type { Plan, Stage } from "../../model/plan.js";
+import { fitsInTask, lookupFor, withLookups } from "../broadcast.js";
+import type { FinishedStage, Flow, Ledger } from "./ledger.js";
+import { mapPhase, sideStages } from "./map-phase.js";
+import { reducePhase } from "./reduce-phase.js";
+import { tilePhase } from "./tile-phase.js";
+
+/** The stages whose output a stage reads. */
+export const parentsOf = (stage: Stage): number[] => [
+  ...stage.inputs.flatMap(({ source }) => ("stage" in source ? [source.stage] : [])),
+  ...sideStages(stage),
+];
+
+const BYPASSED: FinishedStage = {
+  output: { runs: [], partitions: 1, isOrdered: true },
+  maps: [],
+  merges: [],
+  reduces: [],
+  shuffled: { rows: 0, bytes: 0, sizes: { rows: [0], bytes: [0] } },
+  notes: ["The right side was broadcast"],
+};
+
+/** Waits for the right side of the stage, if it is a join, and of the joins that it reads. Their sizes decide their form. */
+function* awaitSides(stages: readonly Stage[], index: number, ledger: Ledger): Flow<void> {
+  const lookup = lookupFor(stages[index]);
+  if (lookup) yield* ledger.stage(lookup.stage);
+  for (const { source } of stages[index].inputs) {
+    if ("stage" in source && lookupFor(stages[source.stage])) yield* awaitSides(stages, source.stage, ledger);
+  }
+}
+
+/** One stage from start to end. `written` is the plan as it was given, in which every join is a stage. */
+export function* stageFlow(written: Plan, index: number, ledger: Ledger): Flow<FinishedStage> {
+  yield* awaitSides(written.stages, index, ledger);
+  const isBroadcast = (side: number): boolean =>
+    fitsInTask(ledger.outputOf(side).runs, written, ledger.shape.taskBytes);
+  const stage = withLookups(written.stages, index, isBroadcast);
+  const lookup = lookupFor(stage);
+  ledger.plan.stages[index] = stage;
+  if (lookup && isBroadcast(lookup.stage)) {
+    // The join stays unfinished until its readers have finished, so that runners keep both its sides.
+    for (const [reader, own] of written.stages.entries())
+      if (parentsOf(own).includes(index)) yield* ledger.stage(reader);
+    return BYPASSED;
+  }
+  for (const parent of parentsOf(stage)) yield* ledger.stage(parent);
+  const mapped = yield* stage.operator.kind === "similar" ? tilePhase(index, ledger) : mapPhase(index, ledger);
+  return yield* reducePhase(index, mapped, ledger);
+}
