@@ -4,7 +4,9 @@ import type { Block } from "../model/run.js";
 import type { TaskResult } from "../model/task.js";
 import type { TaskOrder } from "../tasks/order.js";
 import type { AttemptPorts } from "./attempt.js";
+import type { BlockHost } from "./block-host.js";
 import { Turn } from "./oversized-tasks.js";
+import type { Call } from "./thread-messages.js";
 import { type FromThread, movable, type ToThread } from "./thread-messages.js";
 
 /** Rows live in the WebAssembly heap. V8's nursery would otherwise grow to 48 MB on each thread, outside `--memory`. */

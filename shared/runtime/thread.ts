@@ -3,11 +3,13 @@
 import { type MessagePort, parentPort, threadId, workerData } from "node:worker_threads";
 import { watchAllocations } from "../kernels/heap.js";
 import { fromErrorData, toErrorData } from "../model/errors.js";
-import type { Block, BlockStore } from "../model/run.js";
 import type { TaskCounts } from "../model/task.js";
 import { noCounts } from "../model/task.js";
 import { attemptHere } from "./attempt.js";
+import type { BlockHost } from "./block-host.js";
+import type { RedisPort } from "./exchange/attempt.js";
 import { fixedBytes, oversizedBytes, Turn } from "./oversized-tasks.js";
+import type { Call } from "./thread-messages.js";
 import { type FromThread, movable, type ToThread } from "./thread-messages.js";
 
 const port = parentPort as MessagePort;

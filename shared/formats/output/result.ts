@@ -3,7 +3,7 @@ import { respellScalars } from "../../engine/batch/members.js";
 import type { Spans } from "../../engine/batch/vector.js";
 import { blockBatches } from "../../engine/shuffle/block-batches.js";
 import { BLOCK_BYTES } from "../../engine/shuffle/block-buffers.js";
-import { mergeRuns, readBlocks, wholeRun } from "../../engine/shuffle/merge.js";
+import { mergeRuns, readBlocks } from "../../engine/shuffle/merge.js";
 import type { Arena } from "../../kernels/arena.js";
 import { Region } from "../../kernels/arena.js";
 import { bytes, bytesAt, kernels } from "../../kernels/heap.js";
