@@ -5,6 +5,9 @@ import { askDuckDb } from "./support/duckdb.js";
 import { fileWith } from "./support/files.js";
 import { csvOf, grouped } from "./support/plans.js";
 import { written } from "./support/results.js";
+import { useRealThreads } from "./support/threads.js";
+
+useRealThreads();
 
 const settings = (numRuns) => ({
   seed: Number(process.env.SEED ?? 1),

@@ -10,7 +10,10 @@ import { parseFeatures } from "../shared/engine/similar/cells.js";
 import { denseScore, sparseScore } from "../shared/engine/similar/score.js";
 import { METRICS } from "../shared/model/similar.js";
 import { folderWith } from "./support/files.js";
+import { useRealThreads } from "./support/threads.js";
 import { bruteForce, gaussian, npyOf, numbersOf, plainScore, seeded, times } from "./support/vectors.js";
+
+useRealThreads();
 
 const pick = (random, choices) => choices[Math.floor(random() * choices.length)];
 

@@ -3,6 +3,9 @@ import { expect, test } from "vitest";
 import { top } from "../services/index.js";
 import { askDuckDb } from "./support/duckdb.js";
 import { fileWith } from "./support/files.js";
+import { useRealThreads } from "./support/threads.js";
+
+useRealThreads();
 
 const digits = (most) => fc.stringMatching(new RegExp(`^[0-9]{1,${most}}$`));
 const sign = fc.constantFrom("", "", "-");

@@ -3,6 +3,9 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { askDuckDb } from "../support/duckdb.js";
 import { workspace } from "../support/sql.js";
+import { useRealThreads } from "../support/threads.js";
+
+useRealThreads();
 
 /** Every query has the columns `g` and `s` (text), and `x` and `y` (integers), so any two fit together. */
 const ALL = "g, s, x, y";
