@@ -4,7 +4,7 @@ import { printable } from "../../shared/model/printable.js";
 
 const EXIT_BAD_REQUEST = 2;
 /** How long an interrupted command may take to tidy up, such as to cancel its job on a cluster. */
-const GRACE_MS = 2000;
+const GRACE_MS = 800;
 
 class Interrupted extends Error {
   constructor(readonly status: number) {

@@ -17,7 +17,8 @@ function leaveToCallback(): void {}
 /** Resolves once the bytes are gone, so that their buffer may be used again. */
 export function print(chunk: Uint8Array | string): Promise<void> | void {
   if (fstatSync(STDOUT).isFile()) return writeFileSync(STDOUT, chunk);
-  process.stdout.off("error", leaveToCallback).on("error", leaveToCallback);
+  // Each thread listens too, and Node.js would warn of a leak past ten.
+  process.stdout.setMaxListeners(0).off("error", leaveToCallback).on("error", leaveToCallback);
   return new Promise((resolve, reject) => process.stdout.write(chunk, (error) => (error ? reject(error) : resolve())));
 }
 
