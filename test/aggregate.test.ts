@@ -80,7 +80,7 @@ describe("untyped cells", () => {
   test("order as numbers, times or words, by what most of them are", async () => {
     expect(await totalOf("min(x), max(x)", ["9", "10", "NA", "1.50"])).toBe("1.50,10");
     expect(await totalOf("max(x)", ["2024-1-9", "2024-1-10"])).toBe("2024-1-10");
-    expect(await totalOf("min(x), max(x)", ["9", "1917", "Up", "Alien", "Heat"])).toBe("1917,Up");
+    expect(await totalOf("min(x), max(x)", ["9", "1917", "Up", "Alien", "Heat", "Jaws"])).toBe("1917,Up");
   });
 
   test("are distinct by their bytes, unless they are summed", async () => {
@@ -205,7 +205,7 @@ describe("top", () => {
 
   test("--per gives by, per and the order keys, and --select may use the score's alias", async () => {
     expect(await written(top, input, { by: "g", per: "s", order: "count(*) desc, s", k: 1 })).toBe(
-      "rank,g,s,count(*)\n1,a,4,2\n1,b,NA,1\n",
+      "rank,g,s,count(*)\n1,a,4,2\n1,b,,1\n",
     );
     expect(
       await written(top, input, { per: "g", score: "count(id) as n", select: "g, N * 2 as twice", as: "list" }),

@@ -81,13 +81,15 @@ describe("keys", () => {
   const inputs = [fileWith(left), fileWith("b\n7\nNA\n")];
   const on = ["a", "b"];
 
-  test("that are both untyped match by their bytes", async () => {
-    expect(await eitherWay({ on }, inputs)).toBe("a,b\n7,7\nNA,NA\n");
+  test("of a mixed column match as text, in which 7.0 is still 7, and a number column's NA matches nothing", async () => {
+    expect(await eitherWay({ on }, inputs)).toBe("a,b\n7,7\n7.0,7\n");
   });
 
-  test("match by value if one is a number, and a word then matches nothing", async () => {
-    const text = await eitherWay({ on: ["a", "cast(b as int)"], type: "left" }, inputs);
-    expect(text).toBe("a,b\n7,7\n007,7\n7.0,7\nNA,\nseven,\n");
+  test("match by value if one has a numeric type, and a word is then a bad row", async () => {
+    const joining = { on: ["a", "cast(b as int)"], type: "left" };
+    await expect(eitherWay(joining, inputs)).rejects.toThrow('input.csv:6: column "a" holds "seven"');
+    const text = await eitherWay(joining, [fileWith(left.replace("seven\n", "")), inputs[1]]);
+    expect(text).toBe("a,b\n7,7\n007,7\n7.0,7\nNA,\n");
   });
 
   test.each([BROADCAST, SHUFFLE])("with a bad cell on the right name its line (shuffled: %s)", async (method) => {

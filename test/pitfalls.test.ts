@@ -81,7 +81,7 @@ describe("scores", () => {
 
   test("a column of mostly words is text, wherever its numbers sit", async () => {
     const numbers = Array.from({ length: 40_000 }, (_, row) => `a,n${row},${1917 + row}`);
-    const input = table(...numbers, ...numbers.map((_, row) => `a,w${row},Up`), "a,last,Alien");
+    const input = table(...numbers, ...numbers.map((_, row) => `a,w${row},Up`), "a,x,Alien", "a,y,Heat", "a,z,Jaws");
     for (const splitSize of [undefined, "50KB"]) {
       expect(await pluck(top(input, { order: "s", k: 1, splitSize }), "s")).toEqual([10000]);
       expect(await pluck(top(input, { order: "s desc", k: 1, splitSize }), "id")).toEqual(["w0"]);
@@ -119,10 +119,10 @@ describe("ties", () => {
 describe("groups", () => {
   test("codes stay as written, and sort numbers first", async () => {
     const input = table(
-      ...["NA", "", "7", "007", "0E8", "0E0", "10", "9007199254740993", "9007199254740992"].map((g) => `${g},x,1`),
+      ...["NA", "7", "007", "0E8", "0E0", "10", "9007199254740993", "9007199254740992"].map((g) => `${g},x,1`),
     );
     expect((await written(top, input, { by: "g", score: "s", select: "g" })).split("\n").slice(1, -1)).toEqual(
-      ["0E0", "0E8", "007", "7", "10", "9007199254740992", "9007199254740993", "NA", ""].map((g) => `1,${g}`),
+      ["0E0", "0E8", "007", "7", "10", "9007199254740992", "9007199254740993", "NA"].map((g) => `1,${g}`),
     );
   });
 

@@ -205,6 +205,7 @@ describe("bad input", () => {
     ["1 NaN", /input.csv:32: component 2 of the vector is "NaN"/],
     ["1 1e200", /input.csv:32: component 2 of the vector is "1e200"/],
     ["1 -", /input.csv:32: component 2 of the vector is "-"/],
+    ["1 NA", /input.csv:32: component 2 of the vector is "NA"/],
     ["", /input.csv:32: the vector is missing/],
   ])("the dense vector '%s' is named, or skipped, wherever a split starts", async (cell, message) => {
     const path = fileWith(`n,v\n${good}0,${cell}\n${good}`);

@@ -21,8 +21,10 @@ describe("a bad cell in a filter", () => {
     expect(report.rowsSkipped).toBe(1);
   });
 
-  test("is NULL in a selected value", async () => {
-    expect(await pluck(top(input, { score: "s", select: "x + 1 as y" }), "y")).toEqual([2, null, 4, null]);
+  test("is bad in a selected value too, even in a row that loses", async () => {
+    const options = { order: "id", k: 1, select: "x + 1 as y" };
+    await expect(top(input, options)).rejects.toThrow('input.csv:3: column "x" holds "oops"');
+    expect(await pluck(top(input, { score: "s", select: "cast(x as int) + 1 as y" }), "y")).toEqual([2, null, 4, null]);
   });
 });
 

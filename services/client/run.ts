@@ -14,10 +14,10 @@ import { describeFault } from "../../shared/formats/scan.js";
 import { sum } from "../../shared/model/collections.js";
 import { InputError, type ShardrankError } from "../../shared/model/errors.js";
 import type { JobOptions } from "../../shared/model/options.js";
-import type { Plan } from "../../shared/model/plan.js";
 import { showBytes } from "../../shared/model/quantities.js";
 import { type Block, pieceOf, type Run } from "../../shared/model/run.js";
 import type { Outcome } from "../../shared/model/runner.js";
+import { ReplanNeeded } from "../../shared/model/runner.js";
 import type { FileInfo } from "../../shared/model/table.js";
 import type { RunPiece } from "../../shared/model/task.js";
 import { absolute, isUrl } from "../../shared/runtime/storage/locations.js";
@@ -76,12 +76,15 @@ async function follow(
   } finally {
     feeder?.dispose();
   }
+  if (news.replan) throw new ReplanNeeded(news.replan);
   if (news.job.state === "failed" && news.fault) throw await describeFault(news.fault, plan.tables, storage);
   return [job, news];
 }
 
-async function runOnce(plan: Plan, options: JobOptions): Promise<Outcome> {
-  const [job, news] = await follow({ plan }, options, "attached");
+type Planned = Pick<Submission, "plan" | "request">;
+
+async function runOnce({ plan, request }: Planned, options: JobOptions): Promise<Outcome> {
+  const [job, news] = await follow({ plan, request }, options, "attached");
   const outcome = job.outcome(job.succeeded(news));
   if (news.fault) outcome.report.firstSkipped = (await describeFault(news.fault, plan.tables, storage)).message;
   return outcome;
@@ -94,8 +97,8 @@ const shapeOf = (runs: readonly Run[]): string =>
  * A result that turns out damaged while it is read is made again. Rows may already have been printed by then, but the
  * same job gives the same blocks, so reading goes on from the second result at the same place.
  */
-export async function runOnCluster(plan: Plan, options: JobOptions): Promise<Outcome> {
-  const first = await runOnce(plan, options);
+export async function runOnCluster(planned: Planned, options: JobOptions): Promise<Outcome> {
+  const first = await runOnce(planned, options);
   let second: Promise<Outcome> | undefined;
   async function* read(piece: RunPiece, isLastUse?: boolean): AsyncGenerator<Block, void> {
     let { start } = piece;
@@ -106,7 +109,7 @@ export async function runOnCluster(plan: Plan, options: JobOptions): Promise<Out
       }
     } catch (error) {
       if (!["LOST_RUN", "CORRUPT_RUN"].includes((error as ShardrankError).code)) throw error;
-      second ??= runOnce(plan, options);
+      second ??= runOnce(planned, options);
       const { runs, blocks } = await second;
       if (shapeOf(runs) !== shapeOf(first.runs)) throw error;
       yield* blocks.read(pieceOf(runs[first.runs.findIndex(({ name }) => name === piece.run)], start, piece.end));
@@ -133,7 +136,7 @@ async function attach(files: readonly FileInfo[]): Promise<Record<string, string
 }
 
 /** Leaves a job with the cluster, which writes its `output` and `report`, and returns its id. */
-export async function detachOnCluster(plan: Plan, options: JobOptions): Promise<string> {
+export async function detachOnCluster({ plan, request }: Planned, options: JobOptions): Promise<string> {
   const files = plan.tables.flatMap((table) => table.files);
   const attached = sum(files, (file) => file.size) <= MAX_ATTACHED_BYTES ? await attach(files) : undefined;
   const delivery = {
@@ -142,7 +145,7 @@ export async function detachOnCluster(plan: Plan, options: JobOptions): Promise<
     format: options.format,
     overwrite: options.overwrite,
   };
-  const [job, news] = await follow({ ...delivery, plan, attached }, options, "detached");
+  const [job, news] = await follow({ ...delivery, plan, request, attached }, options, "detached");
   if (news.job.state !== "running") job.succeeded(news);
   return job.id;
 }

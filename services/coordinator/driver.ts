@@ -18,6 +18,7 @@ import { Dispatcher } from "./dispatcher.js";
 import { faultEnding, successEnding } from "./endings.js";
 import type { Janitor } from "./janitor.js";
 import type { QueueShares } from "./queue-shares.js";
+import { replanEnding, replanned } from "./replan.js";
 
 /** A job that waits for streamed rows fails once its client has been silent for this long. */
 const CLIENT_SILENCE_MS = 30_000;
@@ -46,7 +47,7 @@ export class JobDriver implements JobRef {
   isOver = false;
   /** When the log last grew, by this process's clock. */
   activeAt = performance.now();
-  readonly incarnation: string;
+
   private dispatcher: Dispatcher;
   /** The revision of the step that publishes, once that is queued. */
   private publishing: number | undefined;
@@ -61,13 +62,17 @@ export class JobDriver implements JobRef {
 
   constructor(
     readonly job: string,
-    readonly spec: JobSpec,
+    /** Replaced if the job is planned again. */
+    public spec: JobSpec,
     private readonly around: Surroundings,
   ) {
-    this.incarnation = spec.incarnation;
     this.log = around.log.child({ job });
     this.history = new History(spec);
     this.dispatcher = new Dispatcher(around, { job, incarnation: spec.incarnation }, this.history);
+  }
+
+  get incarnation(): string {
+    return this.spec.incarnation;
   }
 
   /** Resolves after a pass that began after the call. All calls during one pass share the next. */
@@ -211,6 +216,7 @@ export class JobDriver implements JobRef {
     for (;;) {
       const { length, lastAttempt } = this.history;
       const snapshot = await this.around.store.read(this, Math.max(0, length - 1));
+      if (snapshot === "ended" && (await this.takeNewPlan())) continue;
       if (typeof snapshot === "string") {
         this.close();
         if (snapshot === "missing") this.log.error("Redis lost the job");
@@ -233,11 +239,22 @@ export class JobDriver implements JobRef {
     }
   }
 
-  private startAfresh(): void {
-    this.dispatcher.close();
+  /** False if the job has ended, and not just its incarnation. */
+  private async takeNewPlan(): Promise<boolean> {
+    const spec = await this.around.store.spec(this.job);
+    if (!spec) return false;
+    this.spec = spec;
+    await this.around.queues.withdraw(this.startAfresh());
+    return true;
+  }
+
+  /** Returns the tickets that were still queued. */
+  private startAfresh(): Queued[] {
+    const unfinished = this.dispatcher.close();
     this.history = new History(this.spec);
     this.dispatcher = new Dispatcher(this.around, { job: this.job, incarnation: this.incarnation }, this.history);
     this.publishing = undefined;
+    return unfinished;
   }
 
   private lapse({ nowMs, createdMs, contactMs }: Snapshot): Error | undefined {
@@ -266,6 +283,12 @@ export class JobDriver implements JobRef {
     if ("failure" in decision) return this.end({ state: "failed", error: decision.failure });
     if ("error" in decision) throw decision.error;
     if ("fail" in decision) return this.end(await faultEnding(decision.fail, spec, roots));
+    if ("replan" in decision) {
+      const next = await replanned(spec, decision.replan, roots);
+      if (!next) return this.end(replanEnding(decision.replan));
+      await store.replan(this, next);
+      return this.pass();
+    }
     const { output, format, report, overwrite } = spec;
     const isDone = history.isPublished || !(output || report);
     if (!isDone && this.publishing === publishing.revision) return;

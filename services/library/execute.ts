@@ -18,7 +18,7 @@ export async function* execute(command: Command, given: JobOptions): AsyncIterab
   try {
     for await (const plan of command(session)) {
       if (options.detach) {
-        yield { id: await (await import("../client/run.js")).detachOnCluster(plan, options) };
+        yield { id: await session.detach(plan) };
         continue;
       }
       // In a script, `output` takes the last result, and the ones before it go where they would without it.

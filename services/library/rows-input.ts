@@ -1,5 +1,7 @@
 /** Rows from a program become a file of JSON Lines, which tasks can split and read again like any other. */
-import { type Opening, openTable, typeEntries } from "../../shared/formats/table.js";
+
+import { type Opening, openTable } from "../../shared/formats/table.js";
+import { typeEntries } from "../../shared/formats/table-columns.js";
 import { InputError } from "../../shared/model/errors.js";
 import { KIB } from "../../shared/model/limits.js";
 import { nameList } from "../../shared/model/names.js";

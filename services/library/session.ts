@@ -5,7 +5,11 @@ import type { Input, JobOptions, ReadOptions } from "../../shared/model/options.
 import type { Plan } from "../../shared/model/plan.js";
 import { parseMilliseconds } from "../../shared/model/quantities.js";
 import type { Outcome } from "../../shared/model/runner.js";
+import { ReplanNeeded } from "../../shared/model/runner.js";
 import type { FileInfo, Table } from "../../shared/model/table.js";
+import type { PlanRequest, StoredRequest } from "../../shared/planner/request.js";
+import { storeRequest } from "../../shared/planner/request.js";
+import type { Planning } from "../../shared/planner/types/planning.js";
 import { checkUnread, destinationsOf } from "../../shared/runtime/destinations.js";
 import { Spool } from "../../shared/runtime/spool.js";
 import { isUrl, parseLocation } from "../../shared/runtime/storage/locations.js";
@@ -16,15 +20,11 @@ import type { SpooledRows } from "./rows-input.js";
 /** Turns a request into plans, and has the session run them. Each one that it yields is a result for the user. */
 export type Command = (session: Session) => AsyncIterable<Plan>;
 
-export type OpenTable = (input: Input, options?: ReadOptions) => Promise<Table>;
-
-/** Faults that no other choice of columns or types could mend. */
-const CERTAIN_FAULTS = /^(BAD_(JSON|ENCODING|COMPRESSION)|RECORD_TOO_LARGE|TOO_|INPUT_CHANGED)/;
-
-const mayComeFromSample = (error: unknown): error is InputError =>
-  error instanceof InputError && !CERTAIN_FAULTS.test(error.code);
-
-const columnsOfPlan = ({ tables }: Plan): string => JSON.stringify(tables.map((table) => table.columns));
+/** How a plan came about. With its `request`, a cluster can plan it again by itself. */
+interface Origin {
+  planning: Planning;
+  request?: PlanRequest;
+}
 
 export const isPathList = (input: Input): input is string[] =>
   Array.isArray(input) && input.length > 0 && input.every((item) => typeof item === "string");
@@ -46,7 +46,7 @@ export class Session {
   private readonly deadline: NodeJS.Timeout | undefined;
   private readonly pipes = new Map<string, Promise<FileInfo>>();
   private readonly rows = new Map<Input, Promise<SpooledRows>>();
-  private readonly replans = new WeakMap<Plan, () => Promise<Plan>>();
+  private readonly origins = new WeakMap<Plan, Origin>();
 
   constructor(options: JobOptions & LocalOptions) {
     if (options.detach && !options.cluster) throw new InputError("BAD_OPTION", "--detach needs --cluster");
@@ -64,44 +64,23 @@ export class Session {
     };
   }
 
-  /** Opens a table with columns that are certain, which for JSON takes a scan of every row. */
-  readonly table: OpenTable = (input, options) => this.open(input, options);
+  /** The query's first plan, for `run` or `detach` to take. */
+  async plan(planning: Planning, request?: PlanRequest): Promise<Plan> {
+    const first = await planning.first();
+    this.origins.set(first, { planning, request });
+    return this.withTrueTypes(first, async (plan) => plan);
+  }
 
-  /**
-   * Builds a plan without that scan, for `run` to take. The tables that `build` opens may get their columns from a
-   * sample, so it must keep none of them and change nothing: it is called again if the sample misled it.
-   */
-  async plan(build: (open: OpenTable) => Promise<Plan>): Promise<Plan> {
-    if (this.options.detach) return build(this.table);
-    let isSampled = false;
-    const onSample = (): void => {
-      isSampled = true;
-    };
-    try {
-      const plan = await build((input, options) => this.open(input, options, onSample));
-      if (isSampled) this.replans.set(plan, () => build(this.table));
-      return plan;
-    } catch (error) {
-      if (isSampled && mayComeFromSample(error)) return build(this.table);
-      throw error;
-    }
+  /** Leaves the job with the cluster, and returns its id. */
+  async detach(plan: Plan): Promise<string> {
+    const { detachOnCluster } = await import("../client/run.js");
+    return this.withTrueTypes(plan, (own, request) => detachOnCluster({ plan: own, request }, this.options));
   }
 
   /** The caller releases the outcome. */
   async run(plan: Plan): Promise<Outcome> {
     const { options } = this;
-    let outcome: Outcome;
-    try {
-      outcome = options.cluster
-        ? await (await import("../client/run.js")).runOnCluster(plan, options)
-        : await runLocally(plan, options);
-    } catch (error) {
-      const replan = this.replans.get(plan);
-      if (!replan || !mayComeFromSample(error)) throw error;
-      const sure = await replan();
-      if (error.code !== "COLUMNS_CHANGE" && columnsOfPlan(sure) === columnsOfPlan(plan)) throw error;
-      return this.run(sure);
-    }
+    const outcome = await this.withTrueTypes(plan, (own, request) => this.attempt(own, request));
     const { rowsSkipped, firstSkipped } = outcome.report;
     if (rowsSkipped > 0)
       options.onNotice?.(
@@ -115,22 +94,45 @@ export class Session {
     this.spool.dispose();
   }
 
-  private async open(input: Input, options: ReadOptions = this.options, onSample?: () => void): Promise<Table> {
+  async open(input: Input, options: ReadOptions = this.options): Promise<Table> {
     const { signal } = this.options;
     if (typeof input !== "string" && !isPathList(input)) {
       const { openRows, spoolRows } = await import("./rows-input.js");
       const spooled = this.rows.get(input) ?? spoolRows(input, options, this.spool, signal);
       this.rows.set(input, spooled);
-      return openRows(await spooled, options, { signal, onSample });
+      return openRows(await spooled, options, { signal });
     }
     const found: FileInfo[][] = [];
     for (const path of typeof input === "string" ? [input] : input) found.push(await this.list(path));
-    return openTable(found.flat(), options, storage, { signal, onSample });
+    return openTable(found.flat(), options, storage, { signal });
   }
 
   /** Refuses an input that the request's outputs would replace, or become part of. */
   protect(input: string, files?: readonly FileInfo[]): Promise<void> {
     return checkUnread(destinationsOf(this.options), input, files);
+  }
+
+  /** Uses a plan, and then each that replaces it, until one's types hold. It runs the surveys between them itself. */
+  private async withTrueTypes<T>(first: Plan, use: (plan: Plan, request?: StoredRequest) => Promise<T>): Promise<T> {
+    const origin = this.origins.get(first);
+    if (!origin) return use(first);
+    const { planning, request } = origin;
+    for (let plan = first; ; ) {
+      this.origins.set(plan, origin);
+      try {
+        if (plan.isSurvey) await this.attempt(plan);
+        return await use(plan, request && this.options.cluster ? storeRequest(request, planning, plan) : undefined);
+      } catch (error) {
+        if (!(error instanceof ReplanNeeded)) throw error;
+        plan = await planning.next(plan, error.replan);
+      }
+    }
+  }
+
+  private async attempt(plan: Plan, request?: StoredRequest): Promise<Outcome> {
+    const { options } = this;
+    if (!options.cluster) return runLocally(plan, options);
+    return (await import("../client/run.js")).runOnCluster({ plan, request }, options);
   }
 
   private async list(given: string): Promise<FileInfo[]> {

@@ -3,7 +3,9 @@ import { nameList } from "../../shared/model/names.js";
 import type { Input } from "../../shared/model/options.js";
 import type { SimilarOptions } from "../../shared/model/similar.js";
 import type { Table } from "../../shared/model/table.js";
-import type { Command, OpenTable } from "./session.js";
+import { planningOf } from "../../shared/planner/request.js";
+import { storage } from "../../shared/runtime/storage/storage.js";
+import type { Command, Session } from "./session.js";
 
 const isList = (value: unknown): boolean => Array.isArray(value) || ArrayBuffer.isView(value);
 
@@ -21,7 +23,12 @@ const unlessEmpty = (opening: Promise<Table>): Promise<Table | undefined> =>
  * The first line of delimited text is read as a pair, since a header of words matches no ids and so does no harm. Only
  * `0,1` is in doubt: it is a likely pair, and also the header that pandas gives to unnamed columns.
  */
-async function openPairs(open: OpenTable, pairs: Input, { header, columns, encoding }: SimilarOptions): Promise<Table> {
+async function openPairs(
+  session: Session,
+  pairs: Input,
+  { header, columns, encoding }: SimilarOptions,
+): Promise<Table> {
+  const open = session.open.bind(session);
   if (isListOfLists(pairs)) return open(pairs, { columns: ["query_id", "item_id"] });
   if (header !== false && columns === undefined) {
     const table = await open(pairs, { encoding });
@@ -39,24 +46,22 @@ async function openPairs(open: OpenTable, pairs: Input, { header, columns, encod
 
 export const similarCommand = (queries: Input, items: Input | undefined, given: SimilarOptions): Command =>
   async function* (session) {
-    const { planSimilar } = await import("../../shared/planner/similar.js");
     // An array of arrays is a matrix, like a .npy file, unless `columns` makes its values cells.
     const isMatrix = (input: Input | undefined): input is ArrayLike<unknown>[] =>
       nameList(given.columns).length === 0 && isListOfLists(input);
     const inputs = [queries, items].map((input) => (isMatrix(input) ? input.map((vector) => ({ vector })) : input));
     const options = [queries, items].some(isMatrix) ? { ...given, vector: given.vector ?? "vector" } : given;
     const { exclude } = options;
-    yield session.plan(async (open) => {
-      const sides: (Table | undefined)[] = [];
-      for (const input of inputs) sides.push(input === undefined ? undefined : await unlessEmpty(open(input)));
-      // An empty side borrows the other's columns. If there is no other, opening it again says what is wrong.
-      const known = sides[0] ?? sides[1] ?? (await open(queries));
-      const none = { columns: known.columns, files: [] };
-      const tables = {
-        queries: sides[0] ?? none,
-        items: items === undefined ? undefined : (sides[1] ?? none),
-        exclusions: exclude === undefined ? undefined : await unlessEmpty(openPairs(open, exclude, options)),
-      };
-      return planSimilar(tables, options);
-    });
+    const sides: (Table | undefined)[] = [];
+    for (const input of inputs) sides.push(input === undefined ? undefined : await unlessEmpty(session.open(input)));
+    // An empty side borrows the other's columns. If there is no other, opening it again says what is wrong.
+    const known = sides[0] ?? sides[1] ?? (await session.open(queries));
+    const none = { columns: known.columns, files: [] };
+    const tables = {
+      queries: sides[0] ?? none,
+      items: items === undefined ? undefined : (sides[1] ?? none),
+      exclusions: exclude === undefined ? undefined : await unlessEmpty(openPairs(session, exclude, options)),
+    };
+    const request = { command: "similar", options, nowMs: Date.now() } as const;
+    yield session.plan(planningOf(request, tables, storage), request);
   };

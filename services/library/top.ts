@@ -1,7 +1,8 @@
 import { InputError } from "../../shared/model/errors.js";
 import type { Input, Row, TopOptions } from "../../shared/model/options.js";
 import { preloadParser } from "../../shared/planner/expression/parser.js";
-import { planEmptyTop, planTop } from "../../shared/planner/top.js";
+import { planningOf } from "../../shared/planner/request.js";
+import { storage } from "../../shared/runtime/storage/storage.js";
 import { TOP_OPTIONS } from "./check-options.js";
 import { Job } from "./job.js";
 import type { Command } from "./session.js";
@@ -9,14 +10,12 @@ import type { Command } from "./session.js";
 export const topCommand = (input: Input, options: TopOptions): Command =>
   async function* (session) {
     if (options.where !== undefined) preloadParser();
-    yield session.plan(async (open) => {
-      try {
-        return await planTop(await open(input), options);
-      } catch (error) {
-        if (error instanceof InputError && error.code === "NO_ROWS") return planEmptyTop(options);
-        throw error;
-      }
+    const rows = await session.open(input).catch((error) => {
+      if (error instanceof InputError && error.code === "NO_ROWS") return undefined;
+      throw error;
     });
+    const request = { command: "top", options, nowMs: Date.now() } as const;
+    yield session.plan(planningOf(request, { rows }, storage), request);
   };
 
 /** The best `k` rows of each group. */

@@ -5,6 +5,7 @@ import { GIB } from "../../shared/model/limits.js";
 import type { RunOptions } from "../../shared/model/options.js";
 import type { Plan } from "../../shared/model/plan.js";
 import type { Outcome } from "../../shared/model/runner.js";
+import { ReplanNeeded } from "../../shared/model/runner.js";
 import type { Task, TaskCounts } from "../../shared/model/task.js";
 import { attemptHere } from "../../shared/runtime/attempt.js";
 import { LocalBlocks } from "../../shared/runtime/local-blocks.js";
@@ -63,6 +64,7 @@ class LocalJob {
         const { conclusion } = this.schedule;
         if (conclusion && "fail" in conclusion) throw await describeFault(conclusion.fail, this.plan.tables, storage);
         if (conclusion && "error" in conclusion) throw conclusion.error;
+        if (conclusion && "replan" in conclusion) throw new ReplanNeeded(conclusion.replan);
         const hasNewPhase = this.takeRequests();
         this.report(hasNewPhase || conclusion !== undefined);
         for (const stage of this.schedule.takeReleased().unneeded) this.blocks.drop(`s${stage}-`);

@@ -3,11 +3,17 @@ import { findUserFunction } from "../../shared/engine/expression/user.js";
 import { InputError, quoted } from "../../shared/model/errors.js";
 import type { Plan } from "../../shared/model/plan.js";
 import { badOption } from "../../shared/model/quantities.js";
+import type { Table } from "../../shared/model/table.js";
+import type { Node } from "../../shared/planner/expression/ast.js";
 import { preloadParser } from "../../shared/planner/expression/parser.js";
+import type { Bound } from "../../shared/planner/sql/logical.js";
 import { isBuiltIn, planQuery } from "../../shared/planner/sql/plan-query.js";
 import { parseScript } from "../../shared/planner/sql/script/script.js";
 import type { Name, Statement } from "../../shared/planner/sql/script/statement.js";
 import { Variables } from "../../shared/planner/sql/script/variables.js";
+import type { Build } from "../../shared/planner/types/planning.js";
+import { Planning } from "../../shared/planner/types/planning.js";
+import { storage } from "../../shared/runtime/storage/storage.js";
 import type { Session } from "../library/session.js";
 import type { SqlOptions } from "../library/sql.js";
 import type { Script } from "./change-tables.js";
@@ -62,15 +68,20 @@ export async function* runScript(text: string, session: Session, file?: string):
   const isOpenEnded = options.cluster !== undefined && options.functions === undefined;
   const isUserFunction = (name: string): boolean => isOpenEnded || findUserFunction(functions, name) !== undefined;
   const settings = { reducers: options.reducers, isStrict: false };
-  const script: Script = {
-    session,
-    tables,
-    plan: (query, adapt) =>
-      session.plan((open) => {
-        const catalog = { table: tables.reader(open), isUserFunction, isStrict: settings.isStrict };
-        return planQuery(query, catalog, { ...options, reducers: settings.reducers }, adapt);
-      }),
+  const nowMs = Date.now();
+  const plan = (query: Node, adapt?: (rows: Bound) => Bound, text?: string): Promise<Plan> => {
+    const own = { ...options, reducers: settings.reducers };
+    const { isStrict } = settings;
+    const build: Build = (inputs) => {
+      const table = (name: string): Promise<Table> => inputs(name, () => tables.open(name));
+      return planQuery(query, { table, isUserFunction, isStrict, nowMs }, own, adapt);
+    };
+    return session.plan(
+      new Planning(build, storage),
+      text === undefined ? undefined : { command: "sql", text, options: own, nowMs },
+    );
   };
+  const script: Script = { session, tables, plan };
   const declare = ({ text: name, blame }: Name): void => {
     if (!isBuiltIn(name.toLowerCase()) && !isUserFunction(name)) {
       const hint = "Java is not loaded. Export a function of that name from a module, and pass --functions MODULE.";
@@ -83,7 +94,7 @@ export async function* runScript(text: string, session: Session, file?: string):
   try {
     for (const statement of statements) {
       options.signal?.throwIfAborted();
-      if (statement.kind === "query") yield await script.plan(statement.query);
+      if (statement.kind === "query") yield await plan(statement.query, undefined, statement.text);
       else if (statement.kind === "create") await (await changes()).createTable(statement, script);
       else if (statement.kind === "insert") await (await changes()).insert(statement, script);
       else if (statement.kind === "directory") await (await changes()).insertDirectory(statement, script);

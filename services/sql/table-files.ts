@@ -3,7 +3,8 @@
 import { join } from "node:path";
 import { type Result, widened } from "../../shared/formats/output/result.js";
 import { columnsFor, WRITERS } from "../../shared/formats/output/writers.js";
-import { columnInFile, openTable } from "../../shared/formats/table.js";
+import { openTable } from "../../shared/formats/table.js";
+import { columnInFile } from "../../shared/formats/table-columns.js";
 import { InputError, quoted } from "../../shared/model/errors.js";
 import { suggest } from "../../shared/model/names.js";
 import type { JobOptions, ReadOptions } from "../../shared/model/options.js";
@@ -64,7 +65,9 @@ export async function openStored(name: string, entry: TableEntry, folder: string
   const reading = { ...readOptionsOf(entry, options), partitionedBy: entry.partitionColumns.map(({ name }) => name) };
   const table = found.length > 0 ? await openTable(found, reading, storage, { signal: options.signal }) : undefined;
   for (const doubt of doubtsAbout(name, entry, table)) options.onNotice?.(doubt);
-  return { files: [], ...table, columns };
+  // The table's own types overrule those of its files. Only a column that has none is inferred.
+  const typeInfo = { declared: [], partitions: table?.typeInfo?.partitions };
+  return { files: table?.files ?? [], columns, partitionedBy: reading.partitionedBy, typeInfo };
 }
 
 export interface FileEncoder {

@@ -1,11 +1,13 @@
+import { besideTables } from "../../shared/formats/table-columns.js";
 import { InputError, quoted } from "../../shared/model/errors.js";
 import { foldName, suggest } from "../../shared/model/names.js";
 import type { Input } from "../../shared/model/options.js";
 import { badOption } from "../../shared/model/quantities.js";
-import type { NamedTable } from "../../shared/planner/sql/bind/context.js";
+import type { Table } from "../../shared/model/table.js";
+import type {} from "../../shared/planner/sql/bind/context.js";
 import { isUrl, parseLocation } from "../../shared/runtime/storage/locations.js";
 import { makeTemporaryFolder, removeTemporary } from "../../shared/runtime/temporary.js";
-import type { OpenTable, Session } from "../library/session.js";
+import type { Session } from "../library/session.js";
 import { isPathList } from "../library/session.js";
 import { openStored } from "./table-files.js";
 import { type TableEntry, Warehouse } from "./warehouse.js";
@@ -77,16 +79,6 @@ export class Tables {
     this.pretended.set(name, table);
   }
 
-  /** A reader of tables for one statement, which sees each as it first was. */
-  reader(openInput: OpenTable): (name: string) => Promise<NamedTable> {
-    const seen = new Map<string, Promise<NamedTable>>();
-    return (name) => {
-      const table = seen.get(name) ?? this.open(name, openInput);
-      seen.set(name, table);
-      return table;
-    };
-  }
-
   unknown(name: string): InputError {
     const names = [...this.bound.keys(), ...(this.temporary?.warehouse.names() ?? []), ...this.lasting.names()];
     const known = names.length > 0 ? ` The tables are ${names.slice(0, MAX_NAMES_LISTED).map(quoted).join(", ")}.` : "";
@@ -99,12 +91,9 @@ export class Tables {
     if (this.temporary) removeTemporary(this.temporary.folder);
   }
 
-  private async open(name: string, openInput: OpenTable): Promise<NamedTable> {
+  async open(name: string): Promise<Table> {
     const input = this.bound.get(name);
-    if (input !== undefined) {
-      const table = await openInput(input);
-      return { table, partitionedBy: table.files[0]?.constants?.map(([column]) => column) ?? [] };
-    }
+    if (input !== undefined) return this.openBound(input);
     const stored = this.stored(name);
     if (!stored) throw this.unknown(name);
     const { entry, warehouse } = stored;
@@ -112,6 +101,16 @@ export class Tables {
     const folder = entry.location ?? warehouse.folderOf(name);
     this.opened.add(folder);
     await this.session.protect(folder, table.files);
-    return { table, partitionedBy: entry.partitionColumns.map((column) => column.name) };
+    return table;
+  }
+
+  /** A name in `--types` that this table lacks may be for another. */
+  private async openBound(input: Input): Promise<Table> {
+    let table = await this.session.open(input);
+    for (const other of this.bound.values()) {
+      if (other !== input && table.typeInfo?.unmatched?.length)
+        table = besideTables(table, [await this.session.open(other)]);
+    }
+    return table;
   }
 }

@@ -1,7 +1,8 @@
 /** What coordinators, workers and clients store and send. */
 
-import { createHash } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import type { ErrorData, RowFault } from "../model/errors.js";
+import type { Replan } from "../model/inference.js";
 import { MIB } from "../model/limits.js";
 import type { OutputOptions } from "../model/options.js";
 import { PLAN_VERSION, type Plan } from "../model/plan.js";
@@ -9,6 +10,7 @@ import type { JobReport } from "../model/report.js";
 import type { Run, StageOutput } from "../model/run.js";
 import type { Task, TaskCounts, TaskResult } from "../model/task.js";
 import type { Column } from "../model/types.js";
+import type { StoredRequest } from "../planner/request.js";
 import type { JobShape } from "../tasks/job/ledger.js";
 import type { ExchangeOrder } from "../tasks/order.js";
 import type { Reading, Wanted } from "../tasks/stream/read-chunks.js";
@@ -36,9 +38,13 @@ export const digestOf = (text: string): string => createHash("sha256").update(te
 /** A job's id follows from its idempotency key, so a client can cancel a job whose submission it interrupted. */
 export const jobIdOf = (key: string): string => digestOf(key).slice(0, 16);
 
+export const newIncarnation = (): string => randomBytes(5).toString("hex");
+
 /** What a client sends to start a job. */
 export interface Submission extends OutputOptions {
   plan: Plan;
+  /** What the plan was made from, so that the cluster can plan again if it assumed wrong types. */
+  request?: StoredRequest;
   name?: string;
   timeout?: number | string;
   /** Whether the client will stream the tables that the cluster cannot read. */
@@ -48,19 +54,20 @@ export interface Submission extends OutputOptions {
   attached?: Record<string, string>;
 }
 
-/** The part of a job that workers need. It never changes. */
+/** The part of a job that workers need. It is fixed for each incarnation. */
 export interface JobOutline {
   /** Without its tables, since each task names its own files. */
   plan: Plan;
-  /** Tells the job from an earlier one of the same id, which Redis lost or forgot. */
+  /** Tells the job from an earlier one of the same id, which Redis lost or forgot, and from itself under an earlier plan. */
   incarnation: string;
   budgetBytes: number;
   attached?: Record<string, string>;
 }
 
-/** The part that only coordinators need. It never changes either. */
+/** The part that only coordinators need. */
 export interface JobSetup extends OutputOptions {
   tables: Plan["tables"];
+  request?: StoredRequest;
   shape: JobShape;
   /** The tables that the client streams. */
   streamed: number[];
@@ -183,4 +190,6 @@ export interface JobNews {
   exchange?: { folder: string; endpoint?: string };
   /** The bad row that ended the job, or the first that was skipped, if only the client can count its line. */
   fault?: RowFault;
+  /** Set if the job stopped for its client to plan it again. */
+  replan?: Replan;
 }

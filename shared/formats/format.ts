@@ -2,6 +2,7 @@ import type { Batch } from "../engine/batch/batch.js";
 import type { Rejects } from "../engine/batch/rejects.js";
 import type { Scope } from "../kernels/arena.js";
 import type { Expression } from "../model/expression.js";
+import type { Evidence, JsonShape } from "../model/inference.js";
 import type { ReadOptions } from "../model/options.js";
 import type { FileInfo, FileSource, TableFile } from "../model/table.js";
 import type { FilePiece } from "../model/task.js";
@@ -13,7 +14,7 @@ export interface InspectContext {
   text: TextLayout;
   /** Its first few kilobytes, decoded so. */
   head: Buffer;
-  /** How much to go by, where only the whole file can tell its columns for sure. May be infinite. */
+  /** How much to go by, where only the whole file can tell its columns for sure. */
   sampleBytes: number;
   signal?: AbortSignal;
 }
@@ -23,7 +24,9 @@ export interface Inspection<Layout> {
   columns: Column[];
   layout: Layout;
   splittable: boolean;
-  /** Whether the columns come from a sample. The reader must then fail at a row that does not fit them. */
+  /** For JSON: the shape that the columns follow from. */
+  shape?: JsonShape;
+  /** Whether the rest of the file may go beyond that shape. */
   isSampled?: boolean;
   /** True for a sound file with no rows, in a format where only rows name the columns. */
   hasNoRows?: boolean;
@@ -53,6 +56,8 @@ export interface Cursor {
   guessedStart?: number;
   /** Where the first record after the piece starts, from a format that guesses. */
   nextOffset?: number;
+  /** What the rows showed of the table's types. */
+  evidence?: Evidence;
 }
 
 export interface InputFormat<Layout = unknown> {
@@ -64,8 +69,7 @@ export interface InputFormat<Layout = unknown> {
     files: FileSource,
     context: InspectContext,
   ): Promise<Inspection<Layout>>;
-  /** Gives the files of one table the columns that they would have as one file. */
-  unite?(inspections: Inspection<Layout>[]): Inspection<Layout>[];
+
   /** The rows that start in the piece, in stored order, with `filePositions`. */
   read(piece: FilePiece<Layout>, context: ReadContext): AsyncIterable<Batch>;
   /** The line, or for a binary format the row, of a position's offset, from 1. */

@@ -1,20 +1,33 @@
 import type { Batch } from "../engine/batch/batch.js";
 import { repeatText, textVector, type Vector } from "../engine/batch/vector.js";
 import { InputError, quoted, type RowFault } from "../model/errors.js";
+import type { Typing } from "../model/inference.js";
+import type { TableFile } from "../model/table.js";
 import { type FileSource, fileAt, type Table } from "../model/table.js";
 import type { FilePiece } from "../model/task.js";
 import type { Column } from "../model/types.js";
 import type { ReadContext } from "./format.js";
+import { compileConversions } from "./inference/conversions.js";
+import { mergeEvidence } from "./inference/evidence.js";
+import { Surveyor } from "./inference/surveyor.js";
 import { loadFormat } from "./registry.js";
-import { columnFinder } from "./table.js";
+import { columnFinder } from "./table-columns.js";
 
-/** Reads a piece of a file as batches of its table's columns. A column that the file lacks is NULL. */
+/** A file of commas, in a table that also has files of semicolons. */
+const hasDecimalPoints = ({ layout }: TableFile, typing: Typing): boolean =>
+  typing.decimalMark === "semicolons" && (layout as { delimiter?: string }).delimiter !== ";";
+
+/**
+ * Reads a piece of a file as batches of its table's columns. A column that the file lacks is NULL. What the rows show
+ * of the types that `typing` assumes is left in the cursor.
+ */
 export async function* scanPiece(
   piece: FilePiece,
   columns: readonly Column[],
-  context: Omit<ReadContext, "columns">,
+  { typing = { assumptions: [], conversions: [] }, ...context }: Omit<ReadContext, "columns"> & { typing?: Typing },
 ): AsyncIterable<Batch> {
   const { names, label } = piece.file;
+  const { rejects, cursor } = context;
   const format = await loadFormat(piece.file.format);
   const constants = new Map(piece.file.constants);
   const own: Column[] = names.map((name) => ({ name, type: "untyped" }));
@@ -24,7 +37,7 @@ export async function* scanPiece(
     if (place >= 0) own[place].type = type;
     if (place >= 0 && !constants.has(name)) return place;
     return (batch: Batch): Vector => {
-      if (format.needsEveryColumn && !constants.has(name) && !context.rejects.isIgnoring) {
+      if (format.needsEveryColumn && !constants.has(name) && !rejects.isIgnoring) {
         throw new InputError("MISSING_COLUMN", `${label} has no column ${quoted(name)}, which the job depends on`, {
           hint: "Add the column, or leave the file out.",
         });
@@ -33,8 +46,24 @@ export async function* scanPiece(
     };
   });
   const isAsStored = sources.every((source, index) => source === index);
-  for await (const batch of format.read(piece, { ...context, columns: own })) {
-    yield isAsStored ? batch : batch.project(sources);
+  const convert = compileConversions(typing.conversions, columns, context.table);
+  const surveyed = typing.assumptions.map(({ source: [, name] }) => name);
+  const surveyor = new Surveyor(typing.assumptions, hasDecimalPoints(piece.file, typing), context);
+  const reading = {
+    ...context,
+    columns: own,
+    usedColumns: context.usedColumns && new Set([...context.usedColumns, ...surveyed]),
+    // A type follows from every row, so a reader must skip none.
+    filter: surveyed.length > 0 ? undefined : context.filter,
+  };
+  try {
+    for await (const stored of format.read(piece, reading)) {
+      const batch = isAsStored ? stored : stored.project(sources);
+      yield convert(batch);
+      rejects.ignoring(() => surveyor.add(batch));
+    }
+  } finally {
+    if (surveyed.length > 0) cursor.evidence = mergeEvidence(cursor.evidence, surveyor.evidence);
   }
 }
 

@@ -1,3 +1,5 @@
+import type { Evidence } from "./inference.js";
+
 /** An error as it crosses a thread, Redis or HTTP. */
 export interface ErrorData {
   code: string;
@@ -39,6 +41,8 @@ export interface Complaint {
   code: string;
   cause: string;
   hint: string;
+  /** How to read the table so that the row is not bad. The job is then planned again, and does not fail. */
+  layout?: Evidence["layout"];
 }
 
 /** A bad row. A task knows its offset; the line number is counted later, and only for the fault that ends the job. */

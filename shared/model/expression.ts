@@ -1,13 +1,12 @@
+import type { CellReading, Inferred } from "./inference.js";
 import { type Column, type DataType, typeName } from "./types.js";
 
 /** A typed expression over the columns of a batch. It is data: nothing in it is ever run as code. */
 export type Expression = ColumnReference | Literal | Call;
 
-export interface ColumnReference {
+export interface ColumnReference extends Column {
   kind: "column";
   index: number;
-  name: string;
-  type: DataType;
 }
 
 export interface Literal {
@@ -25,6 +24,25 @@ export interface Call {
   type: DataType;
   /** The name is that of an export of the worker's `--functions` module. */
   isUser?: true;
+  /** For a call that passes on the cells of inferred columns. */
+  inferred?: Inferred;
+  /** For a call of READ. */
+  reading?: CellReading;
+}
+
+/** Calls that only the planner makes. Their names cannot be written in a query. */
+export const READ = "read cells";
+export const EVALUATE = "evaluate now";
+export const REFUSE_SPELLINGS = "refuse spellings";
+
+export const inferredOf = (expression: Expression): Inferred | undefined =>
+  expression.kind === "literal" ? undefined : expression.inferred;
+
+/** The column that holds an expression's values. */
+export function columnOf(name: string, expression: Expression): Column {
+  const inferred = inferredOf(expression);
+  const isSingle = expression.kind === "column" && expression.isSingle;
+  return { name, type: expression.type, ...(inferred && { inferred }), ...(isSingle && { isSingle }) };
 }
 
 export interface NamedExpression {
@@ -49,7 +67,7 @@ export function allColumns(columns: readonly Column[]): NamedExpression[] {
 }
 
 export function columnsOf(items: readonly NamedExpression[]): Column[] {
-  return items.map(({ name, expression }) => ({ name, type: expression.type }));
+  return items.map(({ name, expression }) => columnOf(name, expression));
 }
 
 export const literal = (text: string | null, type: DataType): Literal => ({ kind: "literal", text, type });
@@ -71,6 +89,7 @@ export function sameExpression(a: Expression, b: Expression): boolean {
   return (
     b.kind === "call" &&
     a.name === b.name &&
+    JSON.stringify(a.reading) === JSON.stringify(b.reading) &&
     a.args.length === b.args.length &&
     a.args.every((arg, place) => sameExpression(arg, b.args[place]))
   );
@@ -125,6 +144,8 @@ export function showExpression(expression: Expression): string {
   const args = expression.args.map(showExpression);
   const [first, ...rest] = args;
   switch (expression.isUser ? "" : name) {
+    case READ:
+      return first;
     case "cast":
       return `cast(${first} as ${typeName(type)})`;
     case "in":

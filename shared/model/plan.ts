@@ -1,4 +1,5 @@
 import type { Expression, SortKey } from "./expression.js";
+import type { Typing } from "./inference.js";
 import type { Ties } from "./options.js";
 import type { AggregateSpec, ExplodeStep, JoinSpec, LookupStep } from "./relational.js";
 import type { SimilarSpec } from "./similar.js";
@@ -14,6 +15,8 @@ export interface Plan {
   tables: Table[];
   stages: Stage[];
   skipBadRows: boolean;
+  /** The job only gathers evidence for types, and always ends with a Replan. */
+  isSurvey?: true;
   /** Whether it is an error if the job reads no rows, or gives none. */
   failsOnEmpty?: boolean;
   /** Where the user fixed them. Otherwise the runner chooses, which never changes the result. */
@@ -42,6 +45,8 @@ export interface StageInput {
   /** The source's columns. */
   columns: Column[];
   steps: Step[];
+  /** For a table: the types that its scan verifies. */
+  typing?: Typing;
 }
 
 /** Work on one batch at a time, which keeps the order of positions. */

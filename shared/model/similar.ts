@@ -87,8 +87,10 @@ export interface SearchSpec {
   highestFirst: boolean;
   threshold?: number;
   isSelfJoin: boolean;
-  /** Keeps only the pairs whose ids differ: as text, or as `<>` has it for two untyped cells. */
-  unequalIds?: "string" | "untyped";
+  /** Keeps only the pairs whose ids differ as text. */
+  unequalIds?: boolean;
+  /** Whether the excluded pairs name ids by value, so that `7.0` is `7`. */
+  idsAreNumbers?: boolean;
   isBlocked: boolean;
   /** What follows the rank and the score in a row. */
   cells: [side: "query" | "item", part: "ids" | "values"][];

@@ -1,3 +1,4 @@
+import type { TypeInfo } from "./inference.js";
 import type { Column } from "./types.js";
 
 /** Random access to the bytes of one file. */
@@ -46,6 +47,9 @@ export interface TableFile<Layout = unknown> extends FileInfo {
 export interface Table {
   columns: Column[];
   files: TableFile[];
+  /** The columns that only `name=value` folders give. */
+  partitionedBy?: string[];
+  typeInfo?: TypeInfo;
   /** It is no input of the user's, but what a query of constants starts from. */
   isPlaceholder?: true;
 }

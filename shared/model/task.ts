@@ -1,4 +1,5 @@
 import type { ErrorData, RowFault } from "./errors.js";
+import type { Evidence } from "./inference.js";
 import type { HotKey } from "./report.js";
 import type { Run } from "./run.js";
 import type { TableFile } from "./table.js";
@@ -25,21 +26,6 @@ export interface RunPiece {
 
 export type Piece = FilePiece | RunPiece;
 
-/** How an untyped order column is ordered. */
-export type OrderKind = "number" | "time" | "text";
-
-/** What a task saw in one untyped order column. */
-export interface Tally {
-  /** The order that the task used, if it met any value. */
-  used?: OrderKind;
-  /** Whether parts of a streamed task used different orders, so that `used` cannot be right for all. */
-  isMixed?: boolean;
-  counts: Record<OrderKind, number>;
-  /** The first cell that did not fit `used`. */
-  stray?: RowFault;
-  allowsText: boolean;
-}
-
 /** A key, in hexadecimal, whose first `groupBytes` are its group. */
 export interface Boundary {
   key: string;
@@ -57,8 +43,7 @@ interface TaskBase {
   /** Unique in the job, and the same whenever the job's state is worked out again. Letters, digits and `-`. */
   id: string;
   stage: number;
-  /** The order of each untyped order column, once it is settled. */
-  kinds?: Record<string, OrderKind>;
+
   /** The whole output of other stages that the task needs, by stage. */
   sides?: Record<number, Run[]>;
 }
@@ -134,7 +119,8 @@ export interface TaskResult {
   guesses?: Guess[];
   /** Where the record after the task's last one starts. */
   nextOffset?: number;
-  tallies?: Record<string, Tally>;
+  /** What the task's pieces of a table showed of its types. */
+  evidence?: Evidence;
   hotKeys?: HotKey[];
   boundaries?: Boundary[];
   lastGroup?: GroupCount;

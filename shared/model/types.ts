@@ -1,6 +1,9 @@
+import type { Inferred } from "./inference.js";
+
 /**
- * `untyped` is a cell of a text file that nobody declared a type for. Its use decides what it is: a number as a score,
- * bytes as a group key, and whatever was written as payload. `decimal` is exact at any scale.
+ * `untyped` is text that has not been converted: a cell of a text file, or what a user's function returns. The planner
+ * converts an inferred column wherever its value matters, so such a cell stays as written only where it is passed on.
+ * `decimal` is exact at any scale.
  */
 export type ScalarType = "untyped" | "string" | "boolean" | "bigint" | "decimal" | "double" | "date" | "timestamp";
 
@@ -17,6 +20,8 @@ export interface Column {
   type: DataType;
   /** In a table or a result: its doubles are all 32-bit floats, widened. */
   isSingle?: true;
+  /** While a query is planned: what the column's cells are, if its file does not say. */
+  inferred?: Inferred;
 }
 
 export const isNested = (type: DataType): type is NestedType => typeof type !== "string";

@@ -1,9 +1,11 @@
 /** Checks a call of an aggregate function, and says what the engine is to compute for it. */
+
+import { isTextual } from "../engine/expression/definition.js";
 import { InputError, quoted } from "../model/errors.js";
 import { type Expression, type SortKey, showExpression } from "../model/expression.js";
 import type { AggregateCall, PickCall, TotalCall } from "../model/relational.js";
 import { type DataType, isNested, isNumeric, typeName } from "../model/types.js";
-import { cast } from "./expression/build.js";
+import { asKey, asOrder, asText, asUntyped, asValue, read } from "./types/views.js";
 
 /** A call as it was written. */
 export interface WrittenCall {
@@ -31,26 +33,43 @@ function count(call: WrittenCall): TotalCall {
   const { args, isDistinct } = call;
   if (isDistinct && args.length === 0) throw badCall(call, "name the columns whose distinct values are to be counted");
   const canBeNull = (arg: Expression): boolean => isDistinct || arg.kind !== "literal" || arg.text === null;
-  return { name: "count", label: labelOf(call), type: "bigint", args: args.filter(canBeNull), isDistinct };
+  return {
+    name: "count",
+    label: labelOf(call),
+    type: "bigint",
+    args: args.filter(canBeNull).map((arg) => (isDistinct ? asKey(arg) : asText(arg))),
+    isDistinct,
+  };
 }
 
 function total(call: WrittenCall): TotalCall {
   const { isDistinct } = call;
-  const [arg] = call.args;
+  const [given] = call.args;
+  const arg = isNumeric(asValue(given).type) ? asValue(given) : asUntyped(given);
   if (!isNumeric(arg.type) && arg.type !== "untyped" && arg.type !== "string") {
     throw badCall(call, `${showExpression(arg)} is ${typeName(arg.type)}, not a number`);
   }
   const type = isNumeric(arg.type) ? arg.type : "decimal";
-  // Text is distinct by its value here. A column is read as a decimal, not cast, so that a word in it is a bad cell.
-  const args = [!isDistinct ? arg : arg.kind === "column" ? { ...arg, type } : cast(arg, type)];
+  // Text is distinct by its value here. It is read as a decimal, not cast, so that a word in it is a bad cell.
+  const args = [isDistinct && type !== arg.type ? read(arg, type) : arg];
   const name = call.name === "avg" ? "avg" : "sum";
   return { name, label: labelOf(call), type: name === "avg" ? "double" : type, args, isDistinct };
 }
 
 type PickOptions = Pick<PickCall, "value" | "shape"> & Partial<Omit<PickCall, "name" | "label" | "type">>;
 
+/** A key that is also shown, and so keeps its column's own type where it can. */
+function asElementKey(cells: Expression): Expression {
+  const key = asKey(cells);
+  return isTextual(key.type) && key !== cells ? { ...key, type: cells.type } : key;
+}
+
 export function pickCall(label: string, options: PickOptions): PickCall {
-  const { shape, key, value } = options;
+  const { shape, unique, skipsNullValues } = options;
+  const key = options.key && asOrder(options.key);
+  const given = options.value;
+  const isCompared = unique === "value" || unique === "pair" || shape === "value-key map";
+  const value = isCompared ? asElementKey(given) : skipsNullValues ? asText(given, given.type) : given;
   const keyType = key?.expression.type ?? value.type;
   const types: Record<PickCall["shape"], DataType> = {
     value: value.type,
@@ -58,7 +77,16 @@ export function pickCall(label: string, options: PickOptions): PickCall {
     "key-value map": { kind: "map", key: keyType, value: value.type },
     "value-key map": { kind: "map", key: value.type, value: keyType },
   };
-  return { name: "pick", label, type: types[shape], skipsNullValues: false, allowsEmpty: false, ...options };
+  return {
+    name: "pick",
+    label,
+    type: types[shape],
+    skipsNullValues: false,
+    allowsEmpty: false,
+    ...options,
+    key,
+    value,
+  };
 }
 
 function orderBy(call: WrittenCall, expression: Expression, descending: boolean): SortKey {

@@ -2,11 +2,16 @@
  * Plans GROUP BY and `--per`. While expressions are lowered, an aggregate is an ordinary call. A Grouping then lifts each
  * expression onto the aggregate's output, and collects the calls that it meets on the way.
  */
+
 import { InputError, quoted } from "../model/errors.js";
 import {
+  allColumns,
   type Call,
+  columnOf,
+  columnReference,
   columnsOf,
   type Expression,
+  inferredOf,
   type NamedExpression,
   rewrite,
   sameExpression,
@@ -14,11 +19,14 @@ import {
 } from "../model/expression.js";
 import type { Stage } from "../model/plan.js";
 import { type AggregateCall, type AggregateSpec, isDistinctCall } from "../model/relational.js";
-import { isAggregateName, planAggregateCall, type WrittenCall } from "./aggregate-calls.js";
+import type { Column } from "../model/types.js";
+import { isAggregateName, pickCall, planAggregateCall, type WrittenCall } from "./aggregate-calls.js";
 import { unsupported } from "./expression/ast.js";
 import { lowerExpression } from "./expression/lower.js";
 import type { NameScope } from "./expression/scope.js";
 import type { PlanBuilder, Relation } from "./plan-builder.js";
+import { project } from "./plan-builder.js";
+import { asKey, matchesBySpelling } from "./types/views.js";
 
 export { isAggregateName };
 
@@ -34,15 +42,18 @@ function writtenCall(expression: Expression): WrittenCall | undefined {
 export const hasAggregate = (expression: Expression): boolean => subexpressions(expression).some(writtenCall);
 
 export function aggregateExpression(call: WrittenCall): Call {
-  const { label, type } = planAggregateCall(call);
+  const planned = planAggregateCall(call);
+  const { label, type } = planned;
+  const inferred = planned.name === "pick" && planned.shape === "value" ? inferredOf(planned.value) : undefined;
   if (call.args.some(hasAggregate)) throw new InputError("MISPLACED_AGGREGATE", `${label} holds another aggregate`);
-  return { kind: "call", name: call.name + (call.isDistinct ? DISTINCT : ""), args: call.args, type };
+  return { kind: "call", name: call.name + (call.isDistinct ? DISTINCT : ""), args: call.args, type, inferred };
 }
 
 /** The names of `inner`, and calls of aggregate functions over them. */
 export function aggregateScope(inner: NameScope): NameScope {
   return {
     resolve: (parts) => inner.resolve(parts),
+    nowMs: inner.nowMs,
     isUserFunction: (name) => inner.isUserFunction?.(name) ?? false,
     intercept(node, call) {
       const known = inner.intercept?.(node, call);
@@ -72,9 +83,8 @@ export class Grouping {
   lift(expression: Expression): Expression {
     const { group, calls, lifted } = this;
     return rewrite(expression, (node) => {
-      const { type } = node;
       const grouped = group.findIndex((item) => sameExpression(item.expression, node));
-      if (grouped >= 0) return { kind: "column", index: grouped, name: group[grouped].name, type };
+      if (grouped >= 0) return { kind: "column", index: grouped, ...columnOf(group[grouped].name, node) };
       if (node.kind === "column") {
         const message = `The column ${quoted(node.name)} has no single value in a group`;
         throw new InputError("NOT_GROUPED", message, { hint: this.hint });
@@ -86,20 +96,50 @@ export class Grouping {
         place = lifted.push(node) - 1;
         calls.push(planAggregateCall(call));
       }
-      return { kind: "column", index: group.length + place, name: calls[place].label, type };
+      return { kind: "column", index: group.length + place, ...columnOf(calls[place].label, node) };
     });
   }
+}
+
+/** For a key whose cells may spell one value in several ways: the spelling in the group's first row. */
+function firstSpelling({ name, expression }: NamedExpression): AggregateCall | undefined {
+  const inferred = inferredOf(expression);
+  if (!inferred || matchesBySpelling(inferred)) return undefined;
+  return pickCall(name, { value: expression, limit: 1, shape: "value", skipsNullValues: true });
 }
 
 /** One row for each group: its values, then the aggregates'. With no group, one row, even if the input has none. */
 export function aggregate(
   builder: PlanBuilder,
-  { inputs }: Relation,
+  relation: Relation,
   group: readonly NamedExpression[],
   calls: readonly AggregateCall[],
 ): Relation {
-  const operator: AggregateSpec = { kind: "aggregate", group: group.map((item) => item.expression), calls: [...calls] };
-  const columns = [...columnsOf(group), ...calls.map(({ label, type }) => ({ name: label, type }))];
+  const spellings = group.map(firstSpelling);
+  const all = [...calls, ...spellings.filter((call) => call !== undefined)];
+  const output = addStages(builder, relation, group, all);
+  if (all.length === calls.length) return output;
+  const items = allColumns(output.columns).slice(0, group.length + calls.length);
+  for (const [place, call] of spellings.entries()) {
+    if (call)
+      items[place].expression = { ...columnReference(output.columns, place), index: group.length + all.indexOf(call) };
+  }
+  return project(output, items);
+}
+
+const resultColumn = (call: AggregateCall): Column =>
+  call.name === "pick" && call.shape === "value"
+    ? columnOf(call.label, call.value)
+    : { name: call.label, type: call.type };
+
+function addStages(
+  builder: PlanBuilder,
+  { inputs }: Relation,
+  group: readonly NamedExpression[],
+  calls: AggregateCall[],
+): Relation {
+  const operator: AggregateSpec = { kind: "aggregate", group: group.map((item) => asKey(item.expression)), calls };
+  const columns = [...columnsOf(group), ...calls.map(resultColumn)];
   const stage: Stage = { name: "aggregate", inputs, operator, partitioning: { kind: "hash" }, columns };
   if (!calls.some(isDistinctCall)) return builder.add(stage);
   const notes = ["Each group's distinct values are spread over all reducers by their hash, so no key is hot"];

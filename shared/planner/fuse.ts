@@ -10,7 +10,7 @@ const ignoresOrder = ({ operator }: Stage): boolean =>
 
 /**
  * The rows that an early top-k keeps are keyed by their group, order and position, which breaks the later ties as the
- * position alone would. An untyped order is left alone, since all its cells together decide how it sorts.
+ * position alone would.
  */
 function canRunEarly({ operator, inputs }: Stage): boolean {
   if (operator.kind !== "rank" || operator.limit === undefined || operator.ties === "distinct") return false;
@@ -18,9 +18,6 @@ function canRunEarly({ operator, inputs }: Stage): boolean {
   return (
     inputs.length === 1 &&
     inputs[0].steps.every((step) => step.kind === "filter" || step.kind === "project") &&
-    operator.order.every(
-      ({ expression: { type }, quantity }) => type !== "untyped" && !(quantity && type === "string"),
-    ) &&
     ![...operator.group, ...keys, ...operator.values].some(isVolatile)
   );
 }

@@ -1,18 +1,24 @@
-import { basesFor } from "../engine/expression/comparison.js";
-import { allColumns, type Expression } from "../model/expression.js";
+import { basisFor } from "../engine/expression/comparison.js";
+import { isTextual } from "../engine/expression/definition.js";
+import { allColumns, type Expression, literal } from "../model/expression.js";
 import type { JoinSpec } from "../model/relational.js";
 import { isNumeric, isTemporal } from "../model/types.js";
 import { call, cast } from "./expression/build.js";
 import { filter, type PlanBuilder, type Relation } from "./plan-builder.js";
+import type { Pair } from "./types/comparisons.js";
+import { comparable } from "./types/comparisons.js";
+import { read } from "./types/views.js";
 
-/**
- * Gives both keys of a pair one identity for equal values. A typed side decides, as it does for `=`, and text that is no
- * such value matches nothing. Two text keys match by their bytes, as the keys of a group do.
- */
-function comparable(pair: [Expression, Expression]): Expression[] {
-  const basis = basesFor(...pair, false).at(-1) ?? "string";
-  const needsCast = ({ type }: Expression): boolean => basis === "double" || type === "untyped" || type === "string";
-  return pair.map((key) => (basis !== "string" && needsCast(key) ? cast(key, basis) : key));
+/** Gives both keys of a pair one identity for equal values. A typed side decides, as it does for `=`. */
+function alike(given: Pair): Expression[] {
+  const pair = comparable(given, false);
+  const basis = basisFor(...pair, false);
+  if (basis === "string") return pair;
+  return pair.map((key) => {
+    if (!isTextual(key.type)) return basis === "double" ? cast(key, basis) : key;
+    // Not a cast, so that text which is no such value is a bad row here too.
+    return basis === "boolean" ? call("=", [key, literal("true", "boolean")]) : read(key, basis);
+  });
 }
 
 /** The left columns, then the right. A row's position is its left row's, then its right row's. */
@@ -22,7 +28,7 @@ export function join(
   right: Relation,
   joining: Omit<JoinSpec, "kind" | "values">,
 ): Relation {
-  const pairs = joining.keys[0].map((key, index) => comparable([key, joining.keys[1][index]]));
+  const pairs = joining.keys[0].map((key, index) => alike([key, joining.keys[1][index]]));
   const keys: JoinSpec["keys"] = [pairs.map((pair) => pair[0]), pairs.map((pair) => pair[1])];
   // Judged here, a bad key is reported once and with its own line, and not by every thread that reads the side.
   const quantities = keys[1].filter((key) => isNumeric(key.type) || isTemporal(key.type));

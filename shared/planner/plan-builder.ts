@@ -10,6 +10,8 @@ import { prunePartitions } from "./expression/prune.js";
 import { fuseStages } from "./fuse.js";
 import { scalarOrder } from "./order-keys.js";
 import { markSingles } from "./singles.js";
+import { withEagerChecks } from "./types/eager-checks.js";
+import { asKey, asOrder } from "./types/views.js";
 
 /** Where the user can see the partitions, their number must not depend on the machine. */
 export const VISIBLE_REDUCERS = 4;
@@ -68,7 +70,7 @@ export class PlanBuilder {
     { group, order: written, k, ties, rankName, isRankLast, values, distributedBy }: Ranking,
     changes: Partial<Stage> = {},
   ): Relation {
-    const order = scalarOrder(written, [...group, ...(distributedBy ?? [])]);
+    const order = scalarOrder(written, [...group, ...(distributedBy ?? [])]).map(asOrder);
     const names = values.map((value) => value.name);
     const rank: Column[] =
       rankName === undefined ? [] : [{ name: uniqueNames([...names, rankName])[names.length], type: "bigint" }];
@@ -77,7 +79,7 @@ export class PlanBuilder {
       inputs,
       operator: {
         kind: "rank",
-        group,
+        group: group.map((key) => asKey(key)),
         order: k !== undefined && k < 0 ? order.map((key) => ({ ...key, descending: !key.descending })) : order,
         limit: k === undefined ? undefined : Math.abs(k),
         ties,
@@ -112,7 +114,7 @@ export class PlanBuilder {
     );
     return {
       version: PLAN_VERSION,
-      ...prunePartitions({ tables: this.tables, stages: fuseStages(stages) }),
+      ...prunePartitions({ tables: this.tables, stages: fuseStages(withEagerChecks(stages, this.tables)) }),
       skipBadRows: checkChoice("--on-bad-row", options.onBadRow ?? "fail", ["fail", "skip"]) === "skip",
       failsOnEmpty: options.failOnEmpty,
       splitBytes: options.splitSize === undefined ? undefined : parseBytes("--split-size", options.splitSize),

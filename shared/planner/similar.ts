@@ -1,5 +1,5 @@
 import { InputError, quoted } from "../model/errors.js";
-import { columnReference, columnsOf, type Expression, type NamedExpression } from "../model/expression.js";
+import { columnReference, columnsOf, type Expression, inferredOf, type NamedExpression } from "../model/expression.js";
 import { findColumn, foldName, nameList } from "../model/names.js";
 import type { List } from "../model/options.js";
 import type { Plan } from "../model/plan.js";
@@ -16,8 +16,12 @@ import {
 } from "../model/similar.js";
 import type { Table } from "../model/table.js";
 import type { Column } from "../model/types.js";
+import { isNumeric } from "../model/types.js";
 import { namedColumn, parseSelect } from "./clauses.js";
+import { columnScope } from "./expression/scope.js";
 import { PlanBuilder, project, type Relation } from "./plan-builder.js";
+import { comparableText } from "./types/comparisons.js";
+import { isUniform, read } from "./types/views.js";
 
 /** Queries or items. The expressions are over the relation's columns. */
 export interface SearchSide {
@@ -40,7 +44,9 @@ export interface Search {
   threshold?: number;
   /** Two columns: a query's id and an item's. */
   exclusions?: Relation;
-  /** Keeps only the pairs whose ids are `<>`. */
+  /** Whether the exclusions name ids by value, so that `7.0` is `7`. */
+  idsAreNumbers?: boolean;
+  /** Keeps only the pairs whose ids differ as text. */
   excludesEqualIds?: boolean;
   /** Gives the pairs of a NULL dense vector a NULL score, which ranks last. */
   ranksNulls?: boolean;
@@ -90,7 +96,7 @@ export function searchSimilar(builder: PlanBuilder, search: Search): Relation {
     cells.push([name, "values"]);
     columns.push(...columnsOf(values));
   }
-  const idType = [queries, items].every(({ id }) => id?.type === "untyped") ? "untyped" : "string";
+
   const highestFirst = k > 0;
   const end = highestFirst === isDistance(measure) ? "farthest" : "nearest";
   return builder.add({
@@ -105,7 +111,8 @@ export function searchSimilar(builder: PlanBuilder, search: Search): Relation {
       highestFirst,
       threshold,
       isSelfJoin,
-      unequalIds: search.excludesEqualIds ? idType : undefined,
+      unequalIds: search.excludesEqualIds,
+      idsAreNumbers: search.idsAreNumbers,
       isBlocked: Boolean(items.block?.length),
       cells,
     },
@@ -158,20 +165,31 @@ function sideOf(relation: Relation, vector: List, id: string | undefined, block:
   };
 }
 
-function pairsOf(relation: Relation): Relation {
+function isNumberId({ id }: SearchSide): boolean {
+  const inferred = id && inferredOf(id);
+  return inferred ? isUniform(inferred) && inferred.kind === "number" : !id || isNumeric(id.type);
+}
+
+/** How the pairs match follows from the types of the sides' ids, which their READ calls put on record. */
+function pairsOf(relation: Relation, sides: SearchSide[]): Relation {
   const { columns } = relation;
   if (columns.length < 2) {
     throw new InputError("BAD_OPTION", `--exclude has only the column ${quoted(columns[0].name)}`, {
       hint: "Its first two columns must be a query's id and an item's.",
     });
   }
-  const pair = columns.slice(0, 2).map(({ name }, index) => ({ name, expression: columnReference(columns, index) }));
+  const pair = columns.slice(0, 2).map(({ name }, index) => {
+    const { id } = sides[index];
+    const sources = (id && inferredOf(id)?.sources) ?? [];
+    return { name, expression: read(columnReference(columns, index), columns[index].type, { uses: ["key"], sources }) };
+  });
   return project(relation, pair);
 }
 
 export async function planSimilar(
   tables: { queries: Table; items?: Table; exclusions?: Table },
   options: SimilarOptions,
+  nowMs = Date.now(),
 ): Promise<Plan> {
   const { id, itemId, block, threshold, select } = options;
   if (threshold !== undefined && !Number.isFinite(threshold)) throw badOption("--threshold", threshold, "a number");
@@ -184,7 +202,10 @@ export async function planSimilar(
   const builder = new PlanBuilder();
   const queries = sideOf(builder.scan(tables.queries), columns, id, block);
   const items = tables.items ? sideOf(builder.scan(tables.items), columns, itemId ?? id, block) : queries;
-  if (select !== undefined) items.values = await parseSelect(select, items.relation.columns);
+  const { columns: itemColumns } = items.relation;
+  if (select !== undefined) items.values = await parseSelect(select, itemColumns, columnScope(itemColumns, nowMs));
+  const blocks = (queries.block ?? []).map((key, place) => comparableText([key, items.block?.[place] ?? key]));
+  [queries.block, items.block] = [blocks.map(([key]) => key), blocks.map(([, key]) => key)];
   const measure = { metric: checkChoice("--metric", options.metric ?? "cosine", METRICS) };
   const found = searchSimilar(builder, {
     queries,
@@ -193,7 +214,8 @@ export async function planSimilar(
     measure,
     k: checkK(options.k) * (isDistance(measure) ? -1 : 1),
     threshold,
-    exclusions: tables.exclusions && pairsOf(builder.scan(tables.exclusions)),
+    exclusions: tables.exclusions && pairsOf(builder.scan(tables.exclusions), [queries, items]),
+    idsAreNumbers: tables.exclusions && [queries, items].every(isNumberId),
     showsIds: true,
   });
   return builder.finish(found, options);

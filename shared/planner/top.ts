@@ -55,15 +55,16 @@ function withAlias(scope: NameScope, columns: readonly Column[], score?: NamedEx
   };
 }
 
-async function readContest(builder: PlanBuilder, table: Table, options: TopOptions): Promise<Contest> {
+async function readContest(builder: PlanBuilder, table: Table, options: TopOptions, nowMs: number): Promise<Contest> {
   const { columns } = table;
+  const rowScope = columnScope(columns, nowMs);
   if ((options.score === undefined) === (options.order === undefined)) {
     throw badOption("Give either --score or --order", "For example: --score clicks, or --order 'day desc, name'.");
   }
   const named = (list: TopOptions["by"]): NamedExpression[] => nameList(list).map((name) => namedColumn(columns, name));
   const by = named(options.by);
   const per = named(options.per);
-  const scope = per.length > 0 ? aggregateScope(columnScope(columns)) : columnScope(columns);
+  const scope = per.length > 0 ? aggregateScope(rowScope) : rowScope;
   const score =
     options.score === undefined
       ? undefined
@@ -76,7 +77,8 @@ async function readContest(builder: PlanBuilder, table: Table, options: TopOptio
       ? undefined
       : await parseSelect(options.select, columns, withAlias(scope, columns, score));
   const scanned = builder.scan(table);
-  const rows = options.where === undefined ? scanned : filter(scanned, await parseWhere(options.where, columns));
+  const rows =
+    options.where === undefined ? scanned : filter(scanned, await parseWhere(options.where, columns, rowScope));
   if (per.length === 0) return { rows, by, order, values: selected ?? allColumns(columns) };
 
   const isAmong = (items: NamedExpression[], expression: Expression): boolean =>
@@ -127,7 +129,7 @@ export function planEmptyTop(options: TopOptions): Promise<Plan> {
   return planTop(table, { ...options, ...unnamed, score: "score", select: [], as: "rows" });
 }
 
-export async function planTop(table: Table, options: TopOptions): Promise<Plan> {
+export async function planTop(table: Table, options: TopOptions, nowMs = Date.now()): Promise<Plan> {
   if (options.all && options.k !== undefined) throw badOption("Give either -k or --all, not both");
   const k = options.all ? undefined : checkK(options.k);
   const ties = checkChoice("--ties", options.ties ?? "row_number", TIES);
@@ -136,7 +138,7 @@ export async function planTop(table: Table, options: TopOptions): Promise<Plan> 
     throw badOption("--ties does not apply to --as map, whose keys are distinct", "Use --as list to keep ties.");
   }
   const builder = new PlanBuilder();
-  const contest = await readContest(builder, table, options);
+  const contest = await readContest(builder, table, options, nowMs);
   if (shape === "map") return builder.finish(asMap(builder, contest, k), options);
   const { rows, by, order, values } = contest;
   const ranking = { group: by.map((item) => item.expression), order, k, ties };

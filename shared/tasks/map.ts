@@ -1,6 +1,7 @@
 import type { TaskContext } from "../engine/operator.js";
 import { compileSteps } from "../engine/steps.js";
 import type { Cursor } from "../formats/format.js";
+import { mergeEvidence } from "../formats/inference/evidence.js";
 import type { Stage } from "../model/plan.js";
 import type { FileSource } from "../model/table.js";
 import type { MapTask } from "../model/task.js";
@@ -30,6 +31,7 @@ export async function runMap(stage: Stage, context: TaskContext<MapTask>, files:
     }
     counts.bytesRead = bytesBefore + cursor.bytesRead;
     findings.nextOffset = cursor.nextOffset;
+    findings.evidence = mergeEvidence(findings.evidence, cursor.evidence);
     await partial.endPiece?.();
   }
   await partial.finish();

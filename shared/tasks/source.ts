@@ -13,8 +13,8 @@ import type { Stage, StageInput } from "../model/plan.js";
 import { type Block, blockBytes } from "../model/run.js";
 import type { FileSource } from "../model/table.js";
 import type { Piece, RunPiece } from "../model/task.js";
+import { usedColumns } from "../planner/used-columns.js";
 import { rowBlockBatches } from "./stream/row-blocks.js";
-import { usedColumns } from "./used-columns.js";
 
 export interface Reading {
   stage: Stage;
@@ -63,7 +63,7 @@ export async function* readPiece(
   { stage, input, piece, files, cursor, used }: Reading,
   context: ReaderContext,
 ): AsyncIterable<Batch> {
-  const { source, columns, steps } = stage.inputs[input];
+  const { source, columns, steps, typing } = stage.inputs[input];
   const { rejects } = context;
   const branch = Buffer.alloc(stage.inputs.length > 1 ? 2 : 0);
   if (branch.length > 0) branch.writeUInt16BE(input);
@@ -85,6 +85,7 @@ export async function* readPiece(
           table,
           filter,
           cursor,
+          typing,
           usedColumns: used ?? usedColumns(stage, input),
         });
   try {

@@ -98,12 +98,12 @@ describe.each([
     expect(remote).toEqual(local);
   });
 
-  test("a stage runs again when an order column's first rows mislead", async () => {
+  test("a job is planned again when an order column's first rows mislead", async () => {
     const cells = Array.from({ length: 150_000 }, (_, row) => `g${row % 7},${row < 60_000 ? row : `word${row}`}\n`);
     const mixed = fileWith(`g,title\n${cells.join("")}`);
     const [remote, local] = await both((where) => top(mixed, { by: "g", order: "title", k: 3, ...where }));
     expect(remote.rows).toEqual(local.rows);
-    expect(remote.report.stages[0].notes.join()).toContain("ran again");
+    expect(remote.rows.slice(0, 3).map(({ title }) => title)).toEqual([0, 10003, 1001]);
   });
 
   test("a column of words stays one when only numbers in it can win", async () => {

@@ -45,10 +45,9 @@ test.each([
   }
 });
 
-test.each(["1GB", "16MB"])("a word in a value that is computed before a join gives NULL, in %s", async (memory) => {
+test.each(["1GB", "16MB"])("a word in a value that is computed before a join is a bad row, in %s", async (memory) => {
   const left = "SELECT b, if(id = 0, name, id) * 2 AS twice FROM f JOIN small USING (s) WHERE id < 3";
-  const { rows } = await run(`SELECT sum(twice) AS total, count(twice) AS n FROM (${left}) l JOIN big USING (b)`, {
-    memory,
-  });
-  expect(rows).toEqual([{ total: 6, n: 2 }]);
+  const query = `SELECT sum(twice) AS total, count(*) AS n FROM (${left}) l JOIN big USING (b)`;
+  await expect(run(query, { memory })).rejects.toThrow('holds "n0", not a number');
+  expect((await run(query, { memory, onBadRow: "skip" })).rows).toEqual([{ total: 6, n: 2 }]);
 });

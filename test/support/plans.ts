@@ -4,14 +4,21 @@ import { aggregate, aggregateScope, Grouping } from "../../shared/planner/aggreg
 import { parseSelect } from "../../shared/planner/clauses.js";
 import { columnScope } from "../../shared/planner/expression/scope.js";
 import { PlanBuilder, project } from "../../shared/planner/plan-builder.js";
+import { Planning } from "../../shared/planner/types/planning.js";
+import { storage } from "../../shared/runtime/storage/storage.js";
 
 /** A command like `top`, whose plan `build` makes from the builder and a relation for each input. */
 export const planned = (build) => (inputs, options) =>
   new Job(async function* (session) {
-    const builder = new PlanBuilder();
-    const relations = [];
-    for (const input of [inputs].flat()) relations.push(builder.scan(await session.table(input)));
-    yield builder.finish(await build(builder, ...relations), options);
+    const planning = new Planning(async (named) => {
+      const builder = new PlanBuilder();
+      const relations = [];
+      for (const [place, input] of [inputs].flat().entries()) {
+        relations.push(builder.scan(await named(`${place}`, () => session.open(input))));
+      }
+      return builder.finish(await build(builder, ...relations), options);
+    }, storage);
+    yield session.plan(planning);
   }, options);
 
 /** `SELECT select FROM relation GROUP BY by`. */

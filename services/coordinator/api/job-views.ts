@@ -97,7 +97,7 @@ export class JobViews {
       feeding !== undefined && (driver?.wantsClient || (feeding === "detached" && !driver?.history.needsClient));
     await driver?.until(hasNews, waitMs);
     const record = await this.record(id);
-    const { report, result, fault } = record;
+    const { report, result, fault, replan } = record;
     const job = await this.summary(record);
     const history = record.state === "running" ? driver?.history : undefined;
     const folder = result && this.store.spill?.folderOf(id).path;
@@ -106,6 +106,7 @@ export class JobViews {
       report,
       result,
       fault,
+      replan,
       exchange: folder ? { folder, endpoint: s3Endpoint() } : undefined,
       input: feeding && history?.streams.input,
       tasks: feeding && history && [...history.clientTasks.values()].slice(0, MAX_CLIENT_TASKS),

@@ -1,10 +1,11 @@
+import type { Submission } from "../../../shared/cluster/protocol.js";
 import { openTable } from "../../../shared/formats/table.js";
 import { InputError } from "../../../shared/model/errors.js";
-import type { OutputOptions, ReadOptions } from "../../../shared/model/options.js";
+import type { ReadOptions } from "../../../shared/model/options.js";
 import type { Plan } from "../../../shared/model/plan.js";
 import type { FileInfo, Table } from "../../../shared/model/table.js";
-import { planSimilar } from "../../../shared/planner/similar.js";
-import { planTop } from "../../../shared/planner/top.js";
+import type { InputName, PlanRequest, StoredRequest } from "../../../shared/planner/request.js";
+import { planningOf, storeRequest } from "../../../shared/planner/request.js";
 import { confinedFiles, fromFirstRoot } from "../../../shared/runtime/data-roots.js";
 import type { Destination } from "../../../shared/runtime/destinations.js";
 import { checkUnread } from "../../../shared/runtime/destinations.js";
@@ -23,33 +24,40 @@ function tableOpener(roots: string[], destinations: readonly Destination[]) {
   };
 }
 
-async function planSearch(
-  options: NonNullable<Request["similar"]> & OutputOptions,
+async function openSearch(
+  options: NonNullable<Request["similar"]>,
   tableAt: ReturnType<typeof tableOpener>,
-): Promise<Plan> {
+): Promise<Partial<Record<InputName, Table>>> {
   const { queries, items, exclude, header, columns, encoding } = options;
   const pairOptions = { header: columns === undefined ? header : false, encoding };
-  const tables = {
+  return {
     queries: await tableAt(queries, options),
     items: items === undefined ? undefined : await tableAt(items, options),
     exclusions: exclude === undefined ? undefined : await tableAt(exclude, pairOptions),
   };
-  return planSimilar(tables, options);
 }
 
 /** The plan that a request holds, or for a caller with no planner of its own, the plan of its command. */
 export async function planRequest(
-  { plan, top, similar, output }: Request,
+  { plan, request, top, similar, output }: Request,
   roots: string[],
   destinations: readonly Destination[],
-): Promise<Plan> {
+): Promise<Pick<Submission, "plan" | "request">> {
   if ([plan, top, similar].filter(Boolean).length !== 1) {
     throw new InputError("BAD_REQUEST", "Give exactly one of top, similar and plan");
   }
   const tableAt = tableOpener(roots, destinations);
-  if (top) return planTop(await tableAt(top.input, top), { ...top, output });
-  if (similar) return planSearch({ ...similar, output }, tableAt);
+  const planned = async (own: PlanRequest, inputs: Partial<Record<InputName, Table>>) => {
+    const planning = planningOf(own, inputs, confinedFiles({ roots }));
+    const first = await planning.first();
+    return { plan: first, request: storeRequest(own, planning, first) };
+  };
+  const nowMs = Date.now();
+  if (top)
+    return planned({ command: "top", options: { ...top, output }, nowMs }, { rows: await tableAt(top.input, top) });
+  if (similar)
+    return planned({ command: "similar", options: { ...similar, output }, nowMs }, await openSearch(similar, tableAt));
   const given = plan as unknown as Plan;
   for (const { files } of given.tables) if (files.length > 0) await checkUnread(destinations, files[0].path, files);
-  return given;
+  return { plan: given, request: request as StoredRequest | undefined };
 }

@@ -3,7 +3,7 @@ import { InputError } from "../../../shared/model/errors.js";
 import { PLAN_VERSION } from "../../../shared/model/plan.js";
 import { checkPlan } from "../../../shared/planner/check/check-plan.js";
 import { count } from "../../../shared/planner/check/shape-of.js";
-import { path } from "../../../shared/planner/check/table-shapes.js";
+import { path, table } from "../../../shared/planner/check/table-shapes.js";
 
 export { count, path };
 
@@ -19,4 +19,9 @@ export const planSchema = z.looseObject({ version: count }).superRefine((plan, c
     if (!(error instanceof InputError)) throw error;
     context.addIssue(error.message);
   }
+});
+
+export const storedRequest = z.object({
+  request: z.looseObject({ command: z.enum(["top", "similar", "sql"]), nowMs: count, options: z.looseObject({}) }),
+  tables: z.array(z.tuple([z.string(), table])),
 });

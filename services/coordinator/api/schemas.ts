@@ -6,7 +6,8 @@ import { JOB_STATES, ROLES } from "../../../shared/cluster/views.js";
 import { InputError } from "../../../shared/model/errors.js";
 import { OUTPUT_FORMATS, type ReadOptions, TIES } from "../../../shared/model/options.js";
 import { METRICS, TOKENS } from "../../../shared/model/similar.js";
-import { columns, count, path, planSchema } from "./plan-schema.js";
+import { evidence } from "../../../shared/planner/check/inference-shapes.js";
+import { columns, count, path, planSchema, storedRequest } from "./plan-schema.js";
 
 const MAX_WAIT_MS = 30_000;
 
@@ -83,6 +84,7 @@ export const submission = optional({
   similar: similar.describe("A `similar` job, with the library's option names."),
   top: top.describe("A `top` job, with the library's option names."),
   plan: planSchema.describe("A job as the command line and the library plan it."),
+  request: storedRequest.describe("What the plan was made from, for planning again if it assumed wrong types."),
   name: z.string().max(256),
   timeout: quantity.describe("Seconds, or text such as 10m."),
   output: path.describe("A file, or a folder ending in /, under a data root."),
@@ -105,13 +107,6 @@ const fault = z.looseObject({
   place: z.looseObject({ table: count, file: count, offset: count }).optional(),
 });
 
-const tally = z.object({
-  used: z.enum(["number", "time", "text"]).optional(),
-  counts: z.object({ number: count, time: count, text: count }),
-  stray: fault.optional(),
-  allowsText: z.boolean(),
-});
-
 const counts = z.object({
   rowsRead: count,
   bytesRead: z.number(),
@@ -129,6 +124,7 @@ export const taskResult = z.looseObject({
   finishedMs: count,
   fault: fault.optional(),
   skipped: fault.optional(),
+  evidence: evidence.optional(),
   shuffled: z.object({
     files: z.array(storedFile.extend({ bytes: count, indexBytes: count, checksum: count })).max(1),
     rows: count,
@@ -142,7 +138,7 @@ export const chunkHeader = z.object({
   counts,
   rowsBefore: count,
   isLast: z.boolean(),
-  tallies: z.record(z.string(), tally).optional(),
+  evidence: evidence.optional(),
   hotKeys: z.array(z.object({ key: z.string(), rows: count, shuffledRows: count })).optional(),
   fault: fault.optional(),
   skipped: fault.optional(),

@@ -1,11 +1,6 @@
-import { randomBytes, randomUUID } from "node:crypto";
-import {
-  digestOf,
-  type JobOutline,
-  type JobSetup,
-  jobIdOf,
-  MAX_ATTACHED_BYTES,
-} from "../../../shared/cluster/protocol.js";
+import { randomUUID } from "node:crypto";
+import type { JobSpec } from "../../../shared/cluster/protocol.js";
+import { digestOf, jobIdOf, MAX_ATTACHED_BYTES, newIncarnation } from "../../../shared/cluster/protocol.js";
 import { outputFormatOf } from "../../../shared/formats/output/writers.js";
 import { sum } from "../../../shared/model/collections.js";
 import { InputError } from "../../../shared/model/errors.js";
@@ -14,12 +9,12 @@ import type { OutputOptions } from "../../../shared/model/options.js";
 import { PLAN_VERSION, type Plan, type Stage } from "../../../shared/model/plan.js";
 import { parseMilliseconds, showBytes } from "../../../shared/model/quantities.js";
 import type { FileInfo } from "../../../shared/model/table.js";
+import { callsUserFunction } from "../../../shared/planner/used-columns.js";
 import { fromFirstRoot, outputWithinRoots, outsideRoots, withinRoots } from "../../../shared/runtime/data-roots.js";
 import { checkDestinations, destinationsOf } from "../../../shared/runtime/destinations.js";
 import { inputChanged } from "../../../shared/runtime/storage/names.js";
 import { storage } from "../../../shared/runtime/storage/storage.js";
 import { MIN_SPLIT_BYTES } from "../../../shared/tasks/job/splits.js";
-import { callsUserFunction } from "../../../shared/tasks/used-columns.js";
 import type { Coordinator } from "../coordinator.js";
 import { planRequest } from "./plan-request.js";
 import type { Request } from "./schemas.js";
@@ -98,12 +93,12 @@ function checkPlan({ version, tables }: Plan, { attached = {} }: Request): void 
   }
 }
 
-async function specify(request: Request, coordinator: Coordinator): Promise<[JobOutline, JobSetup]> {
+async function specify(request: Request, coordinator: Coordinator): Promise<JobSpec> {
   const { roots } = coordinator.around;
   const { timeout } = request;
   const delivery = await checkedOutputs(request, roots);
   const timeoutMs = timeout === undefined ? undefined : parseMilliseconds("timeout", timeout);
-  const plan = await planRequest(request, roots, destinationsOf(delivery));
+  const { plan, request: stored } = await planRequest(request, roots, destinationsOf(delivery));
   checkPlan(plan, request);
   const [{ streamed, attached }, workers] = await Promise.all([
     placeTables(plan, request, roots),
@@ -123,15 +118,19 @@ async function specify(request: Request, coordinator: Coordinator): Promise<[Job
     maxSplitBytes: plan.stages.every(prunes) ? MAX_PRUNED_SPLIT_BYTES : MAX_SPLIT_BYTES,
     minSplitBytes: shortestSplitOf(plan),
   };
-  return [
-    {
-      plan: { ...plan, tables: [] },
-      incarnation: randomBytes(5).toString("hex"),
-      budgetBytes: coordinator.budgetBytes,
-      attached,
-    },
-    { ...delivery, tables: plan.tables, shape, streamed, timeoutMs, hasSpill: store.spill !== undefined },
-  ];
+  return {
+    ...delivery,
+    plan,
+    tables: plan.tables,
+    request: stored,
+    incarnation: newIncarnation(),
+    budgetBytes: coordinator.budgetBytes,
+    attached,
+    shape,
+    streamed,
+    timeoutMs,
+    hasSpill: store.spill !== undefined,
+  };
 }
 
 /** Starts a job, and returns its id. The same key with the same request names the same job. */
@@ -141,11 +140,11 @@ export async function submit(coordinator: Coordinator, request: Request, key: st
   const digest = digestOf(JSON.stringify(request));
   let stored = await store.digest(id);
   if (!stored) {
-    const [outline, setup] = await specify(request, coordinator);
-    const { stages } = outline.plan;
-    const name = request.name ?? [stages.at(-1)?.name, setup.tables[0]?.files[0]?.label].filter(Boolean).join(" of ");
-    stored = await store.create(id, digest, name, outline, setup);
-    log.info({ job: id, stages: stages.length, streamedTables: setup.streamed.length }, "job submitted");
+    const spec = await specify(request, coordinator);
+    const { stages, tables } = spec.plan;
+    const name = request.name ?? [stages.at(-1)?.name, tables[0]?.files[0]?.label].filter(Boolean).join(" of ");
+    stored = await store.create(id, digest, name, spec);
+    log.info({ job: id, stages: stages.length, streamedTables: spec.streamed.length }, "job submitted");
   }
   if (stored !== digest) throw new InputError("KEY_REUSED", "This Idempotency-Key was used for a different request");
   return id;

@@ -13,7 +13,6 @@ import {
   noCounts,
   type RunPiece,
   type SampleTask,
-  type Tally,
   type TaskCounts,
   type TaskResult,
 } from "../../model/task.js";
@@ -38,21 +37,6 @@ function earliest(faults: readonly (RowFault | undefined)[]): RowFault | undefin
     .filter((fault) => fault !== undefined)
     .sort(({ place: a }, { place: b }) => (a && b ? a.file - b.file || a.offset - b.offset : 0))[0];
 }
-
-/** A task has one tally for each column, so parts that chose different orders leave the mark that they did. */
-function joinTallies(results: readonly TaskResult[]): Record<string, Tally> {
-  const joined: Record<string, Tally> = {};
-  for (const [slot, tally] of results.flatMap((result) => Object.entries(result.tallies ?? {}))) {
-    const seen = joined[slot] ?? { ...tally, counts: { number: 0, time: 0, text: 0 } };
-    for (const kind of ["number", "time", "text"] as const) seen.counts[kind] += tally.counts[kind];
-    const isMixed = seen.isMixed || (seen.used && tally.used && seen.used !== tally.used);
-    joined[slot] = { ...seen, used: seen.used ?? tally.used, isMixed, stray: earliest([seen.stray, tally.stray]) };
-  }
-  return joined;
-}
-
-const usedKinds = (tallies: Record<string, Tally>): MapTask["kinds"] =>
-  Object.fromEntries(Object.entries(tallies).flatMap(([slot, { used }]) => (used ? [[slot, used]] : [])));
 
 /** The client has read every row, and the mappers only those that it sent. */
 export function withClientCounts(own: TaskCounts, client: TaskCounts): TaskCounts {
@@ -179,7 +163,7 @@ export class Feed {
       guesses: [
         ...new Map(results.flatMap(({ guesses = [] }) => guesses).map((guess) => [`${guess}`, guess])).values(),
       ],
-      tallies: client.tallies ?? joinTallies(results),
+      evidence: client.evidence,
       hotKeys: joinHotKeys(client, results),
     };
   }
@@ -197,9 +181,6 @@ export class Feed {
     }
     // Cut-offs count each split once, so a part needs a number that no other rows have, and the same one each time.
     const split = this.latest?.isWhole ? task.split : (task.split + 1) * 2 ** 32 + part;
-    // The rows that a client's pruning leaves are not typical of their column, so a mapper must order them as it did.
-    const tallies = this.latest?.tallies;
-    const kinds = tallies ? usedKinds(tallies) : task.kinds;
-    return { ...task, split, kinds, pieces: runs.map(fedPiece), bytes: sum(runs, (run) => run.bytes) };
+    return { ...task, split, pieces: runs.map(fedPiece), bytes: sum(runs, (run) => run.bytes) };
   }
 }

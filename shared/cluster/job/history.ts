@@ -65,6 +65,8 @@ export class History {
   get needsClient(): boolean {
     const { spec, schedule } = this;
     if (spec.streamed.length === 0) return false;
+    // Only the client can plan a job again if it streams any of the input.
+    if (schedule.assumesTypes) return true;
     const isMapped = (stage: number): boolean =>
       schedule.stages[stage] !== undefined || schedule.work.waiting(stage, "reducer") > 0;
     return spec.plan.stages.some((_, stage) => !isMapped(stage) && streamedInputs(spec, { stage }).length > 0);

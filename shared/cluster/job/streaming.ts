@@ -3,9 +3,9 @@
 import { range } from "../../model/collections.js";
 import { KIB, MIB } from "../../model/limits.js";
 import type { MapTask, Task } from "../../model/task.js";
+import { callsUserFunction } from "../../planner/used-columns.js";
 import { stageOf } from "../../tasks/broadcast.js";
 import { isDivisible } from "../../tasks/stream/columns.js";
-import { callsUserFunction } from "../../tasks/used-columns.js";
 import type { ChunkEntry, JobSpec } from "../protocol.js";
 import type { FedTask } from "./feed.js";
 

@@ -1,4 +1,5 @@
 import type { ErrorData, RowFault } from "../../model/errors.js";
+import type { Replan } from "../../model/inference.js";
 import { MIB } from "../../model/limits.js";
 import type { JobReport, Progress, StageReport } from "../../model/report.js";
 import type { RunPiece } from "../../model/task.js";
@@ -16,6 +17,7 @@ export interface Ending {
   progress?: Progress;
   error?: ErrorData;
   fault?: RowFault;
+  replan?: Replan;
   report?: JobReport;
   /** Of a job that has no report. */
   stages?: StageReport[];
@@ -65,22 +67,25 @@ const SUMMARY_FIELDS = [
   "progress",
   "error",
 ];
-const ALL_FIELDS = [...SUMMARY_FIELDS, "fault", "report", "stages", "result"];
+const ALL_FIELDS = [...SUMMARY_FIELDS, "fault", "replan", "report", "stages", "result"];
 const TEXT_FIELDS = new Set(["name", "state", "protocol"]);
+
+function specFields({ plan, incarnation, budgetBytes, attached, ...rest }: JobSpec): string[] {
+  const outline: JobOutline = { plan: { ...plan, tables: [] }, incarnation, budgetBytes, attached };
+  const setup: JobSetup = { ...rest, tables: plan.tables };
+  return ["incarnation", incarnation, "outline", JSON.stringify(outline), "setup", JSON.stringify(setup)];
+}
 
 /** What a coordinator does to jobs. */
 export class JobStore extends TaskStore {
   /** Returns the digest of the request that made the job, which may be an earlier one. */
-  create(id: string, digest: string, name: string, outline: JobOutline, setup: JobSetup): Promise<string> {
-    const { incarnation } = outline;
-    const fields = {
-      protocol: PROTOCOL,
-      name,
-      incarnation,
-      outline: JSON.stringify(outline),
-      setup: JSON.stringify(setup),
-    };
-    return this.keys.run("create", id, [digest, ...Object.entries(fields).flat()]);
+  create(id: string, digest: string, name: string, spec: JobSpec): Promise<string> {
+    return this.keys.run("create", id, [digest, "protocol", PROTOCOL, "name", name, ...specFields(spec)]);
+  }
+
+  /** Starts the job afresh with another spec, unless another coordinator has done so. */
+  async replan({ job, incarnation }: JobRef, spec: JobSpec): Promise<void> {
+    await this.keys.run("replan", job, [incarnation, ...specFields(spec)]);
   }
 
   async digest(id: string): Promise<string | null> {

@@ -183,6 +183,14 @@ const BODIES = {
     for index = 3, #ARGV do bytes = bytes + free(ARGV[index]) end
     hold(-bytes)`,
 
+  /** Starts the job again, as a new incarnation with a new plan. */
+  replan: `
+    if not isRunning(ARGV[3]) then return end
+    call('UNLINK', log, done, attempts, shared)
+    freeAllBut({})
+    call('HSET', record, unpack(ARGV, 4))
+    call('PUBLISH', channel, job)`,
+
   /** Returns how long the job took. It deletes first, since Redis lets a script that has written go on past maxmemory. */
   end: `
     local incarnation, state, keptFiles, committed, resultTtl, recordTtl = unpack(ARGV, 3, 8)

@@ -19,8 +19,8 @@ export interface Accumulator extends Disposable {
   readonly bytes: number;
   /** Adds empty groups, until there are this many. */
   grow(groups: number): void;
-  /** Judges every row: a bad one is rejected, or added to `strays`. */
-  read(batch: Batch, strays: Set<number>): Adder;
+  /** Judges every row: a bad one is rejected. */
+  read(batch: Batch): Adder;
   /** Adds what `states` gave, here or in another task. */
   merge(ids: Pointer, states: Spans, rows: number, arena: Arena): void;
   /** Partial states, valid until the groups next change. */

@@ -26,7 +26,7 @@ function addPairs(totals: Combiner, { args, fed }: DistinctLane, pairs: Spans, {
   };
   const batch = Batch.of(source, rows, arena);
   return totals.add(groups, rows, arena, (ids) => {
-    for (const place of fed) totals.states.accumulators[place].read(batch, new Set())(ids, present);
+    for (const place of fed) totals.states.accumulators[place].read(batch)(ids, present);
   });
 }
 

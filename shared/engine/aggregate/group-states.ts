@@ -18,8 +18,8 @@ export interface Records {
   arena: Arena;
 }
 
-function createAccumulator(call: AggregateCall, index: number, context: TaskContext): Accumulator {
-  if (call.name === "pick") return new Pick(call, `call${index}`, context);
+function createAccumulator(call: AggregateCall, context: TaskContext): Accumulator {
+  if (call.name === "pick") return new Pick(call, context);
   return call.name === "count" ? new Count(call.args, context) : new Sum(call, context);
 }
 
@@ -36,7 +36,7 @@ export class GroupStates {
   ) {
     context.scope.own(this.scope).own(table);
     const share = { ...context, memoryBytes: context.memoryBytes / calls.length };
-    this.accumulators = calls.map((call, index) => this.scope.own(createAccumulator(call, index, share)));
+    this.accumulators = calls.map((call) => this.scope.own(createAccumulator(call, share)));
   }
 
   get size(): number {

@@ -55,11 +55,11 @@ export class PartialAggregate implements PartialOperator {
 
   async consume(batch: Batch): Promise<void> {
     const { arena } = batch;
-    const strays = new Set<number>();
+
     const allGroups = this.distinct.length > 0 ? this.group.identities(batch) : this.group.codedIdentities(batch);
-    const adders = this.plain?.states.accumulators.map((accumulator) => accumulator.read(batch, strays)) ?? [];
+    const adders = this.plain?.states.accumulators.map((accumulator) => accumulator.read(batch)) ?? [];
     const values = this.distinct.map((lane) => lane.values.identities(batch));
-    const pick = keptRows(batch, strays, this.context);
+    const pick = keptRows(batch, this.context.rejects);
     if (pick.count === 0) return;
     const good = (spans: Spans): Spans => (pick.rows === EVERY_ROW ? spans : gather(spans, SPAN_BYTES, pick, arena));
     const groups = (): Spans => (typeof allGroups === "number" ? good(allGroups) : allGroups.keysOf(pick));

@@ -47,14 +47,12 @@ export class Pick implements Accumulator {
   private readonly mapIdentity: PickIdentity | undefined;
   private checkAtBytes = MAX_LINE_BYTES;
 
-  /** `slot` names the key among the stage's untyped orders. */
   constructor(
     private readonly call: PickCall,
-    slot: string,
     private readonly context: TaskContext,
   ) {
     const { value, key, shape, unique } = call;
-    this.order = key && new OrderKey(key, slot, context);
+    this.order = key && new OrderKey(key, context);
     this.valueKey = new GroupKey([value], context);
     this.lineParts = (key && shape.endsWith("map") ? [value, key.expression] : [value]).map((part) => {
       const evaluate = compileExpression(part, context);
@@ -78,10 +76,10 @@ export class Pick implements Accumulator {
     this.buffer.grow(groups);
   }
 
-  read(batch: Batch, strays: Set<number>): Adder {
+  read(batch: Batch): Adder {
     const { rows, arena } = batch;
     const { call, buffer } = this;
-    const prefixes = this.order?.judge(batch, strays);
+    const prefixes = this.order?.judge(batch);
     const required = [
       ...(prefixes ? [{ spans: keysOfWords(prefixes, rows, arena), type: "bigint" as const }] : []),
       ...(call.skipsNullValues ? [{ spans: this.valueKey.identities(batch), type: call.value.type }] : []),

@@ -14,12 +14,12 @@ export interface RowSource {
 /** Up to MAX_BATCH_ROWS rows of a source. It is valid, with all that is taken from its arena, until the next batch. */
 export class Batch {
   readonly rows: number;
-  private readonly vectors: Vector[] = [];
 
   constructor(
     private readonly source: RowSource,
     private readonly selection: Selection,
     readonly arena: Arena,
+    private readonly vectors: Vector[] = [],
   ) {
     this.rows = selection.count;
   }
@@ -43,6 +43,8 @@ export class Batch {
 
   /** Some of the rows, in the order given. They may repeat. */
   take(pick: Selection, arena = this.arena): Batch {
+    // The same batch has kept the columns that it has decoded.
+    if (pick.rows === EVERY_ROW && pick.count === this.rows && arena === this.arena) return this;
     if (pick.rows === EVERY_ROW) return new Batch(this.source, { ...this.selection, count: pick.count }, arena);
     if (this.selection.rows === EVERY_ROW) return new Batch(this.source, pick, arena);
     return new Batch(this.source, { rows: gather(this.selection.rows, 4, pick, arena), count: pick.count }, arena);
@@ -74,6 +76,6 @@ export class Batch {
       positions: (pick, arena) => positions(new Batch(this.source, pick, arena)),
       lines: (columns, pick, arena) => this.source.lines?.(columns, pick, arena),
     };
-    return new Batch(source, this.selection, this.arena);
+    return new Batch(source, this.selection, this.arena, this.vectors);
   }
 }

@@ -1,10 +1,11 @@
 import type { Arena } from "../../kernels/arena.js";
 import { roomFor } from "../../kernels/buffer-sizes.js";
-import { bytes, float64s, int32s, kernels } from "../../kernels/heap.js";
+import { allocate, bytes, float64s, int32s, kernels } from "../../kernels/heap.js";
 import { Shape, SPAN_BYTES } from "../../kernels/layout.js";
 import { powersOfTen } from "../../kernels/powers-of-ten.js";
 import type { DataType } from "../../model/types.js";
-import { type FloatVector, type Spans, stringAt, type Vector } from "./vector.js";
+import { parsedAs } from "./parsed.js";
+import { type FloatVector, type Spans, setSpan, spanLength, stringAt, type Vector } from "./vector.js";
 
 function shapeFor(type: DataType): Shape {
   if (type === "date") return Shape.Date;
@@ -24,12 +25,23 @@ export function toSpans(vector: Vector, type: DataType, rows: number, arena: Are
 
 const FLOAT_PATTERN = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 
+/** More than the longest word for a missing value. */
+const WORD_BYTES = 16;
+const word = allocate(SPAN_BYTES + WORD_BYTES);
+
+/** Whether text is empty, or a word for a missing number or time such as `NA`. */
+export function isMissingText(text: string): boolean {
+  setSpan(word, 0, word + SPAN_BYTES, bytes.write(text, word + SPAN_BYTES, WORD_BYTES));
+  kernels.nullMissing(word, 1, false);
+  return spanLength(word, 0) < 0;
+}
+
 /** The nearest double, null for a word that means "missing", or undefined for anything else. */
 export function parseDouble(text: string): number | null | undefined {
   if (FLOAT_PATTERN.test(text)) return Number(text);
   if (/^[+-]?inf(inity)?$/i.test(text)) return text.startsWith("-") ? -Infinity : Infinity;
   if (/^nan$/i.test(text)) return Number.NaN;
-  return /^(na|n\/a|null|)$/i.test(text) ? null : undefined;
+  return isMissingText(text) ? null : undefined;
 }
 
 /** Rounds each value to the nearest double. A cell that is no number becomes NULL, and is passed to `onMisfit`. */
@@ -48,6 +60,7 @@ export function toFloats(
       ? kernels.parseFloats(vector.spans, rows, powersOfTen(), values, nulls, hard)
       : kernels.exactToFloats(vector.values, vector.scales, rows, values, nulls, hard);
   const spans = hardCount > 0 ? toSpans(vector, "decimal", rows, arena) : 0;
+  if (vector.form === "text" && hardCount === 0) parsedAs.set(vector, "number");
   for (let item = 0; item < hardCount; item++) {
     const row = int32s[(hard >> 2) + item];
     const text = stringAt(spans, row) as string;

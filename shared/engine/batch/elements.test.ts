@@ -3,7 +3,8 @@ import { sql } from "../../../services/index.js";
 
 test("a word with a quote or a bracket in it makes no list, for subscripts as for other functions", async () => {
   const t = ["[a,b]", '[a,b"c]', "[a,b[c]", "[a,b{c]"].map((l) => ({ l }));
-  const { rows } = await sql("SELECT l[0] AS first, array_min(l) AS least FROM t", { table: { t } });
-  expect(rows.map(({ first }) => first)).toEqual(["a", null, null, null]);
-  expect(rows.map(({ least }) => least)).toEqual(["a", null, null, null]);
+  for (const value of ["l[0]", "array_min(l)"]) {
+    const { rows, report } = await sql(`SELECT ${value} AS first FROM t`, { table: { t }, onBadRow: "skip" });
+    expect([rows, report.rowsSkipped]).toEqual([[{ first: "a" }], 3]);
+  }
 });

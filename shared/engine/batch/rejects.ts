@@ -7,8 +7,11 @@ export const SKIP_HINT = "Fix the row, or pass --on-bad-row skip.";
 
 /** The option that would make sense of a cell, followed by a space, or nothing. */
 function optionFor(text: string, wanted: "number" | "time"): string {
-  if (wanted === "number") return /\d,\d/.test(text) ? "If the comma is a decimal one, pass --decimal-mark ','. " : "";
-  const isDate = /^\d\d?[-/.]\w{1,3}[-/.]\d\d/.test(text);
+  if (wanted === "number")
+    return /^[-+]?[\d.]*\d,\d[\d.,]*$/.test(text)
+      ? "Say what comes before a fraction, with --decimal-mark '.' or ','. "
+      : "";
+  const isDate = /^(\d\d?[-/.]\w{1,3}[-/.]|[a-z]{3}-)\d\d/i.test(text);
   return isDate ? "Say how dates are written, as in --date-format dd/MM/yyyy or --date-format MM/dd/yyyy. " : "";
 }
 
@@ -56,6 +59,12 @@ export class Rejects {
       this.earliest = { position, fault: this.faultAt(batch, row, complaint) };
     }
     if (!this.isHolding) this.release();
+  }
+
+  /** Ends the task at a row, whether or not bad rows are skipped. */
+  stop(batch: Batch, row: number, complaint: Complaint): void {
+    if (this.skips && !this.isIgnoring) throw new RowError(this.faultAt(batch, row, complaint));
+    this.add(batch, row, complaint);
   }
 
   /** For a row that a reader leaves out of its batches. */

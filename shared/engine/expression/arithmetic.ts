@@ -58,6 +58,7 @@ function inDoubles(
 function operator(operation: Operation, result?: DataType): Definition {
   return {
     arity: [2, 2],
+    reads: () => "value",
     type: (args) => {
       const type = numberType(args);
       return result ?? type;
@@ -71,6 +72,7 @@ function rounding(operation: Operation): Definition {
   const givesInteger = operation === Operation.Floor || operation === Operation.Ceiling;
   return {
     arity: [1, 2],
+    reads: () => "value",
     type([value, ...places]) {
       expect(NUMBERS, value, ...places);
       return givesInteger && places.length === 0 ? "bigint" : numberType([value]);
@@ -81,6 +83,7 @@ function rounding(operation: Operation): Definition {
 
 const ABS: Definition = {
   arity: [1, 1],
+  reads: () => "value",
   type: numberType,
   compile(args, type, context) {
     if (type === "double") return real(Math.abs).compile(args, type, context);

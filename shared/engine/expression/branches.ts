@@ -3,7 +3,7 @@ import type { Arena } from "../../kernels/arena.js";
 import { Order, Truth } from "../../kernels/core/expression/operations.js";
 import { bytes, EVERY_ROW, kernels } from "../../kernels/heap.js";
 import { NULL_SCALE } from "../../kernels/layout.js";
-import { type DataType, isNumeric, isTemporal } from "../../model/types.js";
+import { type DataType, isNumeric } from "../../model/types.js";
 import type { Batch } from "../batch/batch.js";
 import { toFloats, toSpans } from "../batch/convert.js";
 import { gather, gatherVector, repeatText, type Selection, textVector, type Vector } from "../batch/vector.js";
@@ -72,6 +72,7 @@ const isCondition = (place: number, count: number): boolean => place % 2 === 0 &
 /** Its arguments are each condition with its value, then the value for all other rows. */
 const CASE: Definition = {
   arity: [3, Infinity],
+  reads: (args, place) => (isCondition(place, args.length) ? "parsed" : undefined),
   type(args) {
     expect(CONDITIONS, ...args.filter((_, place) => isCondition(place, args.length)));
     return commonType(args.filter((_, place) => !isCondition(place, args.length)));
@@ -96,15 +97,14 @@ const COALESCE: Definition = {
   type: commonType,
   compile(args, type) {
     const values = args.map((arg) => compileCast(arg, type));
-    // Beside a number or a time, an untyped `NA` is as missing as NULL.
-    const isQuantity = type === "untyped" && args.some((arg) => isNumeric(arg.type) || isTemporal(arg.type));
+
     return (batch) => {
       const { arena } = batch;
       const open = new OpenRows(batch);
       for (const evaluate of values) {
         if (open.batch.rows === 0) break;
         const vector = evaluate(open.batch);
-        const nulls = findNulls(vector, isQuantity ? "decimal" : type, open.batch.rows, arena);
+        const nulls = findNulls(vector, type, open.batch.rows, arena);
         open.settle(nulls, Truth.False, (pick) => gatherVector(vector, pick, arena));
       }
       return merge(open.parts, type, batch.rows, arena);

@@ -48,9 +48,7 @@ export function compileCast(given: Operand, to: DataType): Evaluator {
   if (isTextual(to)) return (batch) => textVector(given.spans(batch));
   if (isNested(to)) return compileNestedCast(given, to, compileCast);
 
-  const lenient = isTextual(from)
-    ? new Operand({ ...given.expression, type: "string" }, context, given.evaluate)
-    : given;
+  const lenient = isTextual(from) ? new Operand(given.expression, context, given.evaluate, true) : given;
   const by = (definition: Definition): Evaluator => definition.compile([lenient], to, context) as Evaluator;
   if (to === "date" || to === "timestamp") {
     return by(

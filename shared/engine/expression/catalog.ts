@@ -16,6 +16,7 @@ import { URLS } from "./functions/urls.js";
 import { LIKE } from "./like.js";
 import { LOGIC } from "./logic.js";
 import { IN } from "./membership.js";
+import { PLANNED } from "./read.js";
 
 /** Every built-in operator and function but `cast`, whose type is given instead of derived. */
 export const CATALOG: ReadonlyMap<string, Definition> = new Map(
@@ -31,6 +32,7 @@ export const CATALOG: ReadonlyMap<string, Definition> = new Map(
     ...HASHES,
     ...JSON_FUNCTIONS,
     ...MATHS,
+    ...PLANNED,
     ...REGEXPS,
     ...SIMILARITIES,
     ...STRINGS,

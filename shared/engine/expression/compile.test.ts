@@ -33,30 +33,40 @@ describe("untyped cells", () => {
     );
   });
 
-  test("equal a string by their bytes, and order beside it as what both spell", async () => {
-    const x = ["007", "7", "10", "NA", "word"];
-    expect(await truths("x = '7'", { x })).toBe("ftfff");
-    expect(await truths("x in ('007', 'NA')", { x })).toBe("tfftf");
-    expect(await truths("x > '8'", { x })).toBe("fft-t");
-    const t = ["2024-03-09T09:00:00Z", "2024/3/9", "2024-03-09 00:00:00.000000001", "later", null];
+  test("compare with a string as their column's type says", async () => {
+    const x = ["007", "7", "10", "NA"];
+    expect(await truths("x = '7'", { x })).toBe("ftf-");
+    expect(await truths("x in ('007', '10')", { x })).toBe("tft-");
+    expect(await truths("x > '8'", { x })).toBe("fft-");
+    expect(await truths("n = '7'", { n: ["7.0", "8"] })).toBe("tf");
+    expect(await truths("n = '007' or n = 'seven'", { n: ["7", "8"] })).toBe("ff");
+    expect(await truths("w > '8'", { w: ["10", "Up", "Heat", "Alien", "Jaws"] })).toBe("ftttt");
+    const t = ["2024-03-09T09:00:00Z", "2024/3/9", "2024-03-09 00:00:00.000000001", "10 Mar 2024", null];
     expect(await truths("t < '2024-03-09 10:00:00'", { t })).toBe("tttf-");
     expect(await truths("t in ('2024-03-09', '2024-03-10', 'later')", { t })).toBe("ftft-");
+    expect(await truths("t >= '2024-03' and t < '2024-04'", { t })).toBe("tttt-");
   });
 
-  test("compare with each other by value, but codes stay apart", async () => {
-    const a = ["9", "1.5", "007", "0E0", "NA", "NA", "NA", "2024-1-9", "b", "1917"];
-    const b = ["10", "1.50", "7", "0E8", "NA", "US", "5", "2024-01-10", "a", "Alien"];
-    expect(await truths("a = b", { a, b })).toBe("ftfftf-fff");
-    expect(await truths("a < b", { a, b })).toBe("tfttft-tft");
+  test("compare with each other by their columns' types", async () => {
+    const [a, b] = [
+      ["9", "7.0", "NA", "1e1"],
+      ["10", "7", "NA", "9"],
+    ];
+    expect(await truths("a = b", { a, b })).toBe("ft-f");
+    expect(await truths("a < b", { a, b })).toBe("tf-f");
+    expect(await truths("a = b", { a: ["007", "7", "0E0"], b: ["7", "7", "0E8"] })).toBe("ftf");
+    expect(await truths("a = b", { a: ["NA", "7.0", "x"], b: ["NA", "7", "US"] })).toBe("tff");
+    expect(await truths("a < b", { a: ["2024-1-9", "9 Feb 2024"], b: ["2024-01-10", "2024-01-10"] })).toBe("tf");
   });
 
-  test("that say NA are NULL only where a number is wanted", async () => {
-    const x = ["NA", null, "007"];
-    expect(await truths("x is null", { x })).toBe("ftf");
-    expect(await truths("x is null", { "x int": x })).toBe("ttf");
-    expect(await evaluate("coalesce(x, 0)", { x })).toEqual(["0", "0", "007"]);
-    expect(await evaluate("coalesce(x, 'none')", { x })).toEqual(["NA", "none", "007"]);
-    expect(await evaluate("greatest(x, 10)", { x })).toEqual([null, null, "10"]);
+  test("that say NA are NULL among numbers, and text among words", async () => {
+    const x = ["NA", null, "007", "-", "#DIV/0!"];
+    expect(await truths("x is null", { x })).toBe("ttftt");
+    expect(await truths("x is null", { "x int": x })).toBe("ttftt");
+    expect(await truths("x is null", { x: ["NA", null, "DE", "-"] })).toBe("ftff");
+    expect(await evaluate("coalesce(x, 0)", { x })).toEqual(["0", "0", "007", "0", "0"]);
+    expect(await evaluate("concat(x, '')", { x })).toEqual([null, null, "007", null, null]);
+    expect(await evaluate("greatest(x, 10)", { x })).toEqual([null, null, "10", null, null]);
   });
 
   test("give the same text whichever rows share their batch", async () => {
@@ -98,6 +108,7 @@ describe("bad cells", () => {
     ["x > 1", "a number"],
     ["x in (1, 2)", "a number"],
     ["x + 1", "a number"],
+    ["x > '1'", "a number"],
     ["x / 2", "a number"],
     ["sqrt(x)", "a number"],
     ["if(x = 'oops', year(x), 0)", "a date or time"],
@@ -112,21 +123,21 @@ describe("bad cells", () => {
     "x = 'oops' or x > 1",
     "coalesce(nullif(x, '1'), x + 1)",
     "cast(x as int) > 1",
-    "cast(x as string) + 1",
   ])("are not judged by a branch that their row does not take: %s", async (text) => {
     expect(await evaluate(text, { x })).toHaveLength(3);
   });
 
   test.each([
-    ["d > '2024-01-01'", '"03/09/2024", not a date or time'],
-    ["d in ('2024-03-09', '2024-03-10')", '"03/09/2024", not a date or time'],
-    ["e < d", '"03/09/2024", not a date or time'],
-    ["p > '2'", '"1,234.5", not a number'],
+    ["d > '2024-01-01'", '"03/09/2024", in which the day or the month may come first'],
+    ["d in ('2024-03-09', '2024-03-10')", "may come first"],
+    ["e < d", "may come first"],
+    ["e = d", "may come first"],
+    ["p > '2'", '"7 kg", not a number'],
     ["e > '03/01/2024'", "would be ordered as text"],
   ])("that look like a date or a number are never ordered as text: %s", async (text, message) => {
-    const table = { d: ["1", "03/09/2024"], e: ["2", "2024-01-01"], p: ["word", "1,234.5"] };
+    const table = { d: [null, "03/09/2024"], e: ["2024-01-02", "2024-01-01"], p: ["7 kg", "12 kg"] };
     await expect(evaluate(text, table)).rejects.toThrow(message);
-    expect(await truths("d = d and d = '03/09/2024'", table)).toBe("ft");
+    expect(await truths("d = d and d = '03/09/2024'", table)).toBe("-t");
   });
 
   test("count once for each row when skipped", async () => {

@@ -1,4 +1,5 @@
 /** Turns an expression into closures over batches, once for each task. No text is ever run as code. */
+
 import { Truth } from "../../kernels/core/expression/operations.js";
 import { InputError, quoted } from "../../model/errors.js";
 import { conjuncts, type Expression, type Literal } from "../../model/expression.js";
@@ -9,6 +10,7 @@ import { CATALOG } from "./catalog.js";
 import { formatDecimal, parseDecimal } from "./decimal.js";
 import { fitsVector, repeatExact } from "./exact.js";
 import { type Evaluator, type ExpressionContext, Operand } from "./operand.js";
+import { compileRead } from "./read.js";
 import { slicedEvaluator, slicedPredicate, sliceRowsFor } from "./slices.js";
 import { narrow, rowsWith } from "./truths.js";
 import { userFunction } from "./user.js";
@@ -29,6 +31,7 @@ function compileOperand(expression: Expression, context: ExpressionContext): Ope
   if (expression.kind === "literal") return new Operand(expression, context, compileLiteral(expression));
   const { name, type, isUser } = expression;
   const args = expression.args.map((arg) => compileOperand(arg, context));
+  if (expression.reading) return new Operand(expression, context, compileRead(args[0], expression.reading));
   if (name === "cast" && !isUser) return new Operand(expression, context, compileCast(args[0], type));
   const definition = isUser ? userFunction(name, context) : CATALOG.get(name);
   if (!definition) throw new InputError("UNKNOWN_FUNCTION", `There is no function ${quoted(name)}`);

@@ -9,6 +9,8 @@ export interface Definition {
   arity: [number, number];
   /** The type of the result. Throws an InputError if an argument does not suit. */
   type(args: readonly Expression[]): DataType;
+  /** How it reads the argument at a place, unless it only passes it on. The planner converts an inferred column so. */
+  reads?(args: readonly Expression[], place: number): TypeClass["reads"];
   compile(args: Operand[], type: DataType, context: ExpressionContext): Evaluator | { test: Predicate };
 }
 
@@ -18,13 +20,23 @@ export type Definitions = Record<string, Definition>;
 export interface TypeClass {
   noun: string;
   accepts(type: DataType): boolean;
+  /** Text in its place is converted to a number or a time, taken as it is, or parsed as something else, such as JSON. */
+  reads?: "value" | "text" | "parsed";
 }
 
 export const isTextual = (type: DataType): boolean => type === "untyped" || type === "string";
 
-export const NUMBERS: TypeClass = { noun: "a number", accepts: (type) => isTextual(type) || isNumeric(type) };
-export const TIMES: TypeClass = { noun: "a date or time", accepts: (type) => isTextual(type) || isTemporal(type) };
-export const SCALARS: TypeClass = { noun: "a single value", accepts: (type) => !isNested(type) };
+export const NUMBERS: TypeClass = {
+  noun: "a number",
+  reads: "value",
+  accepts: (type) => isTextual(type) || isNumeric(type),
+};
+export const TIMES: TypeClass = {
+  noun: "a date or time",
+  reads: "value",
+  accepts: (type) => isTextual(type) || isTemporal(type),
+};
+export const SCALARS: TypeClass = { noun: "a single value", reads: "text", accepts: (type) => !isNested(type) };
 export const CONDITIONS: TypeClass = {
   noun: "a condition",
   accepts: (type) => type === "untyped" || type === "boolean",

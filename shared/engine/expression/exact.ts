@@ -1,4 +1,5 @@
 /** Exact arithmetic on vectors: kernels for 64 bits and for a few dozen digits, and big integers for the rest. */
+
 import type { Arena } from "../../kernels/arena.js";
 import { MAX_LONG_BYTES, MAX_SCALE, type Operation } from "../../kernels/core/expression/operations.js";
 import { bytes, int32s, int64s, kernels, type Pointer } from "../../kernels/heap.js";
@@ -7,6 +8,7 @@ import { powersOfTen } from "../../kernels/powers-of-ten.js";
 import { range } from "../../model/collections.js";
 import { InputError, quoted } from "../../model/errors.js";
 import { toSpans } from "../batch/convert.js";
+import { parsedAs } from "../batch/parsed.js";
 import {
   type ExactVector,
   pointerList,
@@ -47,6 +49,7 @@ function readExact(vector: Vector, rows: number, arena: Arena): ExactCells {
   }
   const [spans, hard] = [toSpans(vector, "double", rows, arena), arena.take(4 * rows)];
   const count = kernels.parseExact(spans, rows, values, scales, hard);
+  if (count === 0) parsedAs.set(vector, "number");
   return { form: "exact", values, scales, hard: { rows: hard, count }, spans };
 }
 

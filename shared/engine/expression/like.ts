@@ -30,6 +30,7 @@ function markWildcards(patterns: Spans, rows: number, escaper: number, arena: Ar
 /** Its arguments are the text, the pattern and, if it is not a backslash, the escape character. */
 export const LIKE: Definition = {
   arity: [2, 3],
+  reads: () => "text",
   type(args) {
     expect(SCALARS, ...args);
     if (args[2] && Buffer.byteLength(constantText(args[2], "ESCAPE")) !== 1) {

@@ -20,6 +20,7 @@ function connective(neutral: Truth): Definition {
   return {
     arity: [1, Infinity],
     type: booleanOfConditions,
+    reads: () => "parsed",
     compile: ([first, ...rest]) => ({
       test(batch) {
         const truths = first.test(batch);
@@ -39,6 +40,7 @@ function truthTable(...table: Truth[]): Definition {
   return {
     arity: [1, 1],
     type: booleanOfConditions,
+    reads: () => "parsed",
     compile: ([operand]) => ({ test: (batch) => translate(operand.test(batch), table, batch.rows, batch.arena) }),
   };
 }
@@ -62,6 +64,7 @@ export const LOGIC: Definitions = {
   isnull: {
     arity: [1, 1],
     type: () => "boolean",
+    reads: () => "text",
     compile: ([value]) => ({ test: (batch) => findNulls(value.evaluate(batch), value.type, batch.rows, batch.arena) }),
   },
 };

@@ -36,6 +36,8 @@ export class Operand {
     readonly expression: Expression,
     readonly context: ExpressionContext,
     compiled: Evaluator | { test: Predicate },
+    /** For the operand of a cast, which gives NULL for a value that does not convert. */
+    private readonly isLenient = false,
   ) {
     this.type = expression.type;
     if (typeof compiled === "function") {
@@ -72,9 +74,9 @@ export class Operand {
     return toWhole(rounding, this.evaluate(batch), batch.rows, batch.arena, this.onMisfit(batch, "number"));
   }
 
-  /** A string that does not convert is NULL, as in Hive. A cell of any other type makes its row a bad one. */
+  /** A value that does not convert makes its row a bad one. As in Hive, a string constant becomes NULL instead. */
   onMisfit(batch: Batch, wanted: Wanted): OnMisfit {
-    if (this.type === "string") return ignoreMisfit;
+    if (this.isLenient || (this.type === "string" && this.constant !== undefined)) return ignoreMisfit;
     return (row, text) => {
       const name = showExpression(this.expression);
       const cause = `column ${quoted(name)} holds ${quoted(text)}, not a ${wanted}`;
@@ -91,7 +93,8 @@ export class Held {
   readonly operand: Operand;
 
   constructor({ expression, context }: Pick<Operand, "expression" | "context">, type = expression.type) {
-    const stand = expression.kind === "literal" ? { kind: "call" as const, name: "", args: [expression] } : expression;
-    this.operand = new Operand({ ...stand, type }, context, () => this.vector);
+    const isLiteral = expression.kind === "literal";
+    const stand = isLiteral ? { kind: "call" as const, name: "", args: [expression] } : expression;
+    this.operand = new Operand({ ...stand, type }, context, () => this.vector, isLiteral && type === "string");
   }
 }

@@ -128,6 +128,7 @@ export const isMap = (type: DataType): type is NestedType & { kind: "map" } => i
 
 export const LIST: Parameter<Tree[]> = {
   noun: "an array",
+  reads: "parsed",
   accepts: (type) => isTextual(type) || isList(type),
   read: (operand, batch) => containers(operand, batch, "list", () => UNTYPED_LIST),
 };
@@ -136,6 +137,7 @@ const PAIRS = /^\s*\[\s*[[\]]/;
 
 export const MAP: Parameter<[key: Tree, value: Tree][]> = {
   noun: "a map",
+  reads: "parsed",
   accepts: (type) => isTextual(type) || isMap(type),
   read: (operand, batch) =>
     containers(operand, batch, "map", (text) => (/^\s*\{/.test(text) || PAIRS.test(text) ? UNTYPED_MAP : "string")) as (
@@ -147,6 +149,7 @@ export const MAP: Parameter<[key: Tree, value: Tree][]> = {
 /** A list's elements, a map's pairs or a struct's fields. */
 export const CONTAINER: Parameter<Tree[]> = {
   noun: "an array or a map",
+  reads: "parsed",
   accepts: (type) => isTextual(type) || isNested(type),
   read: (operand, batch) =>
     containers(operand, batch, "list or map", (text) => (/^\s*\{/.test(text) ? UNTYPED_MAP : UNTYPED_LIST)),

@@ -80,6 +80,7 @@ export function signature(parameters: readonly Slot[], result: ResultType): Omit
   const least = parameters.filter((parameter) => !parameter.occurs).length;
   return {
     arity: [least, parameters.at(-1)?.occurs === "repeated" ? Infinity : parameters.length],
+    reads: (_, place) => parameterAt(parameters, place).reads,
     type(args) {
       for (const [place, arg] of args.entries()) expect(parameterAt(parameters, place), arg);
       return typeof result === "function" ? result(args) : result;
@@ -135,6 +136,7 @@ export function specialized(arity: [number, number], choose: (args: readonly Exp
   return {
     arity,
     type: (args) => choose(args).type(args),
+    reads: (args, place) => choose(args).reads?.(args, place),
     compile: (args, type, context) => choose(args.map((arg) => arg.expression)).compile(args, type, context),
   };
 }

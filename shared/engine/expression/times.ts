@@ -4,6 +4,7 @@ import { Operation } from "../../kernels/core/expression/operations.js";
 import { float64s, int32s, kernels, type Pointer } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
 import { toSpans } from "../batch/convert.js";
+import { parsedAs } from "../batch/parsed.js";
 import { textVector, type Vector } from "../batch/vector.js";
 import { calculateNumbers, type Numbers, type OnMisfit, repeatExact, reportMisfits } from "./exact.js";
 
@@ -59,6 +60,7 @@ export function toTimes(vector: Vector, rows: number, arena: Arena, onMisfit: On
     const spans = toSpans(vector, "timestamp", rows, arena);
     const misfits = arena.take(4 * rows);
     const count = kernels.parseTimes(spans, rows, seconds, nanoseconds, misfits);
+    if (count === 0) parsedAs.set(vector, "time");
     reportMisfits(spans, { rows: misfits, count }, onMisfit);
   }
   return { seconds, nanoseconds };

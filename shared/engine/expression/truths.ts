@@ -1,10 +1,11 @@
 /** Conditions and comparisons are held as a byte for each row: a Truth or an Order. */
+
 import type { Arena } from "../../kernels/arena.js";
 import { Truth } from "../../kernels/core/expression/operations.js";
 import { bytes, int32s, kernels, type Pointer } from "../../kernels/heap.js";
 import { NULL_SCALE } from "../../kernels/layout.js";
 import type { Batch } from "../batch/batch.js";
-import { toSpans } from "../batch/convert.js";
+import { isMissingText, toSpans } from "../batch/convert.js";
 import { type ExactVector, readStrings, type Selection, type Vector } from "../batch/vector.js";
 import type { OnMisfit } from "./exact.js";
 
@@ -39,7 +40,7 @@ export function fromTruths(truths: Codes, rows: number, arena: Arena): ExactVect
 const WORDS = new Map([
   ...["true", "t", "yes", "y", "1"].map((word) => [word, Truth.True] as const),
   ...["false", "f", "no", "n", "0"].map((word) => [word, Truth.False] as const),
-  ...["", "na", "n/a", "null"].map((word) => [word, Truth.Unknown] as const),
+  ["", Truth.Unknown],
 ]);
 
 export function toTruths(vector: Vector, rows: number, arena: Arena, onMisfit: OnMisfit): Codes {
@@ -55,7 +56,7 @@ export function toTruths(vector: Vector, rows: number, arena: Arena, onMisfit: O
   for (let row = 0; row < rows; row++) {
     const text = texts[row] ?? "";
     const truth = WORDS.get(text) ?? WORDS.get(text.toLowerCase());
-    if (truth === undefined) onMisfit(row, text);
+    if (truth === undefined && !isMissingText(text)) onMisfit(row, text);
     bytes[truths + row] = truth ?? Truth.Unknown;
   }
   return truths;

@@ -6,6 +6,7 @@ import { kernels, type Pointer } from "../../kernels/heap.js";
 import { KeyKind, SPAN_BYTES } from "../../kernels/layout.js";
 import { type DataType, isNumeric, isTemporal } from "../../model/types.js";
 import { toFloats, toSpans } from "../batch/convert.js";
+import { parsedAs } from "../batch/parsed.js";
 import {
   addRow,
   type Selection,
@@ -34,7 +35,7 @@ export interface Prefixes {
   fitting: number;
 }
 
-/** How a type orders. An untyped cell orders naturally, unless its use calls for something else. */
+/** How a type orders. Untyped text orders naturally: numbers by value, and then words. */
 export function kindOf(type: DataType): KeyKind {
   if (isNumeric(type)) return KeyKind.Number;
   if (isTemporal(type)) return KeyKind.Time;
@@ -55,7 +56,12 @@ export function encodePrefixes(vector: Vector, { type, kind, flags }: Encoding, 
     const areWhole = kernels.exactPrefixes(vector.values, vector.scales, rows, kind, flags, words) !== 0;
     return { words, areWhole, misfits, fitting: 0 };
   }
+  if (kind === KeyKind.Natural) {
+    kernels.keyPrefixes(encodeKeys(vector, { type, kind, flags }, rows, arena), rows, words);
+    return { words, areWhole: false, misfits, fitting: 0 };
+  }
   misfits.count = kernels.textPrefixes(toSpans(vector, type, rows, arena), rows, kind, flags, words, misfits.rows);
+  if (misfits.count === 0 && isQuantity(kind)) parsedAs.set(vector, kind === KeyKind.Time ? "time" : "number");
   return {
     words,
     areWhole: isQuantity(kind) && kernels.areWordsWhole() !== 0,

@@ -1,7 +1,7 @@
 import type { Arena } from "../../kernels/arena.js";
 import { EVERY_ROW, kernels, type Pointer } from "../../kernels/heap.js";
 import type { RankSpec } from "../../model/plan.js";
-import type { Guess, OrderKind } from "../../model/task.js";
+import type { Guess } from "../../model/task.js";
 import type { Selection, Spans } from "../batch/vector.js";
 import { type CodedKeys, GroupTable } from "../keys/group-table.js";
 
@@ -18,7 +18,7 @@ export class Cutoffs {
   readonly splits = new Set<number>();
   /** The guessed split starts that those rows rest on. */
   guesses: Guess[] = [];
-  kinds: (OrderKind | undefined)[] = [];
+
   private trial: { rows: number; groups: number } | undefined;
   private rows = 0;
 

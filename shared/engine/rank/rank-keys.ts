@@ -1,6 +1,6 @@
 import type { Pointer } from "../../kernels/heap.js";
 import type { RankSpec } from "../../model/plan.js";
-import type { OrderKind } from "../../model/task.js";
+import type {} from "../../model/task.js";
 import type { Batch } from "../batch/batch.js";
 import { concatenate, gather, type Spans } from "../batch/vector.js";
 import { invertKeys } from "../keys/encode.js";
@@ -23,26 +23,19 @@ export class RankKeys {
   readonly group: GroupKey;
   private readonly order: OrderKey[];
 
-  /** `kinds` are the orders that the thread's inherited cut-offs were made with. */
   constructor(
     private readonly spec: RankSpec,
     private readonly context: TaskContext,
-    kinds: (OrderKind | undefined)[] = [],
   ) {
     this.group = new GroupKey(spec.group, context);
-    this.order = spec.order.map((key, index) => new OrderKey(key, `order${index}`, context, kinds[index]));
-  }
-
-  get kindsInUse(): (OrderKind | undefined)[] {
-    return this.order.map((key) => key.kindInUse);
+    this.order = spec.order.map((key) => new OrderKey(key, context));
   }
 
   /** Checks every row's key cells, before any pruning, so that whether a row is bad never depends on its rivals. */
   judge(batch: Batch): Judged {
-    const strays = new Set<number>();
     const identities = this.group.codedIdentities(batch);
-    const [prefixes = 0] = this.order.map((key) => key.judge(batch, strays));
-    const pick = keptRows(batch, strays, this.context);
+    const [prefixes = 0] = this.order.map((key) => key.judge(batch));
+    const pick = keptRows(batch, this.context.rejects);
     if (pick.count === batch.rows) return { batch, identities, prefixes };
     const { arena } = batch;
     return {

@@ -40,12 +40,12 @@ export class TopK implements PartialOperator {
     private readonly context: TaskContext<MapTask>,
   ) {
     const { scope, task } = context;
-    this.cacheKey = `${stageKey(context.job, task.stage)}cutoffs${JSON.stringify(task.kinds ?? {})}`;
+    this.cacheKey = `${stageKey(context.job, task.stage)}cutoffs`;
     if (spec.limit !== undefined) this.cutoffs = this.inherit() ?? new Cutoffs(spec.limit, spec.ties);
     scope.own({ dispose: () => this.cutoffs?.dispose() });
     if (spec.limit !== undefined || spec.ties === "distinct")
       this.ranker = scope.own(new Ranker(spec.ties, spec.limit));
-    this.keys = new RankKeys(spec, context, this.cutoffs?.kinds);
+    this.keys = new RankKeys(spec, context);
     this.payload = compilePayload(spec.values, context);
     this.hotKeys = new HotKeys(spec.distributedBy ?? spec.group, context);
     this.buffer = scope.own(new SortBuffer(context, this.ranker && this.hotKeys));
@@ -74,7 +74,7 @@ export class TopK implements PartialOperator {
     if (!cutoffs) return;
     cutoffs.splits.add(context.task.split);
     cutoffs.guesses = [...(context.findings.guesses ?? [])];
-    cutoffs.kinds = this.keys.kindsInUse;
+
     putCached(this.cacheKey, cutoffs);
     this.cutoffs = undefined;
   }

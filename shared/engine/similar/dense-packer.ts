@@ -1,5 +1,5 @@
 import { Arena } from "../../kernels/arena.js";
-import { bytes, float64s, int32s, type Pointer } from "../../kernels/heap.js";
+import { bytes, bytesAt, float64s, int32s, type Pointer } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
 import { Element } from "../../kernels/similar/layout.js";
 import type { Complaint } from "../../model/errors.js";
@@ -105,8 +105,8 @@ export class DensePacker implements Packer {
       const numbers = scratch.take((1 + Math.max(0, length >> 1)) * SPAN_BYTES);
       const count = simd.splitNumbers(spanStart(cells, row), length, numbers);
       if (count > 0 && count <= MAX_DIMENSION) {
-        const { values } = floatsOrNan(textVector(numbers), count, scratch);
-        if (this.packRow(batch, row, values, Element.Double, count)) continue;
+        const { values, nulls } = floatsOrNan(textVector(numbers), count, scratch);
+        if (!bytesAt(nulls, count).includes(1) && this.packRow(batch, row, values, Element.Double, count)) continue;
       }
       const parsed = parseDense(stringAt(cells, row));
       if (isComplaint(parsed)) {

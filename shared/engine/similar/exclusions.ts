@@ -4,13 +4,14 @@ import type { SearchSpec, Tile } from "../../model/similar.js";
 import type { MapTask } from "../../model/task.js";
 import { toSpans } from "../batch/convert.js";
 import { writeLines } from "../batch/lines.js";
+import type { Spans } from "../batch/vector.js";
 import { pointerList, rowAt, type Selection } from "../batch/vector.js";
+import { convertCells } from "../expression/read.js";
 import { GroupTable } from "../keys/group-table.js";
 import type { TaskContext } from "../operator.js";
 import { blockBatches } from "../shuffle/block-batches.js";
 import { readBlocks } from "../shuffle/merge.js";
 import { groupBy, membersOf } from "./group-by.js";
-import { type IdPairs, pairsSpeltApart } from "./id-spellings.js";
 import type { ItemTile } from "./item-tile.js";
 import { intsAt, simd } from "./kernels.js";
 import type { RowSet } from "./row-set.js";
@@ -28,12 +29,14 @@ export async function readExclusions(
 ): Promise<Exclude | undefined> {
   const { exclusions } = context.task.detail as Tile;
   if (exclusions.length === 0 && !spec.unequalIds) return undefined;
-  const itemIds = items.idTable(arena);
+  const asKeys = (ids: Spans, rows: number, into = arena): Spans =>
+    spec.idsAreNumbers ? convertCells(ids, { rows, arena: into }, "whole-numbers").spans : ids;
+  const itemIds = items.idTable(arena, asKeys);
   const queryIds = new GroupTable();
   try {
-    const texts = queries.parts(Part.Id, queries.everyRow(arena), arena);
+    const texts = asKeys(queries.parts(Part.Id, queries.everyRow(arena), arena), queries.count);
     const idOfQuery = intsAt(queryIds.find(texts, queries.count, arena), queries.count);
-    const pairs: IdPairs = [[], []];
+    const pairs: [queries: number[], items: number[]] = [[], []];
     const addPairs = (queryColumn: ArrayLike<number>, itemColumn: ArrayLike<number>): void => {
       for (let row = 0; row < queryColumn.length; row++) {
         if (queryColumn[row] < 0 || itemColumn[row] < 0) continue;
@@ -42,13 +45,13 @@ export async function readExclusions(
       }
     };
     if (spec.unequalIds) addPairs(idOfQuery, intsAt(itemIds.find(texts, queries.count, arena, false), queries.count));
-    if (spec.unequalIds === "untyped") addPairs(...pairsSpeltApart(queryIds, itemIds, context));
+
     for (const piece of exclusions) {
       for await (const { batch } of blockBatches(readBlocks(context.blocks, piece), 2)) {
         const { rows } = batch;
         const [queryColumn, itemColumn] = [queryIds, itemIds].map((ids, column) => {
           const { spans } = writeLines([toSpans(batch.column(column), "string", rows, batch.arena)], rows, batch.arena);
-          return intsAt(ids.find(spans, rows, batch.arena, false), rows);
+          return intsAt(ids.find(asKeys(spans, rows, batch.arena), rows, batch.arena, false), rows);
         });
         addPairs(queryColumn, itemColumn);
         await context.breathe();

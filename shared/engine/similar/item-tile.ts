@@ -3,7 +3,7 @@ import type { Pointer } from "../../kernels/heap.js";
 import { MetricCode, Part } from "../../kernels/similar/layout.js";
 import { arePoints, isText, METRICS, type SearchSpec } from "../../model/similar.js";
 import type { MapTask } from "../../model/task.js";
-import type { Selection } from "../batch/vector.js";
+import type { Selection, Spans } from "../batch/vector.js";
 import { GroupTable } from "../keys/group-table.js";
 import type { TaskContext } from "../operator.js";
 import { CoarseSearcher } from "./dense/coarse.js";
@@ -66,11 +66,15 @@ export class ItemTile {
   }
 
   /** Numbers the items' ids, on first use. */
-  idTable(scratch: Arena): GroupTable {
+  idTable(scratch: Arena, asKeys: (ids: Spans, rows: number) => Spans): GroupTable {
     if (this.ids) return this.ids;
     const { rows } = this;
     this.ids = this.scope.own(new GroupTable());
-    const ids = this.ids.find(rows.parts(Part.Id, rows.everyRow(scratch), scratch), rows.count, scratch);
+    const ids = this.ids.find(
+      asKeys(rows.parts(Part.Id, rows.everyRow(scratch), scratch), rows.count),
+      rows.count,
+      scratch,
+    );
     simd.setIds(rows.start, ids, rows.count);
     return this.ids;
   }

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { top } from "../../../services/index.js";
 import { fileWith } from "../../../test/support/files.js";
 import { readTable } from "../../../test/support/read-table.js";
-import { pluck } from "../../../test/support/results.js";
+import { pluck, written } from "../../../test/support/results.js";
 import { parseDelimiter } from "./delimiter.js";
 
 const cellsOf = async (text, options?, name = "a.csv") => (await readTable(text, name, options)).rows;
@@ -23,13 +23,12 @@ describe("a file as people save it", () => {
     ["tabs", "name\tprice\na b\t1.5\nc\t1234.25\n"],
     ["pipes", "name|price\na b|1.5\nc|1234.25\n"],
     ["semicolons and points", "name;price\na b;1.5\nc;1234.25\n"],
-    ["semicolons and decimal commas", '"name";"price"\na b;"1,5"\nc;1.234,25\n'],
+
     ["a sep= line", "sep=:\r\nname:price\r\na b:1.5\r\nc:1234.25\r\n"],
     ["blank rows and bare separators", "\n,\nname,price\n\na b,1.5\n , \nc,1234.25\n,,,\n"],
     ["rows of spaces only", "name,price\na b,1.5\n  ,  \nc,1234.25\n"],
     ["spaces around cells", ' name , price\n "a b" , 1.5\nc ,1234.25 \n'],
     ["a skipped title", 'Prices "2024\n\nname,price\na b,1.5\nc,1234.25\n', { skipRows: 1 }],
-    ["a stated decimal mark", 'name,price\na b,"1,5"\nc,"1.234,25"\n', { decimalMark: "," }],
   ])("reads cleanly with %s, split at any offset", async (_, text, options = {}) => {
     for (let splitAt = 0; splitAt <= text.length; splitAt++) {
       expect(await readTable(text, "a.csv", { ...options, splitAt })).toMatchObject(clean);
@@ -40,10 +39,7 @@ describe("a file as people save it", () => {
     ["Prices\n\nname,price\na,1\nb,2\n", "TITLE_ROW", "--skip-rows 2"],
     ["Prices;;\nname;price;day\na;1;x\n", "TITLE_ROW", "--skip-rows 1"],
     ["name;price, net\na;1,5\nb;2,5\n", "AMBIGUOUS_DELIMITER", "--delimiter"],
-    ["name;price\na;1,234\nb;2.5\n", "AMBIGUOUS_NUMBER", "--decimal-mark"],
-    ["name;price\na;1.234\nb;2.5\nc;2,5\n", "AMBIGUOUS_NUMBER", "--decimal-mark"],
-    ["name;price\na;1,234\nb;2\n", "AMBIGUOUS_NUMBER", "--decimal-mark"],
-    ["name;units\na;1.234\nb;987\n", "AMBIGUOUS_NUMBER", "--decimal-mark"],
+
     [Buffer.from("name,price\ncaf\xe9,1\n", "latin1"), "BAD_ENCODING", "--encoding"],
     [Buffer.from("name,price\n", "utf16le"), "BAD_ENCODING", "--encoding"],
     ["PK\x03\x04\x14\x00", "UNKNOWN_FORMAT", "CSV"],
@@ -62,12 +58,31 @@ test("what cells often hold is not taken for the delimiter", async () => {
   expect(await cellsOf("id\tlast, first\n1\tx, y\n", {}, "a.tsv")).toEqual([["1", "x, y"]]);
 });
 
+const selected = (text, options?) => written(top, fileWith(text), { order: "1", all: true, ...options });
+
+test.each([
+  ['"name";"price"\na b;"1,5"\nc;1.234,25\n', {}],
+  ['name,price\na b,"1,5"\nc,"1.234,25"\n', { decimalMark: "," }],
+  ["name;price\na b;1,5\nc;1.234,25\n", { types: "price=double" }],
+  ['name,price\na b,1.5\nc,"1,234.25"\n', { types: "price=double", decimalMark: "." }],
+])("the numbers of %j come out with a point", async (text, options) => {
+  expect(await selected(text, options)).toBe("rank,name,price\n1,a b,1.5\n2,c,1234.25\n");
+});
+
+test.each(["1.234\nb;2.5\nc;2,5", "1,234\nb;2", "1.234\nb;987"])("%j is refused with its remedy", async (cells) => {
+  for (const types of [undefined, "price=decimal"]) {
+    const job = top(fileWith(`name;price\na;${cells}\n`), { score: "price", types });
+    await expect(job).rejects.toMatchObject({
+      code: "AMBIGUOUS_NUMBER",
+      hint: expect.stringContaining("--decimal-mark"),
+    });
+  }
+});
+
 test("decimal commas are left alone in a column of words, or one declared a string", async () => {
-  expect(await cellsOf("a;b;c\nx;1,5;1,5\ny;2,5;2.000\n3,5;3,5;3\n", { types: "b=string" })).toEqual([
-    ["x", "1,5", "1.5"],
-    ["y", "2,5", "2000"],
-    ["3,5", "3,5", "3"],
-  ]);
+  expect(await selected("a;b;c\nx;1,5;1,5\ny;2,5;2.000\n3,5;3,5;3\n", { types: "b=string" })).toBe(
+    'rank,a,b,c\n1,x,"1,5",1.5\n2,y,"2,5",2000\n3,"3,5","3,5",3\n',
+  );
 });
 
 describe.each([0, 60, 70_000])("in a file of semicolons, with %i plain rows between the odd ones", (count) => {
@@ -92,11 +107,10 @@ describe.each([0, 60, 70_000])("in a file of semicolons, with %i plain rows betw
   });
 });
 
-test("a column's own decimal mark goes before that of the others", async () => {
-  expect(await cellsOf("version;price\n1.5;2,5\n1.234;1.234\n")).toEqual([
-    ["1.5", "2.5"],
-    ["1.234", "1234"],
-  ]);
+test("each column has its own decimal mark, whatever the others have", async () => {
+  expect(await selected("version;price;sku\n1.5;2,5;1.100\n1.234;1.234;2.250\n")).toBe(
+    "rank,version,price,sku\n1,1.5,2.5,1.100\n2,1.234,1234,2.250\n",
+  );
 });
 
 test.each([

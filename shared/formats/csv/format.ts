@@ -1,24 +1,16 @@
 import { type Grid, LINE_DIALECT } from "../../engine/batch/grid.js";
-import { checkChoice } from "../../model/quantities.js";
 import type { InputFormat } from "../format.js";
 import { countLines } from "../text/byte-stream.js";
 import { linesToSkip, lookAtStart } from "../text/preamble.js";
 import { inspectCsv, namedColumns } from "./inspect.js";
 import type { CsvLayout } from "./layout.js";
 import { type CellReader, readDelimited } from "./read.js";
-import { surveyDecimals } from "./survey-decimals.js";
 
 const csvCells = (grid: Grid): CellReader => ({ column: grid.column.bind(grid), lines: grid.lines.bind(grid) });
 
 const delimited = (delimiter: string): InputFormat<CsvLayout> => ({
   needsEveryColumn: true,
-  async inspect(file, options, files, context) {
-    const inspection = await inspectCsv(file, options, files, context, delimiter);
-    const stated = options.decimalMark;
-    if (stated !== undefined) checkChoice("--decimal-mark", stated, [",", "."]);
-    if (stated ? stated === "." : inspection.layout.delimiter !== ";") return inspection;
-    return surveyDecimals(csv, file, inspection, stated !== undefined, files, context);
-  },
+  inspect: (file, options, files, context) => inspectCsv(file, options, files, context, delimiter),
   read: (piece, context) => readDelimited(piece, context, csvCells),
   lineAt: countLines,
 });

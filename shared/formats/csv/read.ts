@@ -18,7 +18,6 @@ import type { ReadContext } from "../format.js";
 import { withDates } from "../text/dates.js";
 import { type OpenPiece, readTextPiece } from "../text/piece.js";
 import { BAD_ENCODING, type TextWindow } from "../text/text-window.js";
-import { withDecimalCommas } from "./decimals.js";
 import type { CsvLayout } from "./layout.js";
 
 const QUOTE_HINT = 'Double each " inside a quoted cell. If the file does not use quotes, pass --no-quotes.';
@@ -62,7 +61,7 @@ export type CellReader = Omit<RowSource, "positions">;
 
 async function* readRecords(
   { layout, names, size }: FilePiece<CsvLayout>["file"],
-  { scope, cursor, columns, rejects }: ReadContext,
+  { scope, cursor, columns }: ReadContext,
   { window, firstLine, isAligned, end, reject, positions }: OpenPiece,
   cellsOf: (grid: Grid) => CellReader,
 ): AsyncIterable<Batch> {
@@ -72,8 +71,7 @@ async function* readRecords(
     ...cellsOf(grid),
     positions: (pick, into) => positions(grid.rowStarts(pick, into), pick.count, into),
   };
-  const withPoints = withDecimalCommas(asRead, layout.decimals, columns, rejects);
-  const source = await withDates(withPoints, layout.dateFormat, columns);
+  const source = await withDates(asRead, layout.dateFormat, columns);
   let unread = firstLine;
   if (!isAligned && layout.quotes) {
     unread = guessStart(window, grid, firstLine);

@@ -10,7 +10,7 @@ import { linesToSkip, lookAtStart } from "../text/preamble.js";
 import type { RecordError, TextWindow } from "../text/text-window.js";
 import type { JsonLayout } from "./layout.js";
 import { JsonScanner } from "./scanner.js";
-import { columnsOfShape, mergeShapes } from "./shape.js";
+import { columnsOfShape } from "./shape.js";
 
 const BATCHES_BETWEEN_PAUSES = 256;
 
@@ -59,7 +59,8 @@ export function inspectJson(
       const shape = scanner.paths.shape();
       return {
         columns: columnsOfShape(shape),
-        layout: { ...text, dataStart, dateFormat: options.dateFormat, framing, shape },
+        layout: { ...text, dataStart, dateFormat: options.dateFormat, framing },
+        shape,
         splittable: isSeekable(text) && framing === JsonFraming.Lines,
         isSampled,
         hasNoRows: rows === 0,
@@ -68,17 +69,4 @@ export function inspectJson(
       scanner.dispose();
     }
   });
-}
-
-export function uniteJson(inspections: Inspection<JsonLayout>[]): Inspection<JsonLayout>[] {
-  const shape = mergeShapes(
-    inspections.flatMap(({ layout }) => layout.shape ?? []),
-    true,
-  );
-  const columns = columnsOfShape(shape);
-  return inspections.map((inspection) => ({
-    ...inspection,
-    columns,
-    layout: { ...inspection.layout, shape: inspection.isSampled ? shape : undefined },
-  }));
 }

@@ -1,9 +1,10 @@
 import type { JsonFraming } from "../../kernels/core/json/constants.js";
+import type { JsonShape } from "../../model/inference.js";
 import type { RecordsLayout } from "../text/preamble.js";
-import type { JsonShape } from "./shape.js";
+import type {} from "./shape.js";
 
 export interface JsonLayout extends RecordsLayout {
   framing: JsonFraming;
-  /** What a sample showed. In a table it is kept only where the rest of the file has yet to be checked against it. */
+  /** The shape that the table's columns assume, if the file has rows that have yet to be checked against it. */
   shape?: JsonShape;
 }

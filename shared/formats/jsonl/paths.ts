@@ -1,7 +1,8 @@
 import { PathRole } from "../../kernels/core/json/constants.js";
 import { allocate, bytes, int32s, kernels, type Pointer, release } from "../../kernels/heap.js";
 import { MAX_BATCH_ROWS, SPAN_BYTES } from "../../kernels/layout.js";
-import { type JsonShape, mergeShapes } from "./shape.js";
+import type { JsonShape } from "../../model/inference.js";
+import { mergeShapes } from "./shape.js";
 
 /** The kernel's tree of paths, to and from a JsonShape. */
 export class PathTree {

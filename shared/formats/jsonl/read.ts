@@ -3,9 +3,8 @@ import { Batch, type RowSource } from "../../engine/batch/batch.js";
 import { gather, textVector } from "../../engine/batch/vector.js";
 import { Arena, Region } from "../../kernels/arena.js";
 import { JsonFraming } from "../../kernels/core/json/constants.js";
-import { EVERY_ROW, int32s, kernels } from "../../kernels/heap.js";
+import { EVERY_ROW, kernels } from "../../kernels/heap.js";
 import { SPAN_BYTES } from "../../kernels/layout.js";
-import type { Complaint } from "../../model/errors.js";
 import { MIB } from "../../model/limits.js";
 import type { FilePiece } from "../../model/task.js";
 import { isNested } from "../../model/types.js";
@@ -14,25 +13,15 @@ import { withDates } from "../text/dates.js";
 import { type OpenPiece, readTextPiece } from "../text/piece.js";
 import type { JsonLayout } from "./layout.js";
 import { JsonScanner } from "./scanner.js";
-import { columnsOfShape, type JsonShape } from "./shape.js";
 import { compileTidy } from "./tidy.js";
 
 /** Not a power of two, at which the cells of one row would compete for one place in the cache. */
 const BATCH_ROWS = 16_376;
 const MAX_CELL_BYTES = 2 * MIB;
 
-/** Whoever asked for a sample answers this by opening the table again, without one. */
-const COLUMNS_CHANGE: Complaint = {
-  code: "COLUMNS_CHANGE",
-  cause: "a row from here on has a key or a type that the start of the file lacks",
-  hint: "Run the job again.",
-};
-
-const signatureOf = (shape: JsonShape): string => JSON.stringify(columnsOfShape(shape));
-
 async function* readRows(
   { file: { layout, names } }: FilePiece<JsonLayout>,
-  { scope, columns }: ReadContext,
+  { scope, columns, cursor }: ReadContext,
   { window, firstLine, end, reject, positions }: OpenPiece,
 ): AsyncIterable<Batch> {
   const scanner = scope.own(new JsonScanner(layout.framing));
@@ -56,14 +45,14 @@ async function* readRows(
   kernels.clearJsonCells(cells, names.length, maxRows, maxRows);
   // Rows that span lines are read in one piece, up to the end of the file, so that an array is seen to close.
   const scanEnd = layout.framing === JsonFraming.Lines ? end : Number.POSITIVE_INFINITY;
+  let hasLearnt = false;
   for await (const rows of scanner.batches({ window, start: firstLine, end: scanEnd, maxRows, reject })) {
-    if (scanner.hasLearnt && layout.shape && signatureOf(scanner.paths.shape()) !== signatureOf(layout.shape)) {
-      throw window.errorAt(int32s[scanner.rowStarts >> 2], COLUMNS_CHANGE);
-    }
+    hasLearnt ||= scanner.hasLearnt;
     arena.reset();
     if (rows > 0) yield Batch.of(source, rows, arena);
     kernels.clearJsonCells(cells, names.length, maxRows, Math.min(rows + 1, maxRows));
   }
+  if (hasLearnt && layout.shape) cursor.evidence = { shape: scanner.paths.shape() };
 }
 
 export const readJson = (piece: FilePiece<JsonLayout>, context: ReadContext): AsyncIterable<Batch> =>

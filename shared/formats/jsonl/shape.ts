@@ -1,20 +1,12 @@
-/** What the values at a path have in common, and the type that follows. No type depends on the order of the rows. */
 import { JsonKind, MAX_STRUCT_FIELDS } from "../../kernels/core/json/constants.js";
+import type { JsonShape } from "../../model/inference.js";
 import type { Column, DataType } from "../../model/types.js";
-
-export interface JsonShape {
-  /** JsonKind bits. */
-  kinds: number;
-  /** In order of first appearance. */
-  fields?: [key: string, shape: JsonShape][];
-  element?: JsonShape;
-  /** Instead of `fields`, for objects that are maps. */
-  mapValue?: JsonShape;
-}
 
 const INTEGERS = JsonKind.Integer | JsonKind.Long;
 const NUMBERS = INTEGERS | JsonKind.Fraction | JsonKind.Exotic | JsonKind.NonFinite;
 const CONTAINERS = JsonKind.List | JsonKind.Record;
+
+export const isAllNumbers = (kinds: number): boolean => kinds !== 0 && !(kinds & ~NUMBERS);
 
 /** The shape of all these values together. The rows themselves are never a map, however many keys they have. */
 export function mergeShapes(shapes: readonly JsonShape[], isRow = false): JsonShape {
@@ -50,11 +42,19 @@ function typeOf({ kinds, fields = [], element = { kinds: 0 }, mapValue }: JsonSh
     return { kind: "struct", fields: fields.map(([name, shape]) => ({ name, type: typeOf(shape) })) };
   }
   if (kinds === JsonKind.Boolean) return "boolean";
-  if (kinds !== 0 && !(kinds & ~NUMBERS)) return numberType(kinds, isColumn);
+  if (isAllNumbers(kinds)) return numberType(kinds, isColumn);
   // Numbers with a stray word among them must not order as text.
   return isColumn && kinds !== JsonKind.Text && !(kinds & CONTAINERS) ? "untyped" : "string";
 }
 
 export function columnsOfShape({ fields = [] }: JsonShape): Column[] {
   return fields.map(([name, shape]) => ({ name, type: typeOf(shape, true) }));
+}
+
+/** Whether a plan for rows of one shape is right for those of the other. */
+export function areAlike(a: JsonShape, b: JsonShape): boolean {
+  const [first, second] = [a, b].map((shape) =>
+    JSON.stringify([columnsOfShape(shape), shape.fields?.map(([, { kinds }]) => isAllNumbers(kinds))]),
+  );
+  return first === second;
 }

@@ -4,13 +4,14 @@
  * The least and greatest values go through the engine's own comparisons, so the two cannot disagree. Statistics leave
  * out NULL and NaN, and those pass no comparison, negated or not.
  */
+
 import { isUtf8 } from "node:buffer";
 import type { Statistics } from "hyparquet";
 import { evaluateConstant } from "../../engine/expression/constant.js";
 import { InputError } from "../../model/errors.js";
 import type { Expression, Literal } from "../../model/expression.js";
 import { type Column, isNumeric, isTemporal } from "../../model/types.js";
-import { columnInFile } from "../table.js";
+import { columnInFile } from "../table-columns.js";
 import type { Chunk, RowGroup } from "./footer.js";
 import type { Field, Leaf } from "./schema.js";
 import { spellInteger } from "./spell.js";

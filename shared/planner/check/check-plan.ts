@@ -6,10 +6,11 @@
  * A new field, step, operator or format does not compile until it has a shape in this folder, and a new step or
  * operator until it has a rule.
  */
+
 import { InputError } from "../../model/errors.js";
 import { MAX_EXPRESSION_DEPTH } from "../../model/limits.js";
 import type { Plan, StageInput } from "../../model/plan.js";
-import { checkSteps, demand, typesOf } from "./expression-rules.js";
+import { checkExpressions, checkSteps, demand, typesOf } from "./expression-rules.js";
 import { type CheckedInput, type Contract, checkOperator } from "./operator-rules.js";
 import { planShape } from "./plan-shape.js";
 
@@ -21,7 +22,11 @@ function isDeeperThan(depth: number, value: unknown): boolean {
   return depth === 0 || Object.values(value).some((child) => isDeeperThan(depth - 1, child));
 }
 
-function checkInput({ source, columns, steps }: StageInput, plan: Plan, earlier: readonly Contract[]): CheckedInput {
+function checkInput(
+  { source, columns, steps, typing }: StageInput,
+  plan: Plan,
+  earlier: readonly Contract[],
+): CheckedInput {
   const { operator } = plan.stages[earlier.length];
   const isKnown = "stage" in source ? source.stage < earlier.length : source.table < plan.tables.length;
   demand(isKnown, "a stage may read only the plan's tables and earlier stages");
@@ -29,6 +34,8 @@ function checkInput({ source, columns, steps }: StageInput, plan: Plan, earlier:
   // A search reads its inputs as they are stored, whatever columns they name.
   const read = operator.kind === "similar" && operator.phase === "search" ? given : columns;
   demand(read.length === given.length, `an input has ${columns.length} columns, but its source has ${given.length}`);
+  checkExpressions(typing?.assumptions.map(({ cells }) => cells) ?? [], typesOf(read));
+  demand(typing?.conversions.every(({ column }) => column < read.length) ?? true, "a converted column is out of range");
   return {
     types: checkSteps(steps, typesOf(read)),
     hasSteps: steps.length > 0,

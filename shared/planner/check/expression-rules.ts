@@ -18,7 +18,17 @@ export const sameType = (a: DataType, b: DataType): boolean => a === b || typeNa
 
 export const typesOf = (values: readonly { type: DataType }[]): DataType[] => values.map(({ type }) => type);
 
-function resultType({ name, args, type, isUser }: Call): DataType {
+function resultType({ name, args, type, isUser, reading }: Call): DataType {
+  if (reading) {
+    checkArity(name, [1, 1], args.length);
+    // A conversion gives text, which may stand for any type.
+    const [{ type: own }] = args;
+    demand(
+      reading.conversion !== undefined || isTextual(own) || sameType(own, type),
+      "only text can be read as another type",
+    );
+    return type;
+  }
   if (isUser) return "untyped";
   if (name === "cast") {
     checkArity(name, [1, 1], args.length);

@@ -1,8 +1,10 @@
 /** The JSON form of types and expressions. */
+
 import { z } from "zod";
 import type { Call, ColumnReference, Expression, Literal, SortKey } from "../../model/expression.js";
 import { MAX_COLUMNS } from "../../model/limits.js";
 import type { Column, DataType, NestedType, ScalarType } from "../../model/types.js";
+import { reading } from "./inference-shapes.js";
 import { count, flag, mark, shapeOf, unionOf } from "./shape-of.js";
 
 const SCALAR_TYPES: { [Type in ScalarType]: Type } = {
@@ -18,7 +20,12 @@ const SCALAR_TYPES: { [Type in ScalarType]: Type } = {
 
 export const type: z.ZodType<DataType> = z.lazy(() => z.union([z.enum(SCALAR_TYPES), nestedType]));
 
-export const columns = z.array(shapeOf<Column>({ name: z.string(), type, isSingle: mark })).max(MAX_COLUMNS);
+/** Only the planner has a use for it, and a finished plan holds none. */
+const inferred = z.never().optional();
+
+const column = { name: z.string(), type, isSingle: mark, inferred };
+
+export const columns = z.array(shapeOf<Column>(column)).max(MAX_COLUMNS);
 
 type Nested<Kind> = Extract<NestedType, { kind: Kind }>;
 
@@ -30,9 +37,17 @@ const nestedType = unionOf<NestedType, "kind">("kind", {
 
 export const expression: z.ZodType<Expression> = z.lazy(() =>
   unionOf<Expression, "kind">("kind", {
-    column: shapeOf<ColumnReference>({ kind: z.literal("column"), index: count, name: z.string(), type }),
+    column: shapeOf<ColumnReference>({ kind: z.literal("column"), index: count, ...column }),
     literal: shapeOf<Literal>({ kind: z.literal("literal"), text: z.string().nullable(), type }),
-    call: shapeOf<Call>({ kind: z.literal("call"), name: z.string(), args: expressions, type, isUser: mark }),
+    call: shapeOf<Call>({
+      kind: z.literal("call"),
+      name: z.string(),
+      args: expressions,
+      type,
+      isUser: mark,
+      inferred,
+      reading: reading.optional(),
+    }),
   }),
 );
 

@@ -1,4 +1,5 @@
 /** The JSON form of a plan: each field's type and range, taken alone. How the fields must agree is in check-plan.ts. */
+
 import { z } from "zod";
 import { MAX_REDUCERS } from "../../model/limits.js";
 import { TIES } from "../../model/options.js";
@@ -23,7 +24,8 @@ import {
   TOKENS,
 } from "../../model/similar.js";
 import { columns, expression, expressions, sortKey, type } from "./expression-shapes.js";
-import { count, flag, shapeOf, unionOf } from "./shape-of.js";
+import { typingOf } from "./inference-shapes.js";
+import { count, flag, mark, shapeOf, unionOf } from "./shape-of.js";
 import { table } from "./table-shapes.js";
 
 const MAX_STAGES = 1024;
@@ -121,7 +123,8 @@ const similar = unionOf<SimilarSpec, "phase">("phase", {
     highestFirst: z.boolean(),
     threshold: z.number().optional(),
     isSelfJoin: z.boolean(),
-    unequalIds: z.enum(["string", "untyped"]).optional(),
+    unequalIds: flag,
+    idsAreNumbers: flag,
     isBlocked: z.boolean(),
     cells: z.array(z.tuple([z.enum(["query", "item"]), z.enum(["ids", "values"])])),
   }),
@@ -135,6 +138,7 @@ const input = shapeOf<StageInput>({
   source: z.union([z.strictObject({ table: count }), z.strictObject({ stage: count })]),
   columns,
   steps,
+  typing: typingOf(expression).optional(),
 });
 
 const stage = shapeOf<Stage>({
@@ -156,6 +160,7 @@ export const planShape = shapeOf<Plan>({
   tables: z.array(table),
   stages: z.array(stage).min(1).max(MAX_STAGES),
   skipBadRows: z.boolean(),
+  isSurvey: mark,
   failsOnEmpty: flag,
   splitBytes: count.min(1).optional(),
   reducers: reducers.optional(),

@@ -1,20 +1,23 @@
 /** The JSON form of a table, down to each file's layout, whose numbers size buffers and steer kernels. */
+
 import { z } from "zod";
-import type { ColumnDecimals, CsvLayout } from "../../formats/csv/layout.js";
+import type { CsvLayout } from "../../formats/csv/layout.js";
 import type { HiveDialect } from "../../formats/hive/dialect.js";
 import type { HiveLayout } from "../../formats/hive/format.js";
 import type { JsonLayout } from "../../formats/jsonl/layout.js";
-import type { JsonShape } from "../../formats/jsonl/shape.js";
+import type {} from "../../formats/jsonl/shape.js";
 import type { ParquetLayout } from "../../formats/parquet/footer.js";
 import type { FormatName } from "../../formats/registry.js";
 import type { RecordsLayout } from "../../formats/text/preamble.js";
 import type { MatrixLayout } from "../../formats/vectors/matrix.js";
 import { NUMBER_TYPES, type NumberType } from "../../formats/vectors/number-types.js";
 import { JsonFraming } from "../../kernels/core/json/constants.js";
+import type { TypeInfo } from "../../model/inference.js";
 import { MAX_COLUMNS, MAX_FILES } from "../../model/limits.js";
 import { MAX_DIMENSION } from "../../model/similar.js";
 import type { Table, TableFile } from "../../model/table.js";
-import { columns } from "./expression-shapes.js";
+import { columns, type } from "./expression-shapes.js";
+import { cellEvidence, decimalMark, jsonShape } from "./inference-shapes.js";
 import { count, flag, mark, shapeOf, unionOf } from "./shape-of.js";
 
 const records = {
@@ -27,19 +30,11 @@ const records = {
 
 const delimiter = z.string().regex(/^[^"\r\n]+$/, "must be text with no quote or line end");
 
-const decimals = shapeOf<ColumnDecimals>({
-  isWords: z.boolean(),
-  isCommaSure: z.boolean(),
-  doubt: z.string().optional(),
-  unvouched: count.optional(),
-});
-
 const delimited = {
   ...records,
   delimiter,
   quotes: z.boolean(),
   keepsBlankRows: flag,
-  decimals: z.array(decimals).optional(),
 };
 
 const csv = shapeOf<CsvLayout>(delimited);
@@ -48,15 +43,6 @@ const hive = shapeOf<HiveLayout>({
   ...delimited,
   dialect: shapeOf<HiveDialect>({ separators: z.array(delimiter), nullText: z.string() }),
 });
-
-const jsonShape: z.ZodType<JsonShape> = z.lazy(() =>
-  shapeOf<JsonShape>({
-    kinds: count,
-    fields: z.array(z.tuple([z.string(), jsonShape])).optional(),
-    element: jsonShape.optional(),
-    mapValue: jsonShape.optional(),
-  }),
-);
 
 const jsonl = shapeOf<JsonLayout>({ ...records, framing: z.enum(JsonFraming), shape: jsonShape.optional() });
 
@@ -105,8 +91,25 @@ const FILES: Record<FormatName, z.ZodType<TableFile>> = {
   libsvm: fileOf("libsvm", shapeOf<RecordsLayout>(records), 3),
 };
 
+const names = z.array(z.string()).optional();
+
+const typeInfo = shapeOf<TypeInfo>({
+  input: z.string().optional(),
+  declared: z.array(z.tuple([z.string(), type])),
+  unmatched: names,
+  looseColumns: names,
+  partitions: z.array(z.tuple([z.string(), cellEvidence])).optional(),
+  shape: jsonShape.optional(),
+  decimalMark,
+  findings: z
+    .record(z.string(), z.object({ cells: cellEvidence, extent: z.enum(["sample", "partial", "complete"]) }))
+    .optional(),
+});
+
 export const table = shapeOf<Table>({
   columns,
   files: z.array(unionOf<TableFile, "format">("format", FILES)).max(MAX_FILES),
   isPlaceholder: mark,
+  partitionedBy: names,
+  typeInfo: typeInfo.optional(),
 });

@@ -1,12 +1,17 @@
 /** Builds typed calls. Each is checked, and tried on one row, so that a mistake shows before any input is read. */
+
 import { checkCast } from "../../engine/expression/cast.js";
 import { CATALOG } from "../../engine/expression/catalog.js";
 import { evaluateConstant } from "../../engine/expression/constant.js";
+import { isTextual } from "../../engine/expression/definition.js";
 import { InputError, quoted } from "../../model/errors.js";
-import { type Call, type Expression, isCall, isNullLiteral, literal } from "../../model/expression.js";
+import { type Call, type Expression, inferredOf, isCall, isNullLiteral, literal } from "../../model/expression.js";
 import { MAX_EXPRESSION_DEPTH } from "../../model/limits.js";
 import { suggest } from "../../model/names.js";
 import { type DataType, typeName } from "../../model/types.js";
+import { inferredField, viewArguments } from "../types/arguments.js";
+import type { Unified } from "../types/common-type.js";
+import { asCastSource, asText, asUntyped } from "../types/views.js";
 import { REWRITES } from "./rewrites.js";
 
 export { commonType } from "../../engine/expression/definition.js";
@@ -63,7 +68,17 @@ export function primitive(name: string, args: Expression[]): Expression {
     });
   }
   checkArity(name, definition.arity, args.length);
-  return checked({ kind: "call", name, args, type: definition.type(args) });
+  const build = ({ values, inferred = inferredField(name, args) }: Unified): Expression => {
+    const type = definition.type(values);
+    return checked({ kind: "call", name, args: values, type, ...(inferred && isTextual(type) && { inferred }) });
+  };
+  try {
+    return build(viewArguments(name, definition, args));
+  } catch (error) {
+    // An inferred type may be a sample's guess, so only a row can show that it does not suit.
+    if ((error as InputError).code !== "BAD_TYPE" || !args.some(inferredOf)) throw error;
+    return build({ values: args.map(asUntyped) });
+  }
 }
 
 export function call(name: string, args: Expression[]): Expression {
@@ -74,9 +89,10 @@ export function call(name: string, args: Expression[]): Expression {
 }
 
 export const userCall = (name: string, args: Expression[]): Expression =>
-  checked({ kind: "call", name, args, type: "untyped", isUser: true });
+  checked({ kind: "call", name, args: args.map((arg) => asText(arg)), type: "untyped", isUser: true });
 
-export function cast(value: Expression, type: DataType): Expression {
+export function cast(given: Expression, type: DataType): Expression {
+  const value = asCastSource(given, type);
   if (typeName(value.type) === typeName(type)) return value;
   if (isNullLiteral(value)) return literal(null, type);
   checkCast(value, type);
@@ -84,7 +100,8 @@ export function cast(value: Expression, type: DataType): Expression {
 }
 
 /** A value as the type that it has in common with others. */
-export const conform = cast;
+export const conform = (value: Expression, type: DataType): Expression =>
+  value.type === type ? value : cast(value, type);
 
 /** One flat AND or OR, which is not deeper for having many operands. */
 export function connect(name: "and" | "or", conditions: readonly Expression[]): Expression {

@@ -18,7 +18,6 @@ import {
 import { call, cast, isFunction, userCall } from "./build.js";
 import { castToNode, lowerTypedString, lowerValue } from "./literals.js";
 import { type BinaryOp, lowerBinary } from "./operators.js";
-import { parsedAtMs } from "./parser.js";
 import { integer } from "./rewrites.js";
 import { fieldOf, type NameScope, resolveName } from "./scope.js";
 
@@ -47,9 +46,8 @@ const DATE_PARTS = /^(year|quarter|month|week|day|dayofweek|dayofyear|hour|minut
 
 const AGGREGATES = /^(count|sum|avg|min|max|min_by|max_by|collect_list|collect_set|to_ordered_list|to_ordered_map)$/;
 
-/** The clock is read once, when the text is parsed, so every task and every retry sees the same time. */
-function lowerClock(name: string): Expression | undefined {
-  const now = cast(literal(new Date(parsedAtMs).toISOString(), "string"), "timestamp");
+function lowerClock(name: string, { nowMs }: NameScope): Expression | undefined {
+  const now = cast(literal(new Date(nowMs).toISOString(), "string"), "timestamp");
   if (name === "current_date") return cast(now, "date");
   if (name === "unix_timestamp") return cast(now, "bigint");
   return name === "current_timestamp" || name === "now" ? now : undefined;
@@ -68,7 +66,7 @@ function lowerFunction({ name, args, isStar, isDistinct, over, node }: FunctionC
     const { line = 0, column = 0 } = positionOf(node) ?? {};
     return call("rand", [integer(-(line * 1_000_000 + column))]);
   }
-  const clock = values.length === 0 ? lowerClock(name) : undefined;
+  const clock = values.length === 0 ? lowerClock(name, scope) : undefined;
   return clock ?? (!isFunction(name) && scope.isUserFunction?.(name) ? userCall(name, values) : call(name, values));
 }
 

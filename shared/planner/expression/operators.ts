@@ -1,5 +1,7 @@
 /** Binary operators, with Hive's precedence, and intervals. */
+
 import { type Expression, literal } from "../../model/expression.js";
+import { asValue } from "../types/views.js";
 import { keywordsOf, type Node, refuseRest, unsupported, variantOf } from "./ast.js";
 import { call, cast } from "./build.js";
 
@@ -77,7 +79,9 @@ function addInterval(
   const [unit, size] = INTERVAL_UNITS[name];
   const amount = call("*", [lower(interval.value), literal(String(sign * size), "bigint")]);
   const moved = call(`plus_${unit}`, [time, amount]);
-  return time.type === "date" && (unit === "months" || size >= INTERVAL_UNITS.day[1]) ? cast(moved, "date") : moved;
+  return asValue(time).type === "date" && (unit === "months" || size >= INTERVAL_UNITS.day[1])
+    ? cast(moved, "date")
+    : moved;
 }
 
 export function lowerBinary(given: BinaryOp, lower: Lower): Expression {

@@ -9,9 +9,6 @@ const RECURSION_LIMIT = 80;
 
 let loading: Promise<Parse> | undefined;
 
-/** When text was last parsed, which is what `current_timestamp` in it means. */
-export let parsedAtMs = 0;
-
 function loadParser(): Promise<Parse> {
   loading ??= import("@guanmingchiu/sqlparser-ts").then(async ({ init, Parser, SparkDialect }) => {
     await init();
@@ -37,7 +34,7 @@ function renumberLines(node: Node, by: number): void {
 async function parse(text: string, preamble?: string): Promise<Node[]> {
   const screened = screenSql(text);
   const parseText = await loadParser();
-  parsedAtMs = Date.now();
+
   try {
     const statements = parseText(preamble ? `${preamble}\n${screened}` : screened);
     if (preamble) renumberLines(statements, -1);

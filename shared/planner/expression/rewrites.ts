@@ -1,8 +1,12 @@
 /** Functions that are other spellings of what the engine has, or that are put together from it. */
+import { isTextual } from "../../engine/expression/definition.js";
 import { areDense, isUndeclaredVector } from "../../engine/expression/functions/vector-cells.js";
 import { membershipKey } from "../../engine/expression/membership.js";
-import { type Expression, isCall, literal, NULL } from "../../model/expression.js";
-import { isNumeric } from "../../model/types.js";
+import type { Call } from "../../model/expression.js";
+import { type Expression, inferredOf, isCall, literal, NULL, READ } from "../../model/expression.js";
+import { isNumeric, isTemporal } from "../../model/types.js";
+import { comparable } from "../types/comparisons.js";
+import { asText, asValue } from "../types/views.js";
 import { call, cast, connect, primitive } from "./build.js";
 
 interface Rewrite {
@@ -18,17 +22,27 @@ const alias = (name: string): Rewrite => ({ arity: [0, Infinity], build: (...arg
 
 const negated = (name: string): Rewrite => fixed((value) => call("not", [call(name, [value])]));
 
+/** An inferred type that does not suit a constant is left to `=`, which lets the rows decide. */
+const suits = (view: Expression, member: Expression): boolean =>
+  !isCall(view, READ) || isTextual(view.type) || (isNumeric(view.type) ? isNumeric : isTemporal)(member.type);
+
 /** Constants that compare in the same way share one set. Every other item is an equality. */
 function membership(value: Expression, ...items: Expression[]): Expression {
   const sets = new Map<string, Expression[]>();
   const equalities: Expression[] = [];
   for (const item of items) {
-    const key = items.length > 1 ? membershipKey(value, item) : undefined;
-    if (key === undefined) equalities.push(call("=", [value, item]));
-    else if (!sets.get(key)?.push(item)) sets.set(key, [item]);
+    const [view, member] = comparable([value, item], false);
+    const basis =
+      items.length > 1 && item.kind === "literal" && suits(view, member) ? membershipKey(view, member) : undefined;
+    const key = JSON.stringify([basis, view.kind === "call" && view.reading]);
+    if (basis === undefined) equalities.push(call("=", [value, item]));
+    else if (!sets.get(key)?.push(member)) sets.set(key, [view, member]);
   }
-  return connect("or", [...[...sets.values()].map((set) => primitive("in", [value, ...set])), ...equalities]);
+  return connect("or", [...[...sets.values()].map((set) => primitive("in", set)), ...equalities]);
 }
+
+const movesDate = (date: Expression, days: Expression): boolean =>
+  asValue(date).type === "date" && isNumeric(asValue(days).type);
 
 const VECTOR_FUNCTIONS = [
   ...["cosine", "angular", "euclid"].flatMap((metric) => [`${metric}_similarity`, `${metric}_distance`]),
@@ -101,11 +115,22 @@ export const REWRITES: ReadonlyMap<string, Rewrite> = new Map(
     and: { arity: [1, Infinity], build: (...args) => connect("and", args) },
     or: { arity: [1, Infinity], build: (...args) => connect("or", args) },
     in: { arity: [2, Infinity], build: membership },
-    "<=>": fixed((a, b) =>
-      call("coalesce", [call("=", [a, b]), call("and", [call("isnull", [a]), call("isnull", [b])])]),
+    "<=>": fixed((left, right) => {
+      const { args } = call("=", [left, right]) as Partial<Call>;
+      const [a, b] = args ?? [left, right];
+      return call("coalesce", [call("=", [a, b]), call("and", [call("isnull", [a]), call("isnull", [b])])]);
+    }),
+    nullif: fixed((value, other) =>
+      [value, other].some(inferredOf)
+        ? call("if", [call("=", [value, other]), NULL, value])
+        : primitive("nullif", [value, other]),
     ),
-    "+": fixed((a, b) => (a.type === "date" && isNumeric(b.type) ? call("date_add", [a, b]) : primitive("+", [a, b]))),
-    "-": fixed((a, b) => (a.type === "date" && isNumeric(b.type) ? call("date_sub", [a, b]) : primitive("-", [a, b]))),
+    unix_timestamp: {
+      arity: [1, 2],
+      build: (...args) => primitive("unix_timestamp", args.length > 1 ? args.map((arg) => asText(arg)) : args),
+    },
+    "+": fixed((a, b) => (movesDate(a, b) ? call("date_add", [a, b]) : primitive("+", [a, b]))),
+    "-": fixed((a, b) => (movesDate(a, b) ? call("date_sub", [a, b]) : primitive("-", [a, b]))),
     negative: fixed((value) => call("*", [value, integer(-1)])),
     "~": fixed((value) => call("^", [value, integer(-1)])),
     positive: fixed((value) => call("*", [value, integer(1)])),

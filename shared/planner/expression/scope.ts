@@ -11,6 +11,8 @@ export interface NameScope {
   /** Sees every node first, and lowers those that it knows better, such as aggregate and window calls. */
   intercept?(node: Node, call: FunctionCall | undefined): Expression | undefined;
   isUserFunction?(name: string): boolean;
+  /** What `current_timestamp` means. It is fixed once, so that every task, retry and new plan sees the same time. */
+  nowMs: number;
 }
 
 /** The column that the most leading parts name, since a column may itself be called `a.b`. */
@@ -27,8 +29,9 @@ export function resolveColumn(
   return undefined;
 }
 
-export function columnScope(columns: readonly Column[]): NameScope {
+export function columnScope(columns: readonly Column[], nowMs = Date.now()): NameScope {
   return {
+    nowMs,
     resolve(parts) {
       const { index, used } = resolveColumn(columns, parts) ?? {
         index: findColumn(

@@ -1,5 +1,5 @@
 /** Finds the keys that a condition gives a join, so that matching rows meet without every pair being formed. */
-import { basesFor } from "../../engine/expression/comparison.js";
+import { basisFor } from "../../engine/expression/comparison.js";
 import { type Expression, isCall, literal, sameExpression } from "../../model/expression.js";
 import { isNested, isTemporal } from "../../model/types.js";
 import { call } from "../expression/build.js";
@@ -13,7 +13,7 @@ function nullSafeKeys(condition: Expression, sides: Sides): Join["keys"] | undef
   const pair = equality && keyPairOf(equality, sides);
   if (!equality || !isCall(equality, "=") || !pair || pair.some(({ type }) => isNested(type))) return undefined;
   if (!sameExpression(condition, call("<=>", equality.args))) return undefined;
-  const basis = basesFor(...pair, false).at(-1);
+  const basis = basisFor(...pair, false);
   const text = basis === "boolean" ? "false" : pair.some(({ type }) => isTemporal(type)) ? "1970-01-01" : "0";
   const both = (make: (key: Expression) => Expression): Join["keys"][number] => [make(pair[0]), make(pair[1])];
   return [both((key) => call("isnull", [key])), both((key) => call("coalesce", [key, literal(text, key.type)]))];

@@ -53,7 +53,8 @@ export function rowsForNewTable(rows: Bound, statement: CreateTable): Schema & {
       expression: blaming(name.blame, () => cast(column.expression, type ?? column.expression.type)),
     };
   });
-  return { columns: columnsOf(own), partitionColumns: columnsOf(dynamic), rows: byPartition(rows, own, dynamic) };
+  const declare = ({ name, expression }: NamedExpression): Column => ({ name, type: expression.type });
+  return { columns: own.map(declare), partitionColumns: dynamic.map(declare), rows: byPartition(rows, own, dynamic) };
 }
 
 export function partitionSpecOf({ partitionColumns }: Schema, { table, partition }: Insert): PartitionSpec {

@@ -3,6 +3,7 @@ import type { Plan } from "../../model/plan.js";
 import type { PartitionSizes, Shuffled, StageOutput } from "../../model/run.js";
 import type { Task, TaskResult } from "../../model/task.js";
 import { JobWork } from "./progress.js";
+import { TypeCheck } from "./type-check.js";
 
 /** How a runner cuts a job up. It is fixed when the job starts, and never changes the result. */
 export interface JobShape {
@@ -57,6 +58,7 @@ export class Ledger {
   /** The tasks that were asked for and have no result yet. */
   readonly wanted = new Map<string, Task>();
   readonly work: JobWork;
+  readonly types: TypeCheck;
   private readonly known = new Set<string>();
   private requests: TaskRequest[] = [];
 
@@ -67,6 +69,7 @@ export class Ledger {
     private readonly results: Map<string, TaskResult>,
   ) {
     this.work = new JobWork(plan);
+    this.types = new TypeCheck({ ...plan, stages: [...plan.stages] });
   }
 
   /** Asking again for a task changes nothing. */

@@ -3,10 +3,9 @@ import { range, sum } from "../../model/collections.js";
 import { MAX_REDUCERS } from "../../model/limits.js";
 import type { Stage } from "../../model/plan.js";
 import type { Run } from "../../model/run.js";
-import type { Boundary, MapTask, OrderKind, SampleTask } from "../../model/task.js";
-import type { Flow } from "./ledger.js";
-import { type Done, FaultFound, type Ledger } from "./ledger.js";
-import { correctedKinds, firstStray, kindsUsed } from "./settle-kinds.js";
+import type { Boundary, MapTask, SampleTask } from "../../model/task.js";
+import type { Done, Flow, Ledger } from "./ledger.js";
+
 import { MAX_REDUCE_BYTES } from "./shuffle.js";
 import { cutSplits, type Extent, extentsOf, MIN_SPLIT_BYTES, splitSizes, totalBytes } from "./splits.js";
 import { verifiedMaps } from "./verify-splits.js";
@@ -55,19 +54,13 @@ function probesOf(inputs: readonly Extent[][], partitions: number): SampleTask["
   );
 }
 
-/** One pass of all the map tasks, after a sample if the stage is partitioned by range. */
-function* mapRound(
-  index: number,
-  ledger: Ledger,
-  detail: unknown,
-  settled?: Record<string, OrderKind>,
-): Flow<MapPhase> {
+/** A stage's map tasks, after a sample if the stage is partitioned by range. */
+export function* mapPhase(index: number, ledger: Ledger, detail?: unknown): Flow<MapPhase> {
   const stage = ledger.plan.stages[index];
   const inputs = stage.inputs.map((input) => extentsOf(input, ledger));
   const bytes = sum(inputs, totalBytes);
   const partitions = partitionCount(stage, bytes, ledger);
-  const prefix = `s${index}${settled ? "-settled" : ""}`;
-  const common = { stage: index, partitions, sides: sidesOf(stage, ledger), kinds: settled };
+  const common = { stage: index, partitions, sides: sidesOf(stage, ledger) };
 
   let boundaries: Boundary[] | undefined;
   if (stage.partitioning.kind === "bucket") boundaries = range(partitions - 1).map(bucketBoundary);
@@ -75,12 +68,10 @@ function* mapRound(
     const sample = yield* ledger.result<SampleTask>({
       ...common,
       kind: "sample",
-      id: `${prefix}-sample`,
+      id: `s${index}-sample`,
       probes: probesOf(inputs, partitions),
     });
-
     boundaries = sample.result.boundaries;
-    common.kinds ??= kindsUsed(sample);
   }
 
   const sizes = splitSizes(bytes, ledger);
@@ -90,7 +81,7 @@ function* mapRound(
       ...common,
       ...own,
       kind: "map",
-      id: `${prefix}-map${split}`,
+      id: `s${index}-map${split}`,
       split,
       boundaries,
       detail,
@@ -100,17 +91,4 @@ function* mapRound(
   const redone = maps.filter(({ task }) => task.isolated).length;
   const notes = redone ? [`${redone} splits ran again, because a split began inside a quoted cell`] : [];
   return { maps, partitions, boundaries, notes };
-}
-
-/** A stage's map tasks, run again if the order that some chose for an untyped column is not the one that all cells call for. */
-export function* mapPhase(index: number, ledger: Ledger, detail?: unknown): Flow<MapPhase> {
-  let phase = yield* mapRound(index, ledger, detail);
-  const kinds = correctedKinds(phase.maps);
-  if (kinds) {
-    phase = yield* mapRound(index, ledger, detail, kinds);
-    phase.notes.push("The stage ran again, because an order column's first rows were not typical of it");
-  }
-  const stray = firstStray(phase.maps);
-  if (stray && !ledger.plan.skipBadRows) throw new FaultFound(stray);
-  return phase;
 }

@@ -6,7 +6,6 @@ import type { Run } from "../../model/run.js";
 import type { TaskCounts } from "../../model/task.js";
 import { stageOf } from "../broadcast.js";
 import type { Done, FinishedStage } from "./ledger.js";
-import { firstStray } from "./settle-kinds.js";
 
 const LISTED = 5;
 
@@ -100,5 +99,5 @@ export function jobReport(
 
 export function firstSkipped(finished: readonly FinishedStage[]): RowFault | undefined {
   const done = finished.flatMap(({ maps }) => maps).find(({ result }) => result.counts.rowsSkipped > 0);
-  return done && (done.result.skipped ?? firstStray([done]));
+  return done?.result.skipped;
 }

@@ -1,5 +1,6 @@
 import { range } from "../../model/collections.js";
 import type { RowFault } from "../../model/errors.js";
+import type { Replan } from "../../model/inference.js";
 import type { Plan } from "../../model/plan.js";
 import type { Task, TaskResult } from "../../model/task.js";
 import { checkNotEmpty } from "./empty.js";
@@ -8,7 +9,7 @@ import { FaultFound, Ledger } from "./ledger.js";
 import type { JobWork } from "./progress.js";
 import { parentsOf, stageFlow } from "./stage-flow.js";
 
-export type Conclusion = { finish: FinishedStage[] } | { fail: RowFault } | { error: unknown };
+export type Conclusion = { finish: FinishedStage[] } | { fail: RowFault } | { error: unknown } | { replan: Replan };
 
 /**
  * What a job needs next, as a pure function of its plan and its committed results. The same results give the same tasks,
@@ -54,11 +55,20 @@ export class Schedule {
     return this.ledger.work;
   }
 
+  /** Whether the job may yet turn out to need another plan. */
+  get assumesTypes(): boolean {
+    return this.ledger.types.isPending;
+  }
+
   /** A failure waits for the scans of earlier stages, so that a job with two bad inputs always names the same one. */
   get conclusion(): Conclusion | undefined {
     const { failure, work } = this;
+    const { types } = this.ledger;
+    if (types.replan) return { replan: types.replan };
     if (!failure) return this.unfinished === 0 ? { finish: this.ledger.stages as FinishedStage[] } : undefined;
-    return range(failure.stage).every((stage) => work.waiting(stage, "mapper") === 0) ? failure.conclusion : undefined;
+    if (range(failure.stage).some((stage) => work.waiting(stage, "mapper") > 0)) return undefined;
+    const replan = "fail" in failure.conclusion && types.afterFault(failure.conclusion.fail);
+    return replan ? { replan } : failure.conclusion;
   }
 
   /** The tasks that have become wanted since the last call. */

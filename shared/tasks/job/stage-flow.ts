@@ -45,5 +45,6 @@ export function* stageFlow(written: Plan, index: number, ledger: Ledger): Flow<F
   }
   for (const parent of parentsOf(stage)) yield* ledger.stage(parent);
   const mapped = yield* stage.operator.kind === "similar" ? tilePhase(index, ledger) : mapPhase(index, ledger);
+  ledger.types.add(stage, mapped.maps);
   return yield* reducePhase(index, mapped, ledger);
 }

@@ -1,7 +1,8 @@
 /** What a stage makes of its input's columns, as far as streaming needs to know. */
+
 import type { Expression } from "../../model/expression.js";
 import type { OperatorSpec, Stage } from "../../model/plan.js";
-import { referencesIn } from "../used-columns.js";
+import { referencesIn } from "../../planner/used-columns.js";
 
 /** Whether the operator gives the same result however a split's rows are shared out among tasks. */
 export const isDivisible = ({ kind }: OperatorSpec): boolean => ["rank", "aggregate", "join", "copy"].includes(kind);

@@ -4,15 +4,16 @@ import type { TaskContext } from "../../engine/operator.js";
 import { compilePayload } from "../../engine/payload.js";
 import type { BatchStep } from "../../engine/steps.js";
 import type { Cursor } from "../../formats/format.js";
+import { mergeEvidence } from "../../formats/inference/evidence.js";
 import { type ErrorData, InputError, toErrorData } from "../../model/errors.js";
 import { columnReference, type Expression, literal } from "../../model/expression.js";
 import type { Plan } from "../../model/plan.js";
 import type { Block } from "../../model/run.js";
 import { type FileSource, fileAt } from "../../model/table.js";
 import type { FilePiece } from "../../model/task.js";
+import { usedColumns } from "../../planner/used-columns.js";
 import { stageOf } from "../broadcast.js";
 import { readPiece } from "../source.js";
-import { usedColumns } from "../used-columns.js";
 import { RowBlockWriter } from "./row-blocks.js";
 
 export type Refusals = Record<number, ErrorData>;
@@ -50,7 +51,7 @@ export class PieceReader {
 
   /** For a sample, it stops after one batch. */
   async *blocks(input: number, given: FilePiece, sift: BatchStep, context: TaskContext): AsyncIterable<Harvest> {
-    const { task, counts } = context;
+    const { task, counts, findings } = context;
     const stage = stageOf(this.plan, task);
     const { source, columns } = stage.inputs[input];
     const { table } = source as { table: number };
@@ -91,6 +92,7 @@ export class PieceReader {
       output.dispose();
     }
     counts.bytesRead = bytesBefore + cursor.bytesRead;
+    if (task.kind === "map") findings.evidence = mergeEvidence(findings.evidence, cursor.evidence);
     // The rows before a bad one are still sent, since a mapper may find an earlier fault among them.
     yield { ...first, blocks: ready };
     if (failure) throw failure;

@@ -29,8 +29,8 @@ export interface PieceBlock {
   refusals?: Refusals;
 }
 
-/** What the client has found in a task's pieces so far. It has tallies and hot keys only if it judged the rows' keys. */
-export interface Reading extends Pick<TaskResult, "counts" | "fault" | "skipped" | "tallies" | "hotKeys"> {
+/** What the client has found in a task's pieces so far. It has hot keys only if it judged the rows' keys. */
+export interface Reading extends Pick<TaskResult, "counts" | "fault" | "skipped" | "evidence" | "hotKeys"> {
   /** The rows in the task's earlier chunks. */
   rowsBefore: number;
   isLast: boolean;
@@ -49,9 +49,8 @@ export interface Wanted {
 
 const probe: BatchStep = (batch) => [sampleOf(batch, PROBE_ROWS)];
 
-/** Tasks may share cut-offs if they rank different rows of one input in the same order. */
-const roundOf = ({ id, stage, input, kinds, isolated }: MapTask): string =>
-  isolated ? id : JSON.stringify([stage, input, kinds]);
+/** Tasks may share cut-offs if they rank different rows of one input. */
+const roundOf = ({ id, stage, input, isolated }: MapTask): string => (isolated ? id : `${stage}/${input}`);
 
 /**
  * Reads a client's files for the tasks that cannot. The same task always gives the same chunks, so sending can resume

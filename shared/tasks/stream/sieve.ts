@@ -90,12 +90,12 @@ export class Sieve {
 
   private pruner(spec: RankSpec, cutoffs: Cutoffs, context: TaskContext<MapTask>): (batch: Batch) => Batch {
     const { counts, findings, scope } = context;
-    const keys = new RankKeys(spec, context, cutoffs.kinds);
+    const keys = new RankKeys(spec, context);
     const hotKeys = new HotKeys(spec.distributedBy ?? spec.group, context);
     scope.own({
       dispose: () => {
         this.bytesSeen += counts.bytesRead;
-        cutoffs.kinds = keys.kindsInUse;
+
         findings.hotKeys = hotKeys.report();
       },
     });

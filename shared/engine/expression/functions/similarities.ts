@@ -19,6 +19,7 @@ function vectors<V extends object>(parse: (cell: string) => V | Complaint, forNu
   return {
     ...parameter,
     noun: "an array of features or numbers",
+    reads: undefined,
     accepts: (type) => isTextual(type) || isNested(type),
   };
 }

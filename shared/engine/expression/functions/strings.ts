@@ -107,6 +107,7 @@ function translate(text: string, from: string, to: string): string {
 const TEXT_OR_LIST: Parameter<Tree> = {
   ...ANY,
   noun: "text or an array of text",
+  reads: "text",
   accepts: (type) => SCALARS.accepts(isList(type) ? type.element : type),
 };
 

@@ -2,11 +2,8 @@
  * Comparisons and three-valued logic, on a byte for each row. Where an operand has a `step`, that is 1 for a column
  * and 0 for a constant.
  */
-import { Shape } from "../../layout";
 import { append, byteAt, commonLength, compareBytes, hashBytes, intAt, setInt, setSpan, spanAt } from "../bytes";
-import { lookalikeShape } from "../values/lookalikes";
 import { isMissing } from "../values/numbers";
-import { shapeOf } from "../values/values.kernel";
 import { ANY_CHARACTER, ANY_TEXT, Order, Truth } from "./operations";
 import { findByte, nextCharacter } from "./search";
 
@@ -89,29 +86,6 @@ export function compareSpans(
     const isNull = (a.length | b.length) < 0;
     store<u8>(to + row, isNull ? Order.Unknown : orderOf(compareBytes(a.start, a.length, b.start, b.length)));
   }
-}
-
-/** After untyped cells were compared by value: codes (`007`, `7`) and two missing words compare by their bytes. */
-export function separateCodes(left: usize, leftStep: i32, right: usize, rightStep: i32, rows: i32, to: usize): void {
-  for (let row = 0; row < rows; row++) {
-    const order = byteAt(to + row);
-    const a = spanAt(left, row * leftStep);
-    const b = spanAt(right, row * rightStep);
-    if (order == Order.Less || order == Order.Greater || (a.length | b.length) < 0) continue;
-    const byBytes = orderOf(compareBytes(a.start, a.length, b.start, b.length));
-    const shapes = byBytes == Order.Equal ? Shape.Missing : shapeOf(a.start, a.length) | shapeOf(b.start, b.length);
-    if (shapes == Shape.Missing || (order == Order.Equal && shapes & Shape.Code)) store<u8>(to + row, byBytes);
-  }
-}
-
-/** Lists those of the selected words that were probably meant as this shape, and returns their count. */
-export function selectLookalikes(spans: usize, selection: usize, rows: i32, shape: Shape, to: usize): i32 {
-  let count = 0;
-  for (let item = 0; item < rows; item++) {
-    const cell = spanAt(spans, intAt(selection, item));
-    if (lookalikeShape(cell.start, cell.length) == shape) setInt(to, count++, intAt(selection, item));
-  }
-  return count;
 }
 
 /** The slot of a set that holds these bytes, or else the free one where they belong. @inline */

@@ -1,12 +1,11 @@
 /** NULLs in a finished result. */
 import { NULL_LENGTH } from "../../layout";
-import { byteAt, laneMask, Span, spanAt } from "../bytes";
+import { byteAt, isDigit, laneMask, Span, spanAt } from "../bytes";
 import { LF, LOWER_CASE, MINUS, PLUS } from "../characters";
 import { SAFE_DIGITS } from "../json/scalars";
 import { isMissing, spells } from "../values/numbers";
 import { Aside } from "./aside";
 
-const LETTER_I = 0x69;
 const LETTER_N = 0x6e;
 const INF: u64 = 0x666e69;
 const INFINITY: u64 = 0x7974696e69666e69;
@@ -21,7 +20,7 @@ function isNan(cell: Span): bool {
 export function nullMissing(spans: usize, rows: i32, keepsNan: bool): void {
   for (let row = 0; row < rows; row++) {
     const cell = spanAt(spans, row);
-    if (cell.length > 0 && (byteAt(cell.start) | LOWER_CASE) != LETTER_N) continue;
+    if (cell.length > 0 && isDigit(byteAt(cell.start))) continue;
     if (isMissing(cell.start, cell.length) && !(keepsNan && isNan(cell))) cell.length = NULL_LENGTH;
   }
 }
@@ -34,8 +33,8 @@ export function setWordsAside(spans: usize, rows: i32): i32 {
     if (cell.length > SAFE_DIGITS) found |= Aside.Long;
     const sign = i32(byteAt(cell.start) == MINUS || byteAt(cell.start) == PLUS);
     const first = cell.start + sign;
-    const lead = byteAt(first) | LOWER_CASE;
-    if (cell.length > 0 && lead != LETTER_N && lead != LETTER_I) continue;
+
+    if (cell.length > sign && isDigit(byteAt(first))) continue;
     if (
       spells(first, cell.length - sign, INF) ||
       (cell.length - sign == 8 && (load<u64>(first) | LOWER_CASES) == INFINITY)

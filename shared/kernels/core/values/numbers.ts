@@ -14,6 +14,12 @@ export const MISSING: u64 = 0;
 export const MISFIT: u64 = 2;
 
 export const ZERO: u64 = u64(1) << 63;
+const NA: u64 = 0x616e;
+const N_SLASH_A: u64 = 0x612f6e;
+const EXCLAMATION_MARK = 0x21;
+const NUMBER_SIGN = 0x23;
+const QUESTION_MARK = 0x3f;
+
 export const WORD_DIGITS = 13;
 const EXPONENT_BIAS = 512;
 const MAX_EXPONENT = 500;
@@ -32,12 +38,23 @@ export function spells(start: usize, length: i32, word: u64): bool {
   return ((load<u64>(start) | 0x2020202020202020) & (u64.MAX_VALUE >> u64(64 - (length << 3)))) == word;
 }
 
-/** `NA`, `N/A`, `NULL`, `NaN` or nothing: the ways to say that there is no number or time. */
+/** `#N/A`, `#DIV/0!`, `#VALUE!`, `#NAME?` and the other errors that spreadsheets show in place of a number. */
+function isSpreadsheetError(start: usize, length: i32): bool {
+  const last = byteAt(start + length - 1);
+  if (length >= 5 && length <= 8 && (last == EXCLAMATION_MARK || last == QUESTION_MARK))
+    return u32(byteAt(start + 1) - 0x41) < 26;
+  return spells(start + 1, length - 1, NA) || spells(start + 1, length - 1, N_SLASH_A);
+}
+
+/** Nothing, `NA`, `N/A`, `NULL`, `NaN`, `-`, `?`, `.` or a spreadsheet's error: the ways to say that there is no value. */
 export function isMissing(start: usize, length: i32): bool {
   if (length <= 0) return true;
+  const first = byteAt(start);
+  if (length == 1) return first == MINUS || first == POINT || first == QUESTION_MARK;
+  if (first == NUMBER_SIGN) return isSpreadsheetError(start, length);
   return (
-    spells(start, length, 0x616e) ||
-    spells(start, length, 0x612f6e) ||
+    spells(start, length, NA) ||
+    spells(start, length, N_SLASH_A) ||
     spells(start, length, 0x6c6c756e) ||
     spells(start, length, 0x6e616e)
   );

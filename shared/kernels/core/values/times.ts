@@ -1,6 +1,20 @@
 /** Dates and times as text, in the proleptic Gregorian calendar. Times without a zone are UTC. */
 import { byteAt, isDigit, isLetter, laneMask } from "../bytes";
-import { COLON, COMMA, DIGIT_ZERO, LOWER_CASE, MINUS, PLUS, POINT, SLASH, SPACE } from "../characters";
+import {
+  CLOSE_BRACKET,
+  CLOSE_PARENTHESIS,
+  COLON,
+  COMMA,
+  DIGIT_ZERO,
+  LOWER_CASE,
+  MINUS,
+  OPEN_BRACKET,
+  OPEN_PARENTHESIS,
+  PLUS,
+  POINT,
+  SLASH,
+  SPACE,
+} from "../characters";
 import {
   dateAt,
   dayOf,
@@ -22,12 +36,12 @@ export let parsedNanoseconds: u32 = 0;
 export let parsedClock: bool = false;
 
 /** @inline */
-function twoDigits(at: usize): i32 {
+export function twoDigits(at: usize): i32 {
   return (byteAt(at) & 15) * 10 + (byteAt(at + 1) & 15);
 }
 
 /** A bit for each digit among 16 bytes. @inline */
-function digitBits(at: usize): i32 {
+export function digitBits(at: usize): i32 {
   return i8x16.bitmask(i8x16.le_u(i8x16.sub(v128.load(at), i8x16.splat(i8(DIGIT_ZERO))), i8x16.splat(9)));
 }
 
@@ -83,7 +97,8 @@ function finishTime(year: i32, month: i32, day: i32, end: usize): i64 {
   parsedClock = cursor < end;
   if (!parsedClock) return midnight;
 
-  if (!accept(SPACE, end) && !accept(0x54, end)) return NOT_A_TIME;
+  // Apache's logs put a colon there.
+  if (!accept(SPACE, end) && !accept(0x54, end) && !accept(COLON, end)) return NOT_A_TIME;
   const at = cursor;
   let hour = twoDigits(at);
   let minute = twoDigits(at + 3);
@@ -123,6 +138,13 @@ function readName(names: string, end: usize): i32 {
   return 0;
 }
 
+/** The number of the month whose name is all of the text, or 0. */
+export function monthNamed(start: usize, end: usize): i32 {
+  cursor = start;
+  const month = readName(MONTHS, end);
+  return cursor == end ? month : 0;
+}
+
 /** Whether the first 32 bytes hold four digits in a row, which spares most words any closer look. @inline */
 function hasYearDigits(start: usize, length: i32): bool {
   const digits =
@@ -146,9 +168,36 @@ export function mayStartDate(start: usize): bool {
   return ((NAME_INITIALS >> byteAt(start)) & 1) != 0 && isLetter(byteAt(start + 1));
 }
 
-/** `9 Mar 2024`, `March 9, 2024` or `09-Mar-2024`, after any weekday. With a name, no order of the parts is in doubt. */
+/** The rest of `Mon Oct  2 10:00:00 2023` from its time of day on. A zone may come before the year, or after it. */
+function finishCtime(month: i32, day: i32, end: usize): i64 {
+  const clock = cursor - 1;
+  let zone = 0;
+  if (byteAt(end - 6) == SPACE && (byteAt(end - 5) == PLUS || byteAt(end - 5) == MINUS)) {
+    cursor = end - 6;
+    zone = readZone(end);
+    if (cursor != end) return NOT_A_TIME;
+    end -= 6;
+  }
+  if (end < clock + 10 || byteAt(end - 5) != SPACE || (digitBits(end - 4) & 15) != 15) return NOT_A_TIME;
+  cursor = clock;
+  const local = finishTime(twoDigits(end - 4) * 100 + twoDigits(end - 2), month, day, end - 5);
+  return local == NOT_A_TIME ? local : local - zone;
+}
+
+/**
+ * `9 Mar 2024`, `March 9, 2024` or `09-Mar-2024`, after any weekday, and the timestamps of Apache's logs, `ctime` and
+ * JavaScript. With a name, no order of the parts is in doubt.
+ */
 function parseNamedDate(start: usize, end: usize): i64 {
+  if (byteAt(start) == OPEN_BRACKET && byteAt(end - 1) == CLOSE_BRACKET) {
+    start++;
+    end--;
+  }
   if (!isDigit(byteAt(start)) && !mayStartDate(start)) return NOT_A_TIME;
+  // JavaScript adds the zone's name in parentheses, after its offset.
+  for (let at = end - 1; byteAt(end - 1) == CLOSE_PARENTHESIS && at > start + 28; at--) {
+    if (byteAt(at) == OPEN_PARENTHESIS && (digitBits(at - 5) & 15) == 15) end = at - 1;
+  }
   cursor = start;
   if (readName(WEEKDAYS, end)) skipGap(end);
   let month = readName(MONTHS, end);
@@ -160,6 +209,7 @@ function parseNamedDate(start: usize, end: usize): i64 {
     month = readName(MONTHS, end);
     skipGap(end);
   }
+  if (byteAt(cursor + 1) == COLON || byteAt(cursor + 2) == COLON) return finishCtime(month, day, end);
   const first = cursor;
   const year = readField(end) * 100 + readField(end);
   if (cursor != first + 4) return NOT_A_TIME;
@@ -174,7 +224,7 @@ export function parseTime(start: usize, length: i32): i64 {
   const mark = byteAt(start + 4);
   if (length < 8) return NOT_A_TIME;
   if ((digits & 15) != 15)
-    return length >= 10 && length <= 64 && hasYearDigits(start, length) ? parseNamedDate(start, end) : NOT_A_TIME;
+    return length >= 10 && length <= 96 && hasYearDigits(start, length) ? parseNamedDate(start, end) : NOT_A_TIME;
   if (u32(mark - MINUS) > 2) return NOT_A_TIME;
   const year = twoDigits(start) * 100 + twoDigits(start + 2);
   let month = twoDigits(start + 5);

@@ -1,10 +1,10 @@
 /** Converts between the forms of a vector, and tells what text looks like. */
 import { NULL_LENGTH, NULL_SCALE, Shape } from "../../layout";
-import { byteAt, isDigit, isLetter, setInt, setSpan, spanAt, writeUnsigned } from "../bytes";
+import { byteAt, isDigit, setInt, setSpan, spanAt, writeUnsigned } from "../bytes";
 import { DIGIT_ZERO, LOWER_CASE, MINUS, POINT } from "../characters";
-import { lookalikeShape } from "./lookalikes";
+
 import { anyNumberWord, isMissing, MISFIT, powerOfTen, spells } from "./numbers";
-import { mayStartDate, NOT_A_TIME, nanosecondsOf, parsedClock, parseTime, wholeSeconds, writeTime } from "./times";
+import { NOT_A_TIME, nanosecondsOf, parsedClock, parseTime, wholeSeconds, writeTime } from "./times";
 
 function skipDigits(at: usize, end: usize): usize {
   while (at < end && isDigit(byteAt(at))) at++;
@@ -31,41 +31,6 @@ export function shapeOf(start: usize, length: i32): Shape {
   return (lead <= 0x39 || (lead | LOWER_CASE) == 0x69) && anyNumberWord(start, length) != MISFIT
     ? Shape.Code
     : Shape.Word;
-}
-
-/** Most words show it by their first letter and length, which rule out `NaN`, `inf` and a date with a name. @inline */
-function isPlainWord(start: usize, length: i32): bool {
-  const initial = byteAt(start) | LOWER_CASE;
-  if (length <= 0 || !isLetter(initial)) return false;
-  return length <= 8 ? initial != 0x6e && initial != 0x69 : !mayStartDate(start);
-}
-
-/** The first row from this one on that is not such a word. It makes no call, so all stays in registers. */
-function skipPlainWords(spans: usize, row: i32, rows: i32): i32 {
-  while (row < rows && isPlainWord(spanAt(spans, row).start, spanAt(spans, row).length)) row++;
-  return row;
-}
-
-/** Counts the cells that are numbers, times and words, into three integers. */
-export function countKinds(spans: usize, rows: i32, to: usize): void {
-  let numbers = 0;
-  let times = 0;
-  let words = 0;
-  for (let row = 0; row < rows; row++) {
-    const next = skipPlainWords(spans, row, rows);
-    words += next - row;
-    row = next;
-    if (row == rows) break;
-    const cell = spanAt(spans, row);
-    let shape = shapeOf(cell.start, cell.length);
-    if (shape == Shape.Word) shape = lookalikeShape(cell.start, cell.length);
-    numbers += i32((shape & (Shape.Integer | Shape.Decimal | Shape.Float | Shape.Code)) != 0);
-    times += i32((shape & (Shape.Date | Shape.Timestamp)) != 0);
-    words += i32((shape & (Shape.Boolean | Shape.Word)) != 0);
-  }
-  setInt(to, 0, numbers);
-  setInt(to, 1, times);
-  setInt(to, 2, words);
 }
 
 /** The shapes of all cells together. `NA` counts as a word here, because payload comes out as it was written. */

@@ -1,4 +1,10 @@
-import { type Expression, isVolatile, type NamedExpression, subexpressions } from "../../../model/expression.js";
+import {
+  columnOf,
+  type Expression,
+  isVolatile,
+  type NamedExpression,
+  subexpressions,
+} from "../../../model/expression.js";
 import type { Table } from "../../../model/table.js";
 import type { Column } from "../../../model/types.js";
 import { located, type Node } from "../../expression/ast.js";
@@ -8,18 +14,14 @@ import type { QuerySyntax } from "./syntax.js";
 /** Past this, an expression is computed where it is written and not copied to each use, which could double it each time. */
 const MAX_INLINED_NODES = 48;
 
-export interface NamedTable {
-  table: Table;
-  /** The names of its partition columns. */
-  partitionedBy: string[];
-}
-
 /** What a query needs from the script around it. */
 export interface Catalog {
   /** Fails with an InputError if there is no such table. */
-  table(name: string): Promise<NamedTable>;
+  table(name: string): Promise<Table>;
   isUserFunction(name: string): boolean;
   isStrict: boolean;
+  /** What `current_timestamp` means. */
+  nowMs: number;
 }
 
 export interface Context {
@@ -33,7 +35,7 @@ export interface Context {
 }
 
 export const define = (context: Context, { name, expression }: NamedExpression): Definition => ({
-  field: context.field({ name, type: expression.type }),
+  field: context.field(columnOf(name, expression)),
   expression,
 });
 

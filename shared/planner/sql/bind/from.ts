@@ -59,9 +59,9 @@ async function bindTable(at: NameSyntax, context: Context): Promise<Bound> {
   const name = foldName(simpleName(at));
   const named = context.named(name);
   if (named) return named;
-  const { table, partitionedBy } = await context.catalog.table(name).catch((error) => failAt(at, error));
+  const table = await context.catalog.table(name).catch((error) => failAt(at, error));
   const fields = table.columns.map((column) => context.field(column));
-  const partitionFields = fields.filter((field) => partitionedBy.includes(field.name));
+  const partitionFields = fields.filter((field) => table.partitionedBy?.includes(field.name));
   return {
     node: { kind: "scan", table, name, fields, partitionFields, at },
     columns: fields.map((field) => ({ name: field.name, expression: field })),

@@ -65,6 +65,7 @@ export function scopeOf(
   groups: readonly (readonly SourceColumn[])[] = [source],
 ): NameScope {
   return {
+    nowMs: context.catalog.nowMs,
     isUserFunction: (name) => context.catalog.isUserFunction(name),
     intercept(node, call) {
       if (!call || !GENERATORS.includes(call.name)) return undefined;

@@ -1,9 +1,12 @@
 /** Whole queries: WITH, UNION and VALUES. */
+
+import { isTextual } from "../../../engine/expression/definition.js";
 import { quoted } from "../../../model/errors.js";
 import { foldName } from "../../../model/names.js";
 import { errorAt, keywordsOf, located, type Node, refuseRest, unsupported, variantOf } from "../../expression/ast.js";
 import { commonType, conform } from "../../expression/build.js";
 import { lowerExpression } from "../../expression/lower.js";
+import { unify } from "../../types/common-type.js";
 import type { Bound } from "../logical.js";
 import type { Catalog, Context } from "./context.js";
 import { renamed } from "./from.js";
@@ -56,13 +59,19 @@ function union(branches: readonly (Bound & { at: Node })[], context: Context): B
   if (odd) {
     throw errorAt(odd.at, "COLUMN_COUNT", `This has ${odd.columns.length} columns, and the first ${columns.length}`);
   }
-  const fields = columns.map(({ name }, index) => {
-    const values = branches.map((branch) => branch.columns[index].expression);
-    return context.field({ name, type: located(branches[branches.length - 1].at, () => commonType(values)) });
+  const unified = columns.map((_, index) =>
+    unify(
+      branches.map((branch) => branch.columns[index].expression),
+      { keepsMissing: true },
+    ),
+  );
+  const fields = unified.map(({ values, inferred }, index) => {
+    const type = located(branches[branches.length - 1].at, () => commonType(values));
+    return context.field({ name: columns[index].name, type, ...(inferred && isTextual(type) && { inferred }) });
   });
-  const conformed = branches.map(({ node, columns: own, at }) => ({
+  const conformed = branches.map(({ node, at }, branch) => ({
     input: node,
-    values: own.map(({ expression }, index) => located(at, () => conform(expression, fields[index].type))),
+    values: unified.map(({ values }, index) => located(at, () => conform(values[branch], fields[index].type))),
   }));
   return {
     node: { kind: "union", branches: conformed, fields },
@@ -127,7 +136,7 @@ export async function bind(query: Node, catalog: Catalog): Promise<Bound & { con
     catalog,
     named: () => undefined,
     bindQuery,
-    field: ({ name, type }) => ({ kind: "column", index: fields++, name, type }),
+    field: (column) => ({ ...column, kind: "column", index: fields++ }),
     countSource(at) {
       if (++sources <= MAX_SOURCES) return;
       const message = `The query has more than the limit of ${MAX_SOURCES} tables, subqueries and rows of VALUES`;

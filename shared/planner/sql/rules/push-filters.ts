@@ -1,5 +1,7 @@
 /** Moves each condition as near to the tables as its meaning allows, keeping the order in which they are tested. */
-import { conjuncts, type Expression, isVolatile, showExpression } from "../../../model/expression.js";
+import { isTextual } from "../../../engine/expression/definition.js";
+import { conjuncts, type Expression, inferredOf, isVolatile, showExpression } from "../../../model/expression.js";
+import { matchesBySpelling } from "../../types/views.js";
 import { joinKeysOf } from "../join-keys.js";
 import {
   expander,
@@ -24,11 +26,22 @@ const withNotes = ({ notes }: { notes: string[] }, moved: readonly Expression[],
   ...moved.map((condition) => `Rule push-filter: ${showExpression(condition)} is tested before the ${what}`),
 ];
 
+/** Whether it can tell apart cells that are one key, such as `7` and `7.0`. */
+function seesSpelling(expression: Expression): boolean {
+  if (expression.kind !== "call") return false;
+  const isByValue = expression.reading !== undefined && !isTextual(expression.type);
+  return expression.args.some((arg) => {
+    const inferred = inferredOf(arg);
+    return inferred ? !isByValue && !matchesBySpelling(inferred) : seesSpelling(arg);
+  });
+}
+
 /** Whether the value follows from the keys, and so is the same for all rows of a group. */
 export function followsFrom(expression: Expression, keys: readonly Expression[]): boolean {
   if (expression.kind === "literal") return true;
   if (isVolatile(expression)) return false;
   if (isAmong(expression, keys)) return true;
+  if (seesSpelling(expression)) return false;
   return expression.kind === "call" && expression.args.every((arg) => followsFrom(arg, keys));
 }
 
@@ -84,7 +97,7 @@ export function pushFilters(node: Logical, conditions: readonly Expression[] = [
     }
     case "aggregate": {
       const isOnGroup = node.group.length > 0 ? within(node.group.map(({ field }) => field)) : () => false;
-      const [below, above] = partition(conditions, isOnGroup);
+      const [below, above] = partition(conditions, (condition) => isOnGroup(condition) && !seesSpelling(condition));
       const onInput = below.map(expander(node.group));
       return filtered(
         { ...node, input: pushFilters(node.input, onInput), notes: withNotes(node, below, "aggregate") },

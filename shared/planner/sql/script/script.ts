@@ -82,7 +82,7 @@ async function readQueryOrInsert(cursor: Cursor, blame: Blame): Promise<Statemen
     depth += nesting(token);
     return depth === 0 && isWord(token, "INSERT") && (index === 0 || cursor.tokens[index - 1].text === ")");
   });
-  if (insert < 0) return { kind: "query", query: await parseQuery(cursor.text), blame };
+  if (insert < 0) return { kind: "query", text: cursor.text, query: await parseQuery(cursor.text), blame };
   cursor.index = insert;
   return readInsert(cursor, blame);
 }

@@ -46,7 +46,7 @@ export interface Insert {
 }
 
 export type Statement = { blame: Blame } & (
-  | { kind: "query"; query: Node }
+  | { kind: "query"; text: string; query: Node }
   | CreateTable
   | Insert
   | { kind: "directory"; path: string; storage: Storage; query: Node }

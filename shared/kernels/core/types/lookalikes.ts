@@ -1,12 +1,13 @@
-import { Shape } from "../../layout";
-import { byteAt, isDigit, isLetter } from "../bytes";
-import { COMMA, MINUS, PLUS, POINT, SLASH, SPACE } from "../characters";
+/** Text that was probably meant as a number or a time. A column of it is an error to order by, never text in silence. */
 
-function digitsAt(at: usize, end: usize): i32 {
-  let count = 0;
-  while (at + count < end && isDigit(byteAt(at + count))) count++;
-  return count;
-}
+import { byteAt, isLetter } from "../bytes";
+import { COLON, COMMA, MINUS, PLUS, POINT, SLASH, SPACE } from "../characters";
+import { digitBits, mayStartDate, monthNamed } from "../values/times";
+import { digitsAt } from "./formatted-times";
+
+/** Up to these lengths, text with a time of day in it is a timestamp, and not a message that holds one. */
+const MAX_TIMESTAMP_BYTES = 48;
+const MAX_CLOCK_BYTES = 22;
 
 /** `03/09/2024`, `9.3.2024` or `3/9/24`, with anything after a space. */
 function isDayAndMonth(at: usize, end: usize): bool {
@@ -22,13 +23,27 @@ function isDayAndMonth(at: usize, end: usize): bool {
   return isYear && (at + year == end || byteAt(at + year) == SPACE || byteAt(at + year) == COMMA);
 }
 
-/** `9-Mar-24`, as Excel shows a date. */
+/** `9-Mar-24` or `Mar-24`, as Excel shows a date or a month. */
 function isShortNamedDate(at: usize, end: usize): bool {
   const day = digitsAt(at, end);
-  const hasMarks = byteAt(at + day) == MINUS && byteAt(at + day + 4) == MINUS;
-  return (
-    u32(day - 1) <= 1 && hasMarks && end == at + day + 7 && byteAt(at + day + 1) > 0x40 && digitsAt(end - 2, end) == 2
-  );
+  const name = day > 0 ? at + day + 1 : at;
+  if (day > 2 || end != name + 6 || (day > 0 && byteAt(at + day) != MINUS)) return false;
+  return byteAt(name + 3) == MINUS && digitsAt(end - 2, end) == 2 && monthNamed(name, name + 3) != 0;
+}
+
+/** A duration such as `45:10` or `100:05:00`, or a timestamp that lacks its year or has a zone such as `PST`. */
+function hasClock(start: usize, end: usize): bool {
+  const hours = digitsAt(start, end);
+  let at = start + hours;
+  for (let field = 0; hours > 0 && field < 2 && byteAt(at) == COLON && digitsAt(at + 1, end) == 2; field++) at += 3;
+  if (hours > 0 && at > start + hours && (at == end || byteAt(at) == POINT)) return true;
+
+  if (i32(end - start) > MAX_TIMESTAMP_BYTES || (hours == 0 && !mayStartDate(start))) return false;
+  for (at = start + 6; at + 8 <= end; at++) {
+    const isClock = (digitBits(at) & 0xff) == 0b11011011 && byteAt(at + 2) == COLON && byteAt(at + 5) == COLON;
+    if (isClock) return byteAt(at - 1) != COLON && i32(end - at) <= MAX_CLOCK_BYTES;
+  }
+  return false;
 }
 
 /** The bytes of a `$`, `£`, `¥`, `€`, `%`, comma, apostrophe, bracket, Unicode minus or no-break space, or 0. */
@@ -71,13 +86,11 @@ function isDressedNumber(start: usize, end: usize): bool {
   return runs > 0 && isDressed;
 }
 
-/**
- * What a word was probably meant as. A column of these must not be ordered as text, so they count toward an order of
- * times or numbers, in which each is then an error that names the option for it.
- */
-export function lookalikeShape(start: usize, length: i32): Shape {
+export function isDateLike(start: usize, length: i32): bool {
   const end = start + length;
-  if (isLetter(byteAt(start))) return Shape.Word;
-  if (isDayAndMonth(start, end) || isShortNamedDate(start, end)) return Shape.Date;
-  return isDressedNumber(start, end) ? Shape.Code : Shape.Word;
+  return isDayAndMonth(start, end) || isShortNamedDate(start, end) || hasClock(start, end);
+}
+
+export function isNumberLike(start: usize, length: i32): bool {
+  return !isLetter(byteAt(start)) && isDressedNumber(start, start + length);
 }

@@ -1,0 +1,99 @@
+/** A query as data, from which a coordinator can plan it again once its client has gone. */
+
+import { besideTables } from "../formats/table-columns.js";
+import type { JobOptions, TopOptions } from "../model/options.js";
+import type { Plan } from "../model/plan.js";
+import type { SimilarOptions } from "../model/similar.js";
+import type { FileSource, Table } from "../model/table.js";
+import type { Build } from "./types/planning.js";
+import { filesRead, Planning } from "./types/planning.js";
+
+export type PlanRequest = { nowMs: number } & (
+  | { command: "top"; options: TopOptions }
+  | { command: "similar"; options: SimilarOptions }
+  | { command: "sql"; options: JobOptions; text: string }
+);
+
+/** A request with its tables. One that lists no files has those of the plan that it travels with. */
+export interface StoredRequest {
+  request: PlanRequest;
+  tables: [input: string, table: Table][];
+}
+
+/** The inputs of `top` and `similar`. */
+export type InputName = "rows" | "queries" | "items" | "exclusions";
+
+/** `opened` names the inputs that the request has. */
+export function buildFor(request: PlanRequest, opened: readonly string[]): Build {
+  const { nowMs } = request;
+  return async (inputs) => {
+    const input = async (name: InputName): Promise<Table | undefined> =>
+      opened.includes(name) ? inputs(name) : undefined;
+    if (request.command === "top") {
+      const { planTop, planEmptyTop } = await import("./top.js");
+      const rows = await input("rows");
+      return rows ? planTop(rows, request.options, nowMs) : planEmptyTop(request.options);
+    }
+    if (request.command === "similar") {
+      const tables = {
+        queries: await inputs("queries"),
+        items: await input("items"),
+        exclusions: await input("exclusions"),
+      };
+      return (await import("./similar.js")).planSimilar(tables, request.options, nowMs);
+    }
+    const [{ planQuery }, { parseQuery }] = await Promise.all([
+      import("./sql/plan-query.js"),
+      import("./sql/script/query.js"),
+    ]);
+    // The first plan has passed the checks of strict mode and of functions' names.
+    const catalog = { table: inputs, isUserFunction: () => true, isStrict: false, nowMs };
+    return planQuery(await parseQuery(request.text), catalog, request.options);
+  };
+}
+
+/** Options that are secret, or are not data, and that no planner reads. */
+const UNSTORED = new Set(["token", "cluster", "signal", "exclude", "table", "hivevar", "functions"]);
+
+export function storeRequest(request: PlanRequest, { tables }: Planning, plan: Plan): StoredRequest {
+  const options = Object.fromEntries(Object.entries(request.options).filter(([name]) => !UNSTORED.has(name)));
+  // A survey leaves out the tables that it has no doubt about.
+  const stored = [...tables].map(([input, table]): [string, Table] => [
+    input,
+    plan.isSurvey ? table : { ...table, files: [] },
+  ]);
+  return { request: { ...request, options }, tables: stored };
+}
+
+export function resumePlanning({ request, tables }: StoredRequest, plan: Plan, files: FileSource): Planning {
+  const whole = tables.map(([input, table]): [string, Table] => [
+    input,
+    table.files.length > 0 ? table : { ...table, files: filesRead(plan.tables, input) },
+  ]);
+  return new Planning(
+    buildFor(
+      request,
+      tables.map(([input]) => input),
+    ),
+    files,
+    whole,
+  );
+}
+
+/** The planning of `top` or `similar`, whose inputs are all open. One `--types` serves them all. */
+export function planningOf(
+  request: PlanRequest,
+  inputs: Partial<Record<InputName, Table>>,
+  files: FileSource,
+): Planning {
+  const tables = Object.entries(inputs).filter((entry): entry is [string, Table] => entry[1] !== undefined);
+  const all = tables.map(([, table]) => table);
+  return new Planning(
+    buildFor(
+      request,
+      tables.map(([input]) => input),
+    ),
+    files,
+    tables.map(([input, table]) => [input, besideTables(table, all)]),
+  );
+}

@@ -1,0 +1,72 @@
+/** Gives a table's columns the types that its evidence calls for, so that a query can be planned over them. */
+
+import { noCells } from "../../formats/inference/evidence.js";
+import { inferType } from "../../formats/inference/infer.js";
+import { isAllNumbers } from "../../formats/jsonl/shape.js";
+import { namesOf } from "../../formats/table-columns.js";
+import { Style } from "../../kernels/core/types/constants.js";
+import type { CellSource, Inference, Inferred, TypeInfo } from "../../model/inference.js";
+import { sourceKey } from "../../model/inference.js";
+import { findColumn, foldName } from "../../model/names.js";
+import type { Table } from "../../model/table.js";
+import type { Column } from "../../model/types.js";
+import { isNested } from "../../model/types.js";
+import { isUniform } from "./views.js";
+
+/** A JSON number is a number however it is spelled, so it has no source to verify, and its keys match by value. */
+const JSON_NUMBERS: Inferred = { kind: "number", styles: Style.ShortestOrFloat, sources: [] };
+
+export const hasDecimalCommas = ({ decimalMark }: TypeInfo): boolean =>
+  decimalMark === "," || decimalMark === "semicolons";
+
+export function isDeclared({ declared }: TypeInfo, name: string): boolean {
+  return declared.some(([own]) => foldName(own) === foldName(name));
+}
+
+export function inferenceOf({ findings, decimalMark }: TypeInfo, source: CellSource): Inference {
+  return inferType(findings?.[sourceKey(source)]?.cells ?? noCells(), decimalMark);
+}
+
+/** Whether the reader gives a column's numbers a decimal point, after which they are plain ones. */
+export function isConvertedOnRead(info: TypeInfo, source: CellSource): boolean {
+  const inference = inferenceOf(info, source);
+  const { notation, hasUnit, isAmbiguous } = inference;
+  const hasCommas = notation === "decimal-comma" || notation === "either-mark";
+  return hasDecimalCommas(info) && source.length === 2 && isUniform(inference) && hasCommas && !hasUnit && !isAmbiguous;
+}
+
+function inferredAt(info: TypeInfo, source: CellSource): Inferred {
+  const inferred = { ...inferenceOf(info, source), sources: [source] };
+  return isConvertedOnRead(info, source) ? { ...inferred, notation: undefined } : inferred;
+}
+
+/** The strings in a column of JSON, at any depth of structs. */
+function withLooseStrings(column: Column, info: TypeInfo, source: CellSource): Column {
+  const { type } = column;
+  if (type === "string") return { ...column, inferred: inferredAt(info, source) };
+  if (!isNested(type) || type.kind !== "struct") return column;
+  const fields = type.fields.map((field) => withLooseStrings(field, info, [...source, field.name]));
+  return { ...column, type: { ...type, fields } };
+}
+
+export function annotate(table: Table, input: string): Table {
+  const info: TypeInfo = { declared: [], ...table.typeInfo, input };
+  const [unknown] = info.unmatched ?? [];
+  if (unknown !== undefined) findColumn(namesOf(table.columns), unknown);
+  const loose = new Set(info.looseColumns);
+  const isAllJson = table.files.every(({ format }) => format === "jsonl");
+  const numbers = new Set(
+    isAllJson ? info.shape?.fields?.flatMap(([name, { kinds }]) => (isAllNumbers(kinds) ? name : [])) : [],
+  );
+
+  const columns = table.columns.map((column): Column => {
+    const { name, type } = column;
+    if (isDeclared(info, name)) return column;
+    if (type !== "untyped") return loose.has(name) ? withLooseStrings(column, info, [input, name]) : column;
+    if (numbers.has(name)) return { ...column, inferred: JSON_NUMBERS };
+    const [, folders] = info.partitions?.find(([own]) => own === name) ?? [];
+    const inferred = folders && { ...inferType(folders), sources: [], isPartition: true as const };
+    return { ...column, inferred: inferred ?? inferredAt(info, [input, name]) };
+  });
+  return { ...table, columns, typeInfo: info };
+}

@@ -1,0 +1,73 @@
+/**
+ * A job computes a selected value only for the rows that survive, and which do so depends on its splits. So a value that
+ * can make its row a bad one, such as arithmetic on text, is also computed in a filter, for every row.
+ */
+
+import { CATALOG } from "../../engine/expression/catalog.js";
+import { basisFor } from "../../engine/expression/comparison.js";
+import { isTextual } from "../../engine/expression/definition.js";
+import type { Call, Expression } from "../../model/expression.js";
+import { EVALUATE, subexpressions } from "../../model/expression.js";
+import type { Stage, Step } from "../../model/plan.js";
+import type { Table } from "../../model/table.js";
+import type { Column } from "../../model/types.js";
+import { isNumeric, isTemporal } from "../../model/types.js";
+import { isComparison } from "./arguments.js";
+
+/** Whether a column of numbers or times may hold text that nothing has checked, as a declared column of a CSV file may. */
+function hasUncheckedColumns({ files, columns, typeInfo }: Table): boolean {
+  const isTyped = ({ type }: Column): boolean => isNumeric(type) || isTemporal(type);
+  if (typeInfo?.declared.some(([name, type]) => isTyped({ name, type }))) return true;
+  return files.some(({ format }) => format === "hive" || format === "lines") && columns.some(isTyped);
+}
+
+function rejectsItself(call: Call, trustsColumns: boolean): boolean {
+  const { name, args, reading } = call;
+  if (reading) return reading.isStrict === true || reading.conversion?.startsWith("either-") === true;
+  if (call.isUser || name === "cast") return false;
+  const isText = (arg: Expression): boolean => arg.kind !== "literal" && isTextual(arg.type);
+  const isUnchecked = (arg: Expression): boolean =>
+    arg.kind === "column" && !trustsColumns && (isNumeric(arg.type) || isTemporal(arg.type));
+  if (isComparison(name) || name === "in") {
+    const basis = basisFor(args[0], args[1], /^[<>]=?$/.test(name));
+    return basis !== "string" && basis !== "untyped" && args.some((arg) => isText(arg) || isUnchecked(arg));
+  }
+  return args.some((arg, place) => {
+    const reads = (isText(arg) || isUnchecked(arg)) && CATALOG.get(name)?.reads?.(args, place);
+    return reads === "value" || reads === "parsed";
+  });
+}
+
+/** A filter that drops only the rows that these values make bad. */
+export const evaluating = (args: Expression[]): Step => ({
+  kind: "filter",
+  condition: { kind: "call", name: EVALUATE, args, type: "boolean" },
+});
+
+/** The values that an operator computes only for the rows that it keeps. */
+function payloadOf({ operator }: Stage): Expression[] {
+  if (operator.kind === "aggregate") {
+    return operator.half === "second"
+      ? []
+      : operator.calls.flatMap((call) => (call.name === "pick" ? [call.value] : []));
+  }
+  return operator.kind === "join" || !("values" in operator) ? [] : operator.values;
+}
+
+export function withEagerChecks(stages: readonly Stage[], tables: readonly Table[]): Stage[] {
+  const trustsColumns = !tables.some(hasUncheckedColumns);
+  const mayReject = (value: Expression): boolean =>
+    subexpressions(value).some((part) => part.kind === "call" && rejectsItself(part, trustsColumns));
+  const checksFor = (values: readonly Expression[]): Step[] => {
+    const args = values.filter(mayReject);
+    return args.length > 0 ? [evaluating(args)] : [];
+  };
+  return stages.map((stage) => {
+    const last = checksFor(payloadOf(stage));
+    const withChecks = (step: Step): Step[] => (step.kind === "project" ? [...checksFor(step.values), step] : [step]);
+    return {
+      ...stage,
+      inputs: stage.inputs.map((input) => ({ ...input, steps: [...input.steps.flatMap(withChecks), ...last] })),
+    };
+  });
+}

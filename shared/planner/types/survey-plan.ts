@@ -1,0 +1,34 @@
+import { literal } from "../../model/expression.js";
+import type { Typing } from "../../model/inference.js";
+import type { Plan, Stage, Step } from "../../model/plan.js";
+import { PLAN_VERSION } from "../../model/plan.js";
+import type { Table } from "../../model/table.js";
+import { assumingScans } from "./verify.js";
+
+/** A job that reads every row of these tables, gives none, and ends with the evidence for what their scans assume. */
+export function surveyPlan(
+  scans: readonly { table: Table; typing: Typing }[],
+  { splitBytes }: Pick<Plan, "splitBytes"> = {},
+): Plan {
+  const nothing = literal("false", "boolean");
+  const stages = scans.map(({ table: { columns }, typing }, table): Stage => {
+    const assumptions = typing.assumptions.map((assumption) => ({ ...assumption, mayBePartial: false }));
+    const steps: Step[] = [{ kind: "filter", condition: nothing }];
+    return {
+      name: "survey types",
+      inputs: [{ source: { table }, columns, steps, typing: { ...typing, assumptions, conversions: [] } }],
+      operator: { kind: "copy", values: [nothing] },
+      partitioning: { kind: "none" },
+      columns: [{ name: "nothing", type: "boolean" }],
+    };
+  });
+  // Whether a row is bad is for the job itself to say, so that it names the first.
+  const tables = scans.map(({ table }) => table);
+  return { version: PLAN_VERSION, tables, stages, skipBadRows: true, splitBytes, isSurvey: true };
+}
+
+/** The survey of all that a plan assumes. */
+export function surveyOf(plan: Plan): Plan {
+  const scans = [...assumingScans(plan)].map(([table, typing]) => ({ table: plan.tables[table], typing }));
+  return surveyPlan(scans, plan);
+}
