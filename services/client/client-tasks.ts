@@ -2,7 +2,8 @@ import { RUN_FILE_TYPE } from "../../shared/cluster/chunk-codec.js";
 import type { TaskAssignment } from "../../shared/cluster/protocol.js";
 import type { JobSummary } from "../../shared/cluster/views.js";
 import { RunFileWriter, runFileBytes } from "../../shared/formats/run-file.js";
-import { mapConcurrently, sum } from "../../shared/model/collections.js";
+import { mapConcurrently } from "../../shared/model/collections.js";
+import { untilAborted } from "../../shared/model/interruption.js";
 import type { RunOptions } from "../../shared/model/options.js";
 import type { Plan } from "../../shared/model/plan.js";
 import type { RunFile } from "../../shared/model/run.js";
@@ -15,9 +16,9 @@ import { uniqueName } from "../../shared/runtime/owner.js";
 import type { Resources } from "../../shared/runtime/resources.js";
 import { resourcesFor } from "../../shared/runtime/resources.js";
 import { stageOf } from "../../shared/tasks/broadcast.js";
-import { weightOf } from "../../shared/tasks/job/progress.js";
 import { orderFor } from "../../shared/tasks/order.js";
-import { INLINE_BYTES, pool } from "../local/pool.js";
+import { runsInline } from "../local/inline.js";
+import { pool } from "../local/pool.js";
 import type { RemoteJob } from "./remote-job.js";
 
 /** Runs the map tasks of a streamed aggregate on the client's own threads, and sends each one's combined output. */
@@ -35,7 +36,10 @@ export class ClientTasks {
 
   /** Stops early at a bad row, or if the job's news has changed. */
   async run(assignments: readonly TaskAssignment[]): Promise<void> {
-    const isInline = sum(assignments, ({ task }) => weightOf(task)) < INLINE_BYTES;
+    const isInline = runsInline(
+      assignments.map(({ task }) => task),
+      this.plan,
+    );
     let goesOn = true;
     await mapConcurrently(assignments, isInline ? 1 : this.resources.threads, async (assignment) => {
       if (goesOn && !(await this.attempt(assignment, isInline))) goesOn = false;
@@ -49,7 +53,7 @@ export class ClientTasks {
     const blocks = new LocalBlocks(shuffleBytes / threads);
     try {
       const ports = { blocks, signal: this.options.signal };
-      const found = await (isInline ? attemptHere(order, ports) : pool.run(order, ports));
+      const found = await (isInline ? untilAborted(attemptHere(order, ports), ports.signal) : pool.run(order, ports));
       const writer = new RunFileWriter(found.fault ? [] : found.runs, blocks, { name: "", place: "redis" });
       const path = `tasks/${of.revision}/${of.id}`;
       if (writer.runs.length > 0) {

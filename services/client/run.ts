@@ -13,6 +13,7 @@ import type { JobSummary } from "../../shared/cluster/views.js";
 import { describeFault } from "../../shared/formats/scan.js";
 import { sum } from "../../shared/model/collections.js";
 import { InputError, type ShardrankError } from "../../shared/model/errors.js";
+import { interruptibleFiles } from "../../shared/model/interruption.js";
 import type { JobOptions } from "../../shared/model/options.js";
 import { showBytes } from "../../shared/model/quantities.js";
 import { type Block, pieceOf, type Run } from "../../shared/model/run.js";
@@ -77,7 +78,8 @@ async function follow(
     feeder?.dispose();
   }
   if (news.replan) throw new ReplanNeeded(news.replan);
-  if (news.job.state === "failed" && news.fault) throw await describeFault(news.fault, plan.tables, storage);
+  if (news.job.state === "failed" && news.fault)
+    throw await describeFault(news.fault, plan.tables, interruptibleFiles(storage, signal));
   return [job, news];
 }
 
@@ -86,7 +88,8 @@ type Planned = Pick<Submission, "plan" | "request">;
 async function runOnce({ plan, request }: Planned, options: JobOptions): Promise<Outcome> {
   const [job, news] = await follow({ plan, request }, options, "attached");
   const outcome = job.outcome(job.succeeded(news));
-  if (news.fault) outcome.report.firstSkipped = (await describeFault(news.fault, plan.tables, storage)).message;
+  const files = interruptibleFiles(storage, options.signal);
+  if (news.fault) outcome.report.firstSkipped = (await describeFault(news.fault, plan.tables, files)).message;
   return outcome;
 }
 

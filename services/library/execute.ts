@@ -6,14 +6,14 @@ import { writeResult } from "../../shared/runtime/write-result.js";
 import { type Command, Session } from "./session.js";
 
 /** What a request comes to: a result, valid until the next is asked for, or the id of a detached job. */
-export type Delivery = { outcome: Outcome; isWritten: boolean } | { id: string };
+export type Delivery = { outcome: Outcome; isWritten: boolean; signal?: AbortSignal } | { id: string };
 
 /** Runs a command's plans, and writes `output` and `report`. The command line and the library both come through here. */
 export async function* execute(command: Command, given: JobOptions): AsyncIterable<Delivery> {
   // A worker writes the files of a detached job.
   const session = new Session(await checkDestinations(given, { isWrittenHere: !given.detach }));
   const { options } = session;
-  const { output } = options;
+  const { output, signal } = options;
   let last: Outcome | undefined;
   try {
     for await (const plan of command(session)) {
@@ -22,10 +22,10 @@ export async function* execute(command: Command, given: JobOptions): AsyncIterab
         continue;
       }
       // In a script, `output` takes the last result, and the ones before it go where they would without it.
-      if (last && output) yield { outcome: last, isWritten: false };
+      if (last && output) yield { outcome: last, isWritten: false, signal };
       await last?.release();
       last = await session.run(plan);
-      if (!output) yield { outcome: last, isWritten: false };
+      if (!output) yield { outcome: last, isWritten: false, signal };
     }
     if (last && output) await writeResult(last, { ...options, output });
     if (last && options.report) await writeReport(options.report, last.report);

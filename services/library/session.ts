@@ -1,6 +1,8 @@
-import { createReadStream, statSync } from "node:fs";
+import { statSync } from "node:fs";
+import { addAbortSignal } from "node:stream";
 import { openTable } from "../../shared/formats/table.js";
 import { InputError, ShardrankError } from "../../shared/model/errors.js";
+import { interruptibleBlocks, interruptibleFiles, untilAborted } from "../../shared/model/interruption.js";
 import type { Input, JobOptions, ReadOptions } from "../../shared/model/options.js";
 import type { Plan } from "../../shared/model/plan.js";
 import { parseMilliseconds } from "../../shared/model/quantities.js";
@@ -11,7 +13,7 @@ import type { PlanRequest, StoredRequest } from "../../shared/planner/request.js
 import { storeRequest } from "../../shared/planner/request.js";
 import type { Planning } from "../../shared/planner/types/planning.js";
 import { checkUnread, destinationsOf } from "../../shared/runtime/destinations.js";
-import { Spool } from "../../shared/runtime/spool.js";
+import { openPipe, Spool } from "../../shared/runtime/spool.js";
 import { isUrl, parseLocation } from "../../shared/runtime/storage/locations.js";
 import { storage } from "../../shared/runtime/storage/storage.js";
 import { type LocalOptions, runLocally } from "../local/runner.js";
@@ -86,7 +88,7 @@ export class Session {
       options.onNotice?.(
         `Skipped ${rowsSkipped} bad ${rowsSkipped === 1 ? "row" : "rows"}. The first is at ${firstSkipped}`,
       );
-    return outcome;
+    return { ...outcome, blocks: interruptibleBlocks(outcome.blocks, options.signal) };
   }
 
   close(): void {
@@ -100,11 +102,13 @@ export class Session {
       const { openRows, spoolRows } = await import("./rows-input.js");
       const spooled = this.rows.get(input) ?? spoolRows(input, options, this.spool, signal);
       this.rows.set(input, spooled);
-      return openRows(await spooled, options, { signal });
+      return openRows(await untilAborted(spooled, signal), options, { signal });
     }
     const found: FileInfo[][] = [];
-    for (const path of typeof input === "string" ? [input] : input) found.push(await this.list(path));
-    return openTable(found.flat(), options, storage, { signal });
+    for (const path of typeof input === "string" ? [input] : input)
+      found.push(await untilAborted(this.list(path), signal));
+    const files = interruptibleFiles(storage, signal);
+    return untilAborted(openTable(found.flat(), options, files, { signal }), signal);
   }
 
   /** Refuses an input that the request's outputs would replace, or become part of. */
@@ -140,10 +144,14 @@ export class Session {
     const files = path === "-" || isPipe(path) ? undefined : await storage.list(path);
     await this.protect(path, files);
     if (files) return files;
-    const spooled =
-      this.pipes.get(path) ??
-      (path === "-" ? this.spool.add("stdin", process.stdin) : this.spool.add(path, createReadStream(path)));
+    const spooled = this.pipes.get(path) ?? this.copyPipe(path);
     this.pipes.set(path, spooled);
     return [await spooled];
+  }
+
+  private async copyPipe(path: string): Promise<FileInfo> {
+    const { signal } = this.options;
+    const [label, stream] = path === "-" ? ["stdin", process.stdin] : [path, await openPipe(path)];
+    return this.spool.add(label, signal ? addAbortSignal(signal, stream) : stream);
   }
 }

@@ -1,6 +1,6 @@
 import { describeFault } from "../../shared/formats/scan.js";
 import { IS_CHECKED } from "../../shared/model/checked.js";
-import { sum } from "../../shared/model/collections.js";
+import { interruptibleFiles, untilAborted } from "../../shared/model/interruption.js";
 import { GIB } from "../../shared/model/limits.js";
 import type { RunOptions } from "../../shared/model/options.js";
 import type { Plan } from "../../shared/model/plan.js";
@@ -13,11 +13,11 @@ import { uniqueName } from "../../shared/runtime/owner.js";
 import { type Resources, resourcesFor } from "../../shared/runtime/resources.js";
 import { storage } from "../../shared/runtime/storage/storage.js";
 import type { FinishedStage } from "../../shared/tasks/job/ledger.js";
-import { weightOf } from "../../shared/tasks/job/progress.js";
 import { firstSkipped, jobReport } from "../../shared/tasks/job/report.js";
 import { Schedule } from "../../shared/tasks/job/schedule.js";
 import { orderFor } from "../../shared/tasks/order.js";
-import { INLINE_BYTES, pool } from "./pool.js";
+import { runsInline } from "./inline.js";
+import { pool } from "./pool.js";
 
 const PROGRESS_MS = 100;
 /** Every split adds runs that wait in memory, and nothing is retried here, so splits can be very large. */
@@ -62,7 +62,8 @@ class LocalJob {
       for (;;) {
         signal?.throwIfAborted();
         const { conclusion } = this.schedule;
-        if (conclusion && "fail" in conclusion) throw await describeFault(conclusion.fail, this.plan.tables, storage);
+        if (conclusion && "fail" in conclusion)
+          throw await describeFault(conclusion.fail, this.plan.tables, interruptibleFiles(storage, signal));
         if (conclusion && "error" in conclusion) throw conclusion.error;
         if (conclusion && "replan" in conclusion) throw new ReplanNeeded(conclusion.replan);
         const hasNewPhase = this.takeRequests();
@@ -81,7 +82,7 @@ class LocalJob {
   /** A split that must be read again goes first, since the splits after it cannot be verified until it has. */
   private takeRequests(): boolean {
     const tasks = this.schedule.takeRequests().flatMap((request) => request.tasks);
-    const isInline = sum(tasks, weightOf) < INLINE_BYTES;
+    const isInline = runsInline(tasks, this.plan);
     const added = tasks.reverse().map((task) => ({ task, isInline }));
     if (tasks.every((task) => task.kind === "map" && task.isolated)) for (const one of added) this.ready.push(one);
     else this.ready = added.concat(this.ready);
@@ -113,7 +114,7 @@ class LocalJob {
       onProgress,
     };
     if (isInline) this.isInlineRunning = true;
-    const result = await (isInline ? attemptHere(order, ports) : pool.run(order, ports));
+    const result = await (isInline ? untilAborted(attemptHere(order, ports), ports.signal) : pool.run(order, ports));
     if (isInline) this.isInlineRunning = false;
     this.running.delete(task);
     this.schedule.commit(task.id, result);
@@ -134,11 +135,12 @@ export async function runLocally(plan: Plan, options: LocalOptions): Promise<Out
   try {
     const finished = await new LocalJob(plan, options, resources, blocks).run();
     const skipped = firstSkipped(finished);
+    const files = interruptibleFiles(storage, options.signal);
     const report = jobReport(plan, finished, {
       spillBytes: blocks.spillBytes,
       retries: 0,
       milliseconds: Date.now() - startedMs,
-      firstSkipped: skipped && (await describeFault(skipped, plan.tables, storage)).message,
+      firstSkipped: skipped && (await describeFault(skipped, plan.tables, files)).message,
     });
     const last = plan.stages.length - 1;
     return {

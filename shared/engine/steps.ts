@@ -30,13 +30,15 @@ async function compileStep(step: Step, context: TaskContext): Promise<BatchStep>
   return (await import("./join/lookup.js")).compileLookup(step, context);
 }
 
-/** Chains the steps. Empty batches go no further. */
+/**
+ * Chains the steps. A batch that a step leaves empty skips the rest, but is still given, so that the caller gets its turn
+ * even while a filter drops every pair of a cross join.
+ */
 export async function compileSteps(steps: readonly Step[], context: TaskContext): Promise<BatchStep> {
   const compiled: BatchStep[] = [];
   for (const step of steps) compiled.push(slicer(valuesOf(step), context), await compileStep(step, context));
   function* from(index: number, batch: Batch): Iterable<Batch> {
-    if (batch.rows === 0) return;
-    if (index === compiled.length) yield batch;
+    if (batch.rows === 0 || index === compiled.length) yield batch;
     else for (const next of compiled[index](batch)) yield* from(index + 1, next);
   }
   return (batch) => from(0, batch);

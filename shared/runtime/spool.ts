@@ -1,5 +1,6 @@
-import { statSync } from "node:fs";
+import { constants, createReadStream, openSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
+import type { Readable } from "node:stream";
 import type { FileInfo } from "../model/table.js";
 import { writeChunks } from "./storage/disk-write.js";
 import { makeTemporaryFolder, removeTemporary } from "./temporary.js";
@@ -21,4 +22,14 @@ export class Spool {
   dispose(): void {
     if (this.folder) removeTemporary(this.folder);
   }
+}
+
+/**
+ * A named pipe as a stream. A file stream would wait for the writer on one of libuv's threads, and a process cannot exit
+ * until those return. Only Linux lets the event loop wait for a pipe that has no writer yet.
+ */
+export async function openPipe(path: string): Promise<Readable> {
+  if (process.platform !== "linux") return createReadStream(path);
+  const { Socket } = await import("node:net");
+  return new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });
 }

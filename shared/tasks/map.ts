@@ -1,5 +1,5 @@
 import type { TaskContext } from "../engine/operator.js";
-import { compileSteps } from "../engine/steps.js";
+import { compileSteps, feed } from "../engine/steps.js";
 import type { Cursor } from "../formats/format.js";
 import { mergeEvidence } from "../formats/inference/evidence.js";
 import type { Stage } from "../model/plan.js";
@@ -20,9 +20,8 @@ export async function runMap(stage: Stage, context: TaskContext<MapTask>, files:
     try {
       for await (const read of readPiece({ stage, input, piece, files, cursor }, context)) {
         counts.rowsRead += read.rows;
-        for (const batch of steps(read)) await partial.consume(batch);
+        await feed(steps(read), (batch) => partial.consume(batch), context);
         counts.bytesRead = bytesBefore + cursor.bytesRead;
-        await context.breathe();
       }
     } finally {
       // A fault too rests on the guess, and counts only if the guess was right.

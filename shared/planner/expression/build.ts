@@ -4,6 +4,7 @@ import { checkCast } from "../../engine/expression/cast.js";
 import { CATALOG } from "../../engine/expression/catalog.js";
 import { evaluateConstant } from "../../engine/expression/constant.js";
 import { isTextual } from "../../engine/expression/definition.js";
+import { mayRunLong } from "../../engine/expression/long-calls.js";
 import { InputError, quoted } from "../../model/errors.js";
 import { type Call, type Expression, inferredOf, isCall, isNullLiteral, literal } from "../../model/expression.js";
 import { MAX_EXPRESSION_DEPTH } from "../../model/limits.js";
@@ -18,6 +19,8 @@ export { commonType } from "../../engine/expression/definition.js";
 
 /** A rewrite may use an argument twice, so nesting can double the size of a plan at every level. */
 const MAX_EXPRESSION_PARTS = 100_000;
+
+const MAX_TRIED_LENGTH = 4096;
 
 const measures = new WeakMap<Expression, { parts: number; depth: number }>();
 
@@ -40,7 +43,9 @@ function checked(built: Call): Expression {
     const limit = depth > MAX_EXPRESSION_DEPTH ? `${MAX_EXPRESSION_DEPTH} levels` : `${MAX_EXPRESSION_PARTS} parts`;
     throw new InputError("TOO_DEEP", `The expression has more than the limit of ${limit}`);
   }
-  if (built.isUser) return built;
+  // Planning cannot be interrupted.
+  const isLarge = (arg: Expression): boolean => arg.kind === "literal" && (arg.text?.length ?? 0) > MAX_TRIED_LENGTH;
+  if (built.isUser || (mayRunLong(built) && isLarge(built.args[0]))) return built;
   const args = built.args.map(
     (arg): Expression =>
       arg.kind === "call" ? { kind: "column", index: 0, name: `${arg.name}(…)`, type: arg.type } : arg,

@@ -3,6 +3,7 @@ import { selectionOf } from "../../engine/batch/vector.js";
 import type { TaskContext } from "../../engine/operator.js";
 import { compilePayload } from "../../engine/payload.js";
 import type { BatchStep } from "../../engine/steps.js";
+import { feed } from "../../engine/steps.js";
 import type { Cursor } from "../../formats/format.js";
 import { mergeEvidence } from "../../formats/inference/evidence.js";
 import { type ErrorData, InputError, toErrorData } from "../../model/errors.js";
@@ -71,15 +72,15 @@ export class PieceReader {
     const bytesBefore = counts.bytesRead;
     const output = new RowBlockWriter();
     const [ready] = output.ready;
+    const add = (batch: Batch): void =>
+      output.add({ rows: batch.rows, arena: batch.arena, positions: batch.positions(), lines: payload(batch) });
     let first: { refusals?: Refusals } | undefined;
     let failure: unknown;
     try {
       for await (const read of readPiece({ stage: alone, input: 0, piece, files: this.files, cursor, used }, context)) {
         first ??= { refusals: refusalsOf(read, values) };
         counts.rowsRead += read.rows;
-        for (const batch of sift(read)) {
-          output.add({ rows: batch.rows, arena: batch.arena, positions: batch.positions(), lines: payload(batch) });
-        }
+        await feed(sift(read), add, context);
         counts.bytesRead = bytesBefore + cursor.bytesRead;
         if (task.kind === "sample") break;
         yield { ...first, blocks: ready.splice(0) };

@@ -111,7 +111,7 @@ export class ChunkReader {
   /** A sample has no sieve, and goes as one chunk. */
   private async *read({ task, inputs, chunkBytes }: Wanted, sieve?: Sieve): AsyncIterable<Chunk> {
     const order = orderFor(this.plan, task, { job: "", attempt: task.id, memoryBytes: SIEVE_BYTES });
-    const context = contextFor(order, { files: this.files, blocks: NO_BLOCKS });
+    const context = contextFor(order, { files: this.files, blocks: NO_BLOCKS, signal: this.signal });
     const { counts, findings, rejects } = context;
     const pieces = task.kind === "sample" ? task.probes : task.pieces.map((piece) => ({ piece, input: task.input }));
     let blocks: PieceBlock[] = [];

@@ -3,20 +3,24 @@
  * their group's cut-off. It judges each row with the mapper's own code, so a bad row is the same error, or the same
  * skipped row, in either place. The rows that pass go as they were read, and the mapper takes them like any others.
  */
+
 import type { Batch } from "../../engine/batch/batch.js";
+import { mayRunLong } from "../../engine/expression/long-calls.js";
 import type { TaskContext } from "../../engine/operator.js";
 import { Cutoffs } from "../../engine/rank/cutoffs.js";
+import { keyExpressions } from "../../engine/rank/key-expressions.js";
 import { RankKeys } from "../../engine/rank/rank-keys.js";
 import { HotKeys } from "../../engine/shuffle/hot-keys.js";
+import { slicer } from "../../engine/slices.js";
 import { type BatchStep, compileSteps } from "../../engine/steps.js";
 import { columnReference, type Expression, isVolatile, subexpressions } from "../../model/expression.js";
 import type { RankSpec, Stage, Step } from "../../model/plan.js";
 import type { MapTask } from "../../model/task.js";
 import type { Column } from "../../model/types.js";
 
-/** User functions are on the workers, and `rand` needs the position that a row has there. */
+/** A client cannot interrupt a long call, nor has it the user's functions. `rand` needs a row's position on a worker. */
 const isPortable = (expression: Expression): boolean =>
-  !isVolatile(expression) && !subexpressions(expression).some((part) => part.kind === "call" && part.isUser);
+  !isVolatile(expression) && !subexpressions(expression).some((part) => part.kind === "call" && mayRunLong(part));
 
 const isPortableStep = (step: Step): boolean =>
   step.kind === "filter" ? isPortable(step.condition) : step.kind === "project" && step.values.every(isPortable);
@@ -24,8 +28,8 @@ const isPortableStep = (step: Step): boolean =>
 /** The stage's top-k, if a client can work out the keys of this input's rows. */
 function portableTopK({ operator, inputs }: Stage, input: number): (RankSpec & { limit: number }) | undefined {
   if (operator.kind !== "rank" || operator.limit === undefined) return undefined;
-  const keys = [...operator.group, ...operator.order.map((key) => key.expression)];
-  const isKnown = inputs[input].steps.every(isPortableStep) && keys.every(isPortable);
+
+  const isKnown = inputs[input].steps.every(isPortableStep) && keyExpressions(operator).every(isPortable);
   return isKnown ? { ...operator, limit: operator.limit } : undefined;
 }
 
@@ -76,10 +80,10 @@ export class Sieve {
     const { steps, places } = carrying(columns, topK ? all : portableFilters(all));
     const stepped = await compileSteps(steps, context);
     const prune = topK && cutoffs && this.pruner(topK, cutoffs, context);
+    const slicesOf = slicer(topK ? keyExpressions(topK) : [], context);
     return function* (read) {
       for (const batch of stepped(read)) {
-        const kept = prune ? prune(batch) : batch;
-        if (kept.rows > 0) yield kept.project(places);
+        for (const slice of slicesOf(batch)) yield (prune && slice.rows > 0 ? prune(slice) : slice).project(places);
       }
     };
   }

@@ -1,0 +1,33 @@
+/** Which work runs on the calling thread, where it is done before another thread could start. */
+
+import { mayRunLong } from "../../shared/engine/expression/long-calls.js";
+import { sum } from "../../shared/model/collections.js";
+import type { Call } from "../../shared/model/expression.js";
+import type { Plan, Stage } from "../../shared/model/plan.js";
+import type { Task } from "../../shared/model/task.js";
+import { stageOf } from "../../shared/tasks/broadcast.js";
+import { weightOf } from "../../shared/tasks/job/progress.js";
+import { INLINE_BYTES } from "./pool.js";
+
+/** More calls than this could keep one batch, which cannot be interrupted, busy for a second. */
+const MAX_INLINE_CALLS = 24;
+
+/** Every call in a part of a plan, whatever its shape. */
+function callsIn(node: unknown, found: Call[] = []): Call[] {
+  if (typeof node !== "object" || node === null) return found;
+  if ("kind" in node && node.kind === "call") found.push(node as Call);
+  for (const child of Object.values(node)) callsIn(child, found);
+  return found;
+}
+
+function isInterruptible({ inputs, operator }: Stage): boolean {
+  const calls = callsIn([inputs.map(({ steps }) => steps), operator]);
+  return calls.length <= MAX_INLINE_CALLS && !calls.some(mayRunLong);
+}
+
+/** Small input can mean long work, as in a cross join, so the work must also be of a kind that can stop at any batch. */
+export function runsInline(tasks: readonly Task[], plan: Plan): boolean {
+  if (sum(tasks, weightOf) >= INLINE_BYTES) return false;
+  const oneOfEachStage = new Map(tasks.map((task) => [task.stage, task]));
+  return [...oneOfEachStage.values()].every((task) => isInterruptible(stageOf(plan, task)));
+}
