@@ -23,6 +23,8 @@ const GROUPS_PER_CALL = 4096;
 /** A line frames up to three spellings of what JSON will spell once. For a plain list it frames one. */
 const MAX_LINE_BYTES = 4 * MAX_RECORD_BYTES;
 const MAX_LIST_LINE_BYTES = 2 * MAX_RECORD_BYTES;
+/** A smaller buffer is not worth sorting to see whether a group is too long. */
+const FIRST_CHECK_BYTES = 64 * MIB;
 
 export type Picks = Omit<KeyedRows, "watched">;
 
@@ -39,7 +41,7 @@ export class PickBuffer {
   private readonly scope = new Scope();
   private readonly records = this.scope.own(new Region());
   private readonly starts = this.scope.own(new Region());
-  /** Without a limit: the picks that each group was given and the bytes of their lines, as 32-bit integers. */
+  /** For a list or a map: the picks that each group was given and the bytes of their lines, as 32-bit integers. */
   private readonly tallies = this.scope.own(new Slots(8));
   private readonly keepAll = this.scope.own(new Ranker("row_number"));
   private readonly ranker: Ranker;
@@ -49,6 +51,7 @@ export class PickBuffer {
   private isSettled = false;
   /** Whether some group was given more than a list may hold, if repeats are counted. */
   private mayBeTooLong = false;
+  private checkAtBytes = FIRST_CHECK_BYTES;
   /** The most bytes of lines that one group had when the picks were last listed. */
   private largestBytes = 0;
 
@@ -76,9 +79,7 @@ export class PickBuffer {
     const groups = filePositions(0, 0, ids, picks.rows, arena);
     buffer.append({ ...picks, groups, watched: prefixes ? { ids, prefixes } : undefined });
     this.isSettled = false;
-    if (call.limit === undefined) this.tally(ids, picks);
-    // One group cannot be spilled in parts, so one that will be refused in the end is refused as soon as that is sure.
-    if (this.mayBeTooLong && !call.unique && call.shape === "list") throw tooManyPicks(call);
+    if (call.shape !== "value") this.checkLength(ids, picks);
     if (buffer.bytes < this.trimAtBytes || (call.limit === undefined && !call.unique)) return;
     buffer.sweep(this.cutoffs.pointer);
     if (buffer.count > 1.5 * this.groups * (call.limit ?? 1)) {
@@ -86,12 +87,6 @@ export class PickBuffer {
       buffer.sweep(this.cutoffs.pointer);
     }
     this.trimAtBytes = Math.max(this.trimAtBytes, 2 * buffer.bytes);
-    if (
-      this.mayBeTooLong &&
-      (buffer.count > MAX_PICKS || buffer.bytes > MAX_LINE_BYTES) &&
-      this.exceeds(MAX_PICKS, MAX_LINE_BYTES)
-    )
-      throw tooManyPicks(call);
   }
 
   /** Puts each group's picks in order. With `identity`, those that repeat an earlier one are then left out. */
@@ -102,14 +97,6 @@ export class PickBuffer {
     if (identity) this.dropRepeats(identity);
     this.list();
     this.isSettled = true;
-  }
-
-  /** Whether any one group has more picks, or more bytes of lines, than this. */
-  exceeds(picks: number, lineBytes: number): boolean {
-    this.settle();
-    this.isSettled = false;
-    const starts = this.startsOf(0, this.groups);
-    return this.largestBytes > lineBytes || starts.some((start, group) => starts[group + 1] - start > picks);
   }
 
   /** Once settled: where each group's picks begin among all, with their end after the last group. */
@@ -133,6 +120,7 @@ export class PickBuffer {
     this.buffer.clear();
     this.tallies.length = 0;
     this.mayBeTooLong = false;
+    this.checkAtBytes = FIRST_CHECK_BYTES;
     this.groups = 0;
     this.trimAtBytes = this.firstTrimBytes;
     this.isSettled = false;
@@ -142,14 +130,27 @@ export class PickBuffer {
     this.scope.dispose();
   }
 
-  private tally(ids: Pointer, { rows, lines }: Omit<Picks, "groups">): void {
-    this.tallies.grow(this.groups);
-    const first = this.tallies.at(0) >> 2;
+  /** One group cannot be spilled in parts, so one that will be refused in the end must not fill the memory first. */
+  private checkLength(ids: Pointer, { rows, lines }: Omit<Picks, "groups">): void {
+    const { call, tallies } = this;
+    tallies.grow(this.groups);
+    const first = tallies.at(0) >> 2;
     for (let row = 0; row < rows; row++) {
       const at = first + 2 * int32s[(ids >> 2) + row];
       int32s[at + 1] += spanLength(lines, row);
       if (++int32s[at] > MAX_PICKS || int32s[at + 1] > MAX_LIST_LINE_BYTES) this.mayBeTooLong = true;
     }
+    if (!this.mayBeTooLong) return;
+    if (call.shape === "list" && call.limit === undefined && !call.unique) throw tooManyPicks(call);
+    if (this.bytes < this.checkAtBytes) return;
+
+    // Any other call drops some of its picks, and only a sort tells how many.
+    this.checkAtBytes = 2 * this.bytes;
+    this.settle();
+    this.isSettled = false;
+    const starts = this.startsOf(0, this.groups);
+    const hasTooMany = starts.some((start, group) => starts[group + 1] - start > MAX_PICKS);
+    if (hasTooMany || this.largestBytes > MAX_LINE_BYTES) throw tooManyPicks(call);
   }
 
   private cut(): void {

@@ -1,7 +1,6 @@
 import type { Arena } from "../../kernels/arena.js";
 import { int32s, kernels, type Pointer } from "../../kernels/heap.js";
 import { MAX_BATCH_ROWS, SPAN_BYTES } from "../../kernels/layout.js";
-import { MAX_RECORD_BYTES } from "../../model/limits.js";
 import type { PickCall } from "../../model/relational.js";
 import type { Batch } from "../batch/batch.js";
 import { toSpans } from "../batch/convert.js";
@@ -25,10 +24,8 @@ import { OrderKey } from "../keys/order-key.js";
 import type { TaskContext } from "../operator.js";
 import type { Accumulator, Adder, GroupRange } from "./accumulator.js";
 import { PickBuffer, type PickIdentity } from "./pick-buffer.js";
-import { MAX_PICKS, pickResults, tooManyPicks } from "./pick-results.js";
+import { pickResults } from "./pick-results.js";
 
-/** A line frames up to three spellings of what JSON will spell once. */
-const MAX_LINE_BYTES = 4 * MAX_RECORD_BYTES;
 /** In a state. Where picks are smaller, a merge takes more rounds. */
 const USUAL_PICK_BYTES = 16;
 
@@ -45,7 +42,6 @@ export class Pick implements Accumulator {
   private readonly buffer: PickBuffer;
   /** What makes the keys of the result's map differ, where the picks' own rule does not. */
   private readonly mapIdentity: PickIdentity | undefined;
-  private checkAtBytes = MAX_LINE_BYTES;
 
   constructor(
     private readonly call: PickCall,
@@ -109,10 +105,6 @@ export class Pick implements Accumulator {
         arena,
       );
     }
-    if (this.bytes < this.checkAtBytes) return;
-    // One group cannot be spilled in parts, so one that will be refused in the end must not fill the memory first.
-    this.checkAtBytes = 2 * this.bytes;
-    if (this.buffer.exceeds(MAX_PICKS, MAX_LINE_BYTES)) throw tooManyPicks(this.call);
   }
 
   states({ first, rows, arena }: GroupRange): Spans {
@@ -131,7 +123,6 @@ export class Pick implements Accumulator {
 
   clear(): void {
     this.buffer.clear();
-    this.checkAtBytes = MAX_LINE_BYTES;
   }
 
   dispose(): void {
