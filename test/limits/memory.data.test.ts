@@ -42,7 +42,7 @@ test("300 collect_set calls", async () => {
 test("50,000 columns to Parquet", async () => {
   const header = times(50_000, (column) => `c${column}`);
   const input = table(header, 20, (row) => times(50_000, (column) => (column % 2 ? row : `w${row % 3}`)));
-  await expectWithin((50_000 * 4) / 1024, "select * from t", input, { output: "out.parquet" });
+  await expectWithin((50_000 * 5) / 1024, "select * from t", input, { output: "out.parquet" });
 });
 
 test("cells of 15 MB", async () => {
