@@ -1,6 +1,8 @@
 /** Runs contenders in turn, checks that they agree, and yields the rows of a table, the header first. */
+
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { sum } from "../../shared/model/collections.js";
 import { startCluster } from "../harness/cluster.js";
 import { throughCli, throughCluster, throughLibrary } from "./interfaces.js";
 import { type Measurement, measure, median } from "./measure.js";
@@ -58,14 +60,16 @@ const middle = (runs: Runs, field: keyof Measurement): number => median(runs.map
 const seconds = (runs: Runs): string => `${middle(runs, "seconds").toFixed(3)} s`;
 const figures = (runs: Runs): string =>
   `${seconds(runs)}, CPU ${middle(runs, "cpuSeconds").toFixed(2)} s, ${middle(runs, "peakMegabytes").toFixed(0)} MB`;
-const ratio = (ours: Runs, peer: Runs): string =>
-  `${median(peer.map((run, round) => run.seconds / ours[round].seconds)).toFixed(2)}×`;
+const ratioOf = (ours: Runs, peer: Runs): number => median(peer.map((run, round) => run.seconds / ours[round].seconds));
+const times = (value: number): string => `${value.toFixed(2)}×`;
+const geometricMean = (ratios: readonly number[]): string => times(Math.exp(sum(ratios, Math.log) / ratios.length));
 
 const isJob = (ours: Job | Contender): ours is Job => "command" in ours;
 
 /** The command line beside each peer. */
 export async function* comparePeers(workloads: readonly Workload[], settings: Settings): AsyncGenerator<string[]> {
   yield ["Workload", "shardrank", "Peer", "Peer's figures", "Ratio", "Floor / goal"];
+  const ratios: number[] = [];
   for (const workload of workloads) {
     const { name, target } = workload;
     const prepared = await workload.prepare(settings.scale);
@@ -74,15 +78,22 @@ export async function* comparePeers(workloads: readonly Workload[], settings: Se
     const [ours, ...theirs] = await race(workload, [contender], { ...prepared, peers }, settings.rounds);
     for (const [place, runs] of theirs.entries()) {
       const aim = target && place === 0 ? `${target.floor}× / ${target.goal}×` : "";
-      yield [name, figures(ours), peers[place].name, figures(runs), ratio(ours, runs), aim];
+      yield [name, figures(ours), peers[place].name, figures(runs), times(ratioOf(ours, runs)), aim];
     }
+    ratios.push(ratioOf(ours, theirs[0]));
   }
+  if (ratios.length > 1) yield ["Geometric mean", "", "", "", geometricMean(ratios), ""];
 }
 
 /** The command line, the library and a warm cluster beside the first peer, on a large input and a small one. */
 export async function* compareInterfaces(workloads: readonly Workload[], settings: Settings): AsyncGenerator<string[]> {
   yield ["Workload", "Peer", "Its time", "CLI", "Library", "Cluster", "Small: its time", "CLI", "Library", "Cluster"];
-  const cluster = await startCluster({ mappers: THREADS, reducers: THREADS, dataRoots: [DATA_FOLDER] });
+  const cluster = await startCluster({
+    mappers: THREADS,
+    reducers: THREADS,
+    dataRoots: [DATA_FOLDER],
+    spill: join(DATA_FOLDER, "exchange"),
+  });
   try {
     for (const workload of workloads) {
       const cells = [workload.name];
@@ -94,7 +105,7 @@ export async function* compareInterfaces(workloads: readonly Workload[], setting
         const runs = await race(workload, contenders, { ...prepared, peers: [peers[0]] }, settings.rounds);
         const peer = runs.pop() as Runs;
         cells[1] = peers[0].name;
-        cells.push(seconds(peer), ...runs.map((own) => ratio(own, peer)));
+        cells.push(seconds(peer), ...runs.map((own) => times(ratioOf(own, peer))));
       }
       yield cells;
     }

@@ -1,11 +1,14 @@
 /**
  * `npm run bench -- [NAME...] [--runs 5] [--scale 1] [--all-peers | --all-interfaces] [--list]`.
- * A name selects the workloads that start with it.
+ * A name selects the workloads that start with it. With `--queries FILE --table NAME=PATH...`, the workloads are that
+ * file's queries, and a name must be whole.
  */
+
 import { mkdirSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { globSync } from "tinyglobby";
 import { compareInterfaces, comparePeers } from "./compare.js";
+import { workloadsIn } from "./query-file.js";
 import { DATA_FOLDER, type Workload } from "./workload.js";
 
 const { values: flags, positionals: wanted } = parseArgs({
@@ -16,6 +19,8 @@ const { values: flags, positionals: wanted } = parseArgs({
     "all-peers": { type: "boolean", default: false },
     "all-interfaces": { type: "boolean" },
     list: { type: "boolean" },
+    queries: { type: "string" },
+    table: { type: "string", multiple: true, default: [] },
   },
 });
 
@@ -23,9 +28,11 @@ const suites = globSync("suites/*.ts", { cwd: new URL(".", import.meta.url) }).s
 const workloads: Workload[] = (await Promise.all(suites.map((suite) => import(`./${suite}`)))).flatMap(
   (suite) => suite.workloads,
 );
-const chosen = workloads.filter(({ name, target }) =>
-  wanted.length > 0 ? wanted.some((start) => name.startsWith(start)) : target,
-);
+const chosen = flags.queries
+  ? workloadsIn(flags.queries, flags.table).filter(({ name }) => wanted.length === 0 || wanted.includes(name))
+  : workloads.filter(({ name, target }) =>
+      wanted.length > 0 ? wanted.some((start) => name.startsWith(start)) : target,
+    );
 if (flags.list) {
   console.log(workloads.map(({ name }) => name).join("\n"));
 } else {
