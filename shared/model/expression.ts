@@ -136,6 +136,9 @@ function showLiteral({ text, type }: Literal): string {
   return type === "string" ? `'${text.replace(/['\\]/g, "\\$&")}'` : text;
 }
 
+/** A cast that holds values to the widths of a type. */
+export const FIT = "cast within";
+
 /** The expression as messages and `--explain` show it. */
 export function showExpression(expression: Expression): string {
   if (expression.kind === "column") return expression.name;
@@ -146,6 +149,7 @@ export function showExpression(expression: Expression): string {
   switch (expression.isUser ? "" : name) {
     case READ:
       return first;
+    case FIT:
     case "cast":
       return `cast(${first} as ${typeName(type)})`;
     case "in":

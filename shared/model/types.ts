@@ -37,11 +37,14 @@ export function typeName(type: DataType): string {
   return `struct<${type.fields.map((field) => `${field.name}:${typeName(field.type)}`).join(",")}>`;
 }
 
-export function holdsDoubles(type: DataType): boolean {
-  if (!isNested(type)) return type === "double";
-  if (type.kind === "struct") return type.fields.some((field) => holdsDoubles(field.type));
-  return type.kind === "list" ? holdsDoubles(type.element) : holdsDoubles(type.key) || holdsDoubles(type.value);
+/** The scalars of a type, in the order in which its name gives them. */
+export function scalarsOf(type: DataType): ScalarType[] {
+  if (!isNested(type)) return [type];
+  if (type.kind === "struct") return type.fields.flatMap((field) => scalarsOf(field.type));
+  return type.kind === "list" ? scalarsOf(type.element) : [type.key, type.value].flatMap(scalarsOf);
 }
+
+export const holdsDoubles = (type: DataType): boolean => scalarsOf(type).includes("double");
 
 /** The narrowest type that holds the values of both. */
 export function widen(a: DataType, b: DataType): DataType {

@@ -1,12 +1,18 @@
 /** Makes a definition out of a function on whole columns, which is usually a call of a kernel. */
-import { int32s, kernels, type Pointer } from "../../kernels/heap.js";
+
+import { COLON, MINUS } from "../../kernels/core/characters.js";
+import { bytes, int32s, kernels, type Pointer } from "../../kernels/heap.js";
 import { NULL_LENGTH, SPAN_BYTES } from "../../kernels/layout.js";
 import type { Batch } from "../batch/batch.js";
 import {
   type ExactVector,
+  everyRow,
+  gather,
   repeatText,
   type Spans,
   setSpan,
+  spanLength,
+  spanStart,
   type TextVector,
   textVector,
   type Vector,
@@ -33,6 +39,27 @@ export const INSTANTS: Column<Times> = {
   ...TIMES,
   reader: (operand) => (batch) =>
     toTimes(operand.evaluate(batch), batch.rows, batch.arena, operand.onMisfit(batch, "time")),
+};
+
+const ISO_DATE_BYTES = 10;
+
+/** Times of which only the day counts. As in Hive and Spark, a string's day is the one that it names, whatever its zone. */
+export const DAYS: Column<Times> = {
+  ...TIMES,
+  reader(operand) {
+    if (operand.type !== "string") return INSTANTS.reader(operand);
+    return (batch) => {
+      const { rows, arena } = batch;
+      const spans = gather(operand.spans(batch), SPAN_BYTES, everyRow(rows), arena);
+      for (let row = 0; row < rows; row++) {
+        const start = spanStart(spans, row);
+        const hasClock = spanLength(spans, row) > ISO_DATE_BYTES + 3 && bytes[start + ISO_DATE_BYTES + 3] === COLON;
+        if (hasClock && bytes[start + 4] === MINUS && bytes[start + 7] === MINUS)
+          setSpan(spans, row, start, ISO_DATE_BYTES);
+      }
+      return toTimes(textVector(spans), rows, arena, operand.onMisfit(batch, "time"));
+    };
+  },
 };
 
 /** Numbers of seconds, rounded down to nanoseconds. */

@@ -17,6 +17,7 @@ import { LIKE } from "./like.js";
 import { LOGIC } from "./logic.js";
 import { IN } from "./membership.js";
 import { PLANNED } from "./read.js";
+import { WIDTHS } from "./widths.js";
 
 /** Every built-in operator and function but `cast`, whose type is given instead of derived. */
 export const CATALOG: ReadonlyMap<string, Definition> = new Map(
@@ -37,6 +38,7 @@ export const CATALOG: ReadonlyMap<string, Definition> = new Map(
     ...SIMILARITIES,
     ...STRINGS,
     ...URLS,
+    ...WIDTHS,
     in: IN,
     like: LIKE,
   }),

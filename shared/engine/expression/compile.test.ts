@@ -71,7 +71,7 @@ describe("untyped cells", () => {
 
   test("give the same text whichever rows share their batch", async () => {
     const n = ["1.50", "-0", "123456789012345678901234567890", "1e-40", "9223372036854775807", "NA", "0.1e1"];
-    for (const text of ["n * n", "n - 0.5", "if(n > 1, n + 1, 0)", "round(n, 1)", "n % 7", "cast(n as int)"]) {
+    for (const text of ["n * n", "n - 0.5", "if(n > 1, n + 1, 0)", "round(n, 1)", "n % 7", "cast(n as bigint)"]) {
       const alone = await Promise.all(n.map((cell) => evaluate(text, { n: [cell] })));
       expect(await evaluate(text, { n }), text).toEqual(alone.flat());
     }

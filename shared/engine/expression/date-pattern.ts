@@ -91,14 +91,24 @@ function named(names: string[], part: TimePart, field = Field.Unused, first = 0)
   });
 }
 
+/** The names that have one meaning to Java, by their hours ahead of UTC. */
+const ZONE_HOURS: Record<string, number> = {
+  ...{ HST: -10, AKST: -9, AKDT: -8, PST: -8, PDT: -7, MST: -7, MDT: -6, CST: -6, CDT: -5, EST: -5, EDT: -4 },
+  ...{ WEST: 1, WET: 0, CET: 1, CEST: 2, EET: 2, EEST: 3, MSK: 3, HKT: 8, SGT: 8, JST: 9, KST: 9 },
+  ...{ AEST: 10, AEDT: 11, NZST: 12, NZDT: 13, UTC: 0, GMT: 0, Z: 0 },
+};
+
 const zone =
   (utc: string): Letter =>
   () => ({
     code: literalCode(utc),
     read: readMatch(
-      "(?:UTC|GMT)?([+-])(\\d\\d)(?::?(\\d\\d))?|UTC|GMT|Z",
+      `(?:UTC|GMT)?([+-])(\\d\\d)(?::?(\\d\\d))?|${Object.keys(ZONE_HOURS).join("|")}`,
       Field.Zone,
-      ([, sign, hours = 0, minutes = 0]) => (sign === "-" ? -60 : 60) * (60 * Number(hours) + Number(minutes)),
+      ([name, sign, hours = 0, minutes = 0]) =>
+        sign
+          ? (sign === "-" ? -60 : 60) * (60 * Number(hours) + Number(minutes))
+          : 3600 * ZONE_HOURS[name.toUpperCase()],
     ),
   });
 
@@ -115,7 +125,7 @@ const LETTERS: Record<string, Letter> = {
   M: (width, isPacked) => (width < 3 ? monthNumber : monthName)(width, isPacked),
   d: number(TimePart.Day, Field.Day),
   H: number(TimePart.Hour, Field.Hour),
-  h: number(TimePart.HourOfHalf, Field.Hour, (hour) => (hour > 12 ? Number.NaN : hour % 12)),
+  h: number(TimePart.HourOfHalf, Field.Hour, (hour) => (hour === 12 ? 0 : hour)),
   m: number(TimePart.Minute, Field.Minute),
   s: number(TimePart.Second, Field.Second),
   S: (width, isPacked) => ({
@@ -129,7 +139,7 @@ const LETTERS: Record<string, Letter> = {
   E: named(WEEKDAYS, TimePart.DayFromSunday),
   u: number(TimePart.DayFromMonday),
   D: number(TimePart.DayOfYear),
-  w: number(TimePart.Week),
+  w: number(TimePart.WeekFromSunday),
   Q: number(TimePart.Quarter),
   Z: zone("+0000"),
   X: zone("Z"),

@@ -5,8 +5,9 @@ import { CATALOG } from "../../engine/expression/catalog.js";
 import { evaluateConstant } from "../../engine/expression/constant.js";
 import { isTextual } from "../../engine/expression/definition.js";
 import { mayRunLong } from "../../engine/expression/long-calls.js";
+import type { Fit } from "../../engine/expression/widths.js";
 import { InputError, quoted } from "../../model/errors.js";
-import { type Call, type Expression, inferredOf, isCall, isNullLiteral, literal } from "../../model/expression.js";
+import { type Call, type Expression, FIT, inferredOf, isCall, isNullLiteral, literal } from "../../model/expression.js";
 import { MAX_EXPRESSION_DEPTH } from "../../model/limits.js";
 import { suggest } from "../../model/names.js";
 import { type DataType, typeName } from "../../model/types.js";
@@ -21,6 +22,9 @@ export { commonType } from "../../engine/expression/definition.js";
 const MAX_EXPRESSION_PARTS = 100_000;
 
 const MAX_TRIED_LENGTH = 4096;
+
+/** These take any scalar as text, but not for how it is spelled. */
+const TAKES_DOUBLES = /^(is[a-z]+|\[\]|element_at|printf|conv)$/;
 
 const measures = new WeakMap<Expression, { parts: number; depth: number }>();
 
@@ -67,13 +71,16 @@ export function checkArity(name: string, [least, most]: [number, number], count:
 export function primitive(name: string, args: Expression[]): Expression {
   const definition = CATALOG.get(name);
   if (!definition) {
-    const names = [...CATALOG.keys(), ...REWRITES.keys()].filter((known) => /^\w/.test(known));
+    const names = [...CATALOG.keys(), ...REWRITES.keys()].filter((known) => /^\w+$/.test(known));
     throw new InputError("UNKNOWN_FUNCTION", `There is no function ${quoted(name)}`, {
       hint: `${suggest(name, names)}docs/expressions.md lists the functions.`,
     });
   }
   checkArity(name, definition.arity, args.length);
-  const build = ({ values, inferred = inferredField(name, args) }: Unified): Expression => {
+  const build = ({ values: given, inferred = inferredField(name, args) }: Unified): Expression => {
+    const isSpelled = (value: Expression, place: number): boolean =>
+      value.type === "double" && definition.reads?.(given, place) === "text" && !TAKES_DOUBLES.test(name);
+    const values = given.map((value, place) => (isSpelled(value, place) ? cast(value, "string") : value));
     const type = definition.type(values);
     return checked({ kind: "call", name, args: values, type, ...(inferred && isTextual(type) && { inferred }) });
   };
@@ -97,11 +104,22 @@ export const userCall = (name: string, args: Expression[]): Expression =>
   checked({ kind: "call", name, args: args.map((arg) => asText(arg)), type: "untyped", isUser: true });
 
 export function cast(given: Expression, type: DataType): Expression {
-  const value = asCastSource(given, type);
+  // A float that was widened has digits that nobody wrote.
+  const isSingle = type === "string" && given.kind === "column" && given.isSingle && given.type === "double";
+  const value = isSingle ? castWithin(given, "double", { widths: [{ bits: 32 }] }) : asCastSource(given, type);
   if (typeName(value.type) === typeName(type)) return value;
   if (isNullLiteral(value)) return literal(null, type);
   checkCast(value, type);
   return checked({ kind: "call", name: "cast", args: [value], type });
+}
+
+/** A cast that also holds the value to the widths that the type's name states. */
+export function castWithin(given: Expression, type: DataType, rule: Fit): Expression {
+  if (isNullLiteral(given) || isTextual(type)) return cast(given, type);
+  const value = asCastSource(given, type);
+  checkCast(value, type);
+  const args = [value, literal(null, type), literal(JSON.stringify(rule), "string")];
+  return checked({ kind: "call", name: FIT, args, type });
 }
 
 /** A value as the type that it has in common with others. */

@@ -1,14 +1,13 @@
 /** Constants and type names in the parser's tree. */
+
 import { InputError, quoted } from "../../model/errors.js";
 import { type Expression, isNullLiteral, literal, NULL } from "../../model/expression.js";
-import { parseTypeName } from "../../model/type-names.js";
+import { MAX_DECIMAL_DIGITS, parseTypeName, widthOf } from "../../model/type-names.js";
 import type { DataType } from "../../model/types.js";
 import { type Ident, keywordsOf, type Node, refuseRest, unsupported, variantOf } from "./ast.js";
-import { call, cast } from "./build.js";
+import { call, cast, castWithin } from "./build.js";
 import { unescapeString } from "./parser.js";
 import { integer } from "./rewrites.js";
-
-const MAX_DECIMAL_DIGITS = 500;
 
 /** `1` is an integer, `1.50` a decimal and `1e0` a double. `isDouble` is the mark that `screenSql` makes of `1D`. */
 function numberLiteral(digits: string, isDouble: boolean): Expression {
@@ -47,23 +46,16 @@ function lowerType(node: Node): DataType {
   return parseTypeName(tag === "DoublePrecision" ? "double" : tag.toLowerCase());
 }
 
-function castToDecimal(value: Expression, precision: number, scale = 0): Expression {
-  if (scale < 0 || scale > precision || precision < 1 || precision > MAX_DECIMAL_DIGITS) {
-    throw new InputError("BAD_TYPE", `decimal(${precision},${scale}) is not a type`);
-  }
-  const padding = literal(scale > 0 ? `0.${"0".repeat(scale)}` : "0", "decimal");
-  const rounded = call("+", [call("round", [cast(value, "decimal"), integer(scale)]), padding]);
-  return call("within_digits", [rounded, integer(precision - scale)]);
-}
-
-/** A cast, which also holds a value to the length or the digits that the type states. */
-export function castToNode(value: Expression, type: Node): Expression {
+/** A cast, which also holds a value to the length, the bits or the digits that the type states. */
+export function castToNode(value: Expression, type: Node, isTry = false): Expression {
   const [tag, size] = variantOf<Node>(type);
   const [form, amount] = variantOf<unknown>(size && !Array.isArray(size) ? size : "None");
-  if (/^(Decimal|Numeric)$/.test(tag) && form !== "None") {
-    const [precision, scale] = [amount].flat() as number[];
-    return castToDecimal(value, precision, scale);
-  }
+  const hasDigits = /^(Decimal|Numeric)$/.test(tag) && form !== "None";
+  // Hive and Spark give NULL for text that is too large an integer. A number they wrap around, which is refused here.
+  const width = widthOf(hasDigits ? `decimal(${amount})` : tag);
+  const wraps = !isTry && value.type !== "string" && width.bits !== undefined;
+  if (hasDigits || width.bits)
+    return castWithin(value, lowerType(type), { widths: [width], refuses: wraps ? "large" : undefined });
   const converted = cast(value, lowerType(type));
   return form === "IntegerLength"
     ? call("left", [converted, integer((amount as { length: number }).length)])

@@ -1,5 +1,7 @@
 /** From the parser's tree to a typed expression. A node or a field that is not lowered here is refused by name. */
+
 import { CONDITIONS, expect } from "../../engine/expression/definition.js";
+import { TAKE_BYTES } from "../../engine/expression/functions/encodings.js";
 import { type Expression, literal, NULL } from "../../model/expression.js";
 import {
   errorAt,
@@ -53,6 +55,18 @@ function lowerClock(name: string, { nowMs }: NameScope): Expression | undefined 
   return name === "current_timestamp" || name === "now" ? now : undefined;
 }
 
+/** Hive hashes a small negative integer by its width, which only a cast states here. Any other counts as an INT. */
+function lowerHashed(node: Node, scope: NameScope): Expression {
+  const value = lowerExpression(node, scope);
+  if (value.type !== "bigint") return value;
+  const [tag, body] = variantOf(node);
+  const isSmall = call("and", [call("<", [value, integer(0)]), call(">=", [value, integer(-(2 ** 31))])]);
+  if (tag === "Cast")
+    return variantOf(body.data_type)[0] === "BigInt" ? call("if", [isSmall, call("~", [value]), value]) : value;
+  if (isSmall.kind !== "literal" || isSmall.text !== "true") return value;
+  throw unsupported("The hash of a negative constant", node, "Cast it to int or to bigint, which hash differently.");
+}
+
 function lowerFunction({ name, args, isStar, isDistinct, over, node }: FunctionCall, scope: NameScope): Expression {
   if (over !== undefined) throw unsupported(`The window function ${name}() in this place`, node);
   if (AGGREGATES.test(name)) {
@@ -60,7 +74,12 @@ function lowerFunction({ name, args, isStar, isDistinct, over, node }: FunctionC
     throw errorAt(node, "MISPLACED_AGGREGATE", `The aggregate ${name}() is not allowed here`, hint);
   }
   if (isStar || isDistinct) throw unsupported(`${isStar ? "*" : "DISTINCT"} in ${name}()`, node);
-  const values = args.map((arg) => lowerExpression(arg, scope));
+  const decoding = TAKE_BYTES.includes(name) && args.length > 0 ? functionCallOf(args[0]) : undefined;
+  if (decoding && /^un(hex|base64)$/.test(decoding.name) && decoding.args.length === 1) {
+    const rest = [decoding.args[0], ...args.slice(1)].map((arg) => lowerExpression(arg, scope));
+    return call(`${name}(${decoding.name})`, rest);
+  }
+  const values = args.map((arg) => (name === "hash" ? lowerHashed : lowerExpression)(arg, scope));
   if (values.length === 0 && (name === "rand" || name === "random")) {
     // Calls without a seed differ from each other, and repeat from run to run.
     const { line = 0, column = 0 } = positionOf(node) ?? {};
@@ -149,7 +168,7 @@ function lowerNode(node: Node, scope: NameScope): Expression {
       return call("case", [...branches, body.else_result ? lower(body.else_result) : NULL]);
     }
     case "Cast":
-      return castToNode(operands(["expr"], "kind", "data_type")[0], body.data_type);
+      return castToNode(operands(["expr"], "kind", "data_type")[0], body.data_type, /Try|Safe/.test(`${body.kind}`));
     case "Substring": {
       const [text, ...rest] = operands(["expr", "substring_from", "substring_for"], "special", "shorthand");
       return call("substr", body.substring_for && !body.substring_from ? [text, integer(1), ...rest] : [text, ...rest]);

@@ -3,7 +3,7 @@
 import { parseDouble } from "../../engine/batch/convert.js";
 import { isTextual } from "../../engine/expression/definition.js";
 import type { Expression, Literal } from "../../model/expression.js";
-import { inferredOf, isNullLiteral, literal } from "../../model/expression.js";
+import { inferredOf, isCall, isNullLiteral, literal, READ } from "../../model/expression.js";
 import type { Inferred, Use } from "../../model/inference.js";
 import { isNumeric, isTemporal } from "../../model/types.js";
 import { mergeInferred } from "./common-type.js";
@@ -31,6 +31,12 @@ function besideFloat(value: Expression, other: Expression): Expression {
   return typeof number === "number" && Number.isFinite(Math.fround(number))
     ? literal(String(Math.fround(number)), "double")
     : value;
+}
+
+/** As in Hive and Spark, a string beside a date is read as a date, which drops its time of day. */
+function besideDate(value: Expression, other: Expression): Expression {
+  const day = isStringConstant(value) && /^\d{4}-\d\d-\d\d(?=[ T]\d\d:)/.exec(value.text ?? "");
+  return day && other.type === "date" && !isCall(other, READ) ? literal(day[0], "string") : value;
 }
 
 function withConstant(cells: Expression, inferred: Inferred, constant: Literal, isOrdered: boolean): Pair {
@@ -89,7 +95,7 @@ function equalityOfCells([a, b]: Pair, left: Inferred, right: Inferred): Pair {
 }
 
 export function comparable(given: Pair, isOrdered: boolean): Pair {
-  const pair: Pair = [besideFloat(...given), besideFloat(given[1], given[0])];
+  const pair = given.map((value, side) => besideDate(besideFloat(value, given[1 - side]), given[1 - side])) as Pair;
   const [a, b] = pair;
   const [left, right] = pair.map(inferredOf);
   if (!left) return right ? (comparable([b, a], isOrdered).reverse() as Pair) : pair;

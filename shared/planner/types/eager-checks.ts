@@ -6,8 +6,8 @@
 import { CATALOG } from "../../engine/expression/catalog.js";
 import { basisFor } from "../../engine/expression/comparison.js";
 import { isTextual } from "../../engine/expression/definition.js";
-import type { Call, Expression } from "../../model/expression.js";
-import { EVALUATE, subexpressions } from "../../model/expression.js";
+import type { Call, Expression, Literal } from "../../model/expression.js";
+import { EVALUATE, FIT, subexpressions } from "../../model/expression.js";
 import type { Stage, Step } from "../../model/plan.js";
 import type { Table } from "../../model/table.js";
 import type { Column } from "../../model/types.js";
@@ -21,10 +21,15 @@ function hasUncheckedColumns({ files, columns, typeInfo }: Table): boolean {
   return files.some(({ format }) => format === "hive" || format === "lines") && columns.some(isTyped);
 }
 
+/** Functions that refuse some values of the right type. */
+const REFUSING = ["unhex", "unbase64", "from_unixtime"];
+
 function rejectsItself(call: Call, trustsColumns: boolean): boolean {
   const { name, args, reading } = call;
   if (reading) return reading.isStrict === true || reading.conversion?.startsWith("either-") === true;
   if (call.isUser || name === "cast") return false;
+  if (name === FIT) return "refuses" in JSON.parse((args[2] as Literal).text as string);
+  if (REFUSING.includes(name)) return true;
   const isText = (arg: Expression): boolean => arg.kind !== "literal" && isTextual(arg.type);
   const isUnchecked = (arg: Expression): boolean =>
     arg.kind === "column" && !trustsColumns && (isNumeric(arg.type) || isTemporal(arg.type));

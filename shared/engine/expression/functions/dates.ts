@@ -1,14 +1,25 @@
 /** Every time is in UTC, unless a function names a zone. */
+
 import { NULL_INTEGER, Operation, TimePart } from "../../../kernels/core/expression/operations.js";
 import { bytes, float64s, int32s, kernels } from "../../../kernels/heap.js";
+import type { Complaint } from "../../../model/errors.js";
 import { quoted } from "../../../model/errors.js";
 import type { Batch } from "../../batch/batch.js";
-import { type ExactVector, repeatText, type Spans, type Vector } from "../../batch/vector.js";
+import {
+  type ExactVector,
+  repeatText,
+  type Spans,
+  spanLength,
+  stringAt,
+  textVector,
+  type Vector,
+} from "../../batch/vector.js";
 import {
   batched,
   COUNTS,
   type Column,
   compiled,
+  DAYS,
   exactFrom,
   INSTANTS,
   omissible,
@@ -30,6 +41,7 @@ import {
   type Times,
   takeTimes,
   timeOfDate,
+  toTimes,
   utcDate,
 } from "../times.js";
 
@@ -41,11 +53,11 @@ const FORMAT = compiled(dateFormatCode);
 const partsOf = (batch: Batch, { seconds }: Times, part: TimePart): ExactVector =>
   exactFrom(batch, (values, scales) => kernels.takeTimeParts(seconds, batch.rows, part, values, scales));
 
-const part = (wanted: TimePart): Definition =>
-  batched([INSTANTS], "bigint", (batch, times) => partsOf(batch, times, wanted));
+const part = (wanted: TimePart, reader = DAYS): Definition =>
+  batched([reader], "bigint", (batch, times) => partsOf(batch, times, wanted));
 
 const addingDays = (sign: number): Definition =>
-  batched([INSTANTS, COUNTS], "date", ({ rows, arena }, times, counts) => {
+  batched([DAYS, COUNTS], "date", ({ rows, arena }, times, counts) => {
     for (let row = 0; row < rows; row++) {
       const days = int32s[(counts >> 2) + row];
       float64s[(times.seconds >> 3) + row] += days === NULL_INTEGER ? Number.NaN : sign * days * SECONDS_PER_DAY;
@@ -65,7 +77,7 @@ function calendarOf(time: Time): { year: number; month: number; day: number } {
 const isLastDay = (time: Time): boolean => calendarOf(plusDays(time, 1)).day === 1;
 
 const addingMonths = (type: "date" | "timestamp", keepsLast: boolean): Definition =>
-  batched([INSTANTS, COUNTS], type, ({ rows, arena }, times, counts) => {
+  batched([type === "date" ? DAYS : INSTANTS, COUNTS], type, ({ rows, arena }, times, counts) => {
     kernels.addMonths(times.seconds, counts, rows, keepsLast);
     return fromTimes(times, type, rows, arena);
   });
@@ -133,12 +145,42 @@ const ZONE = parsed((name): ((seconds: number) => number) => {
   }
 });
 
-/** A local time that occurs twice, or that a change of offset skips, is read with the earlier offset. */
+/** As in Hive, a local time that occurs twice is the later one. One that a change skips is read with the earlier offset. */
 function toUtc(local: Time, offsetAt: (seconds: number) => number): Time {
   const [before, after] = [-1, 1].map((days) => offsetAt(plusDays(local, days).seconds));
-  const holds = (offset: number): boolean => offsetAt(local.seconds - offset) === offset;
-  return plusSeconds(local, before === after || holds(before) || !holds(after) ? -before : -after);
+  return plusSeconds(local, offsetAt(local.seconds - after) === after ? -after : -before);
 }
+
+/** Where milliseconds are given by mistake, Hive and Spark give a year of five digits. */
+const LAST_SECOND = 253_402_300_799;
+
+const tooLate = (value: number): Complaint => ({
+  code: "BAD_TIME",
+  cause: `from_unixtime takes seconds, and ${value} is past the year 9999`,
+  hint: "Divide milliseconds by 1000.",
+});
+
+/** Hive and Spark give NULL for a string with no time of day, which is never what was meant. */
+const WHOLE_INSTANTS: Column<Times> = {
+  ...INSTANTS,
+  reader(operand) {
+    if (operand.type !== "string") return INSTANTS.reader(operand);
+    return (batch) => {
+      const { rows, arena } = batch;
+      const spans = operand.spans(batch);
+      const times = toTimes(textVector(spans), rows, arena, operand.onMisfit(batch, "time"));
+      for (let row = 0; row < rows; row++) {
+        if (spanLength(spans, row) > 10 || Number.isNaN(float64s[(times.seconds >> 3) + row])) continue;
+        operand.context.rejects.add(batch, row, {
+          code: "BAD_TIME",
+          cause: `${quoted(stringAt(spans, row) as string)} has no time of day`,
+          hint: "Give unix_timestamp a pattern such as 'yyyy-MM-dd', or cast the text to date.",
+        });
+      }
+      return times;
+    };
+  },
+};
 
 /** Seconds since 1970, of which any fraction is dropped. */
 const EPOCH_SECONDS: Column<Times> = {
@@ -147,9 +189,9 @@ const EPOCH_SECONDS: Column<Times> = {
     const { values, nulls } = operand.floats(batch);
     const times = takeTimes(batch.rows, batch.arena);
     for (let row = 0; row < batch.rows; row++) {
-      float64s[(times.seconds >> 3) + row] = bytes[nulls + row]
-        ? Number.NaN
-        : Math.trunc(float64s[(values >> 3) + row]);
+      const seconds = bytes[nulls + row] ? Number.NaN : Math.trunc(float64s[(values >> 3) + row]);
+      if (seconds > LAST_SECOND) operand.context.rejects.add(batch, row, tooLate(seconds));
+      float64s[(times.seconds >> 3) + row] = seconds;
       int32s[(times.nanoseconds >> 2) + row] = 0;
     }
     return times;
@@ -168,13 +210,13 @@ export const DATES: Definitions = {
   quarter: part(TimePart.Quarter),
   month: part(TimePart.Month),
   day: part(TimePart.Day),
-  hour: part(TimePart.Hour),
-  minute: part(TimePart.Minute),
-  second: part(TimePart.Second),
+  hour: part(TimePart.Hour, INSTANTS),
+  minute: part(TimePart.Minute, INSTANTS),
+  second: part(TimePart.Second, INSTANTS),
   dayofweek: part(TimePart.DayFromSunday),
   dayofyear: part(TimePart.DayOfYear),
   weekofyear: part(TimePart.Week),
-  datediff: batched([INSTANTS, INSTANTS], "bigint", (batch, ...ends) => {
+  datediff: batched([DAYS, DAYS], "bigint", (batch, ...ends) => {
     const { rows, arena } = batch;
     const [end, start] = ends.map((times) => partsOf(batch, times, TimePart.EpochDay));
     return fromNumbers(calculateNumbers(Operation.Subtract, end, start, rows, arena), rows, arena);
@@ -196,7 +238,7 @@ export const DATES: Definitions = {
     const weekday = WEEKDAYS.findIndex((day) => name.length > 1 && day.toLowerCase().startsWith(name.toLowerCase()));
     return weekday < 0 ? null : plusDays(time, ((weekday - utcDate(time).getUTCDay() + 6) % 7) + 1);
   }),
-  trunc: batched([INSTANTS, UNIT], "date", (batch, times, units) => truncate(batch, times, units, "date")),
+  trunc: batched([DAYS, UNIT], "date", (batch, times, units) => truncate(batch, times, units, "date")),
   date_trunc: batched([UNIT, INSTANTS], "timestamp", (batch, units, times) =>
     truncate(batch, times, units, "timestamp"),
   ),
@@ -205,7 +247,9 @@ export const DATES: Definitions = {
   unix_timestamp: specialized([1, 2], ([value, pattern]) =>
     pattern && value.type !== "date" && value.type !== "timestamp"
       ? scalar([TEXT, PARSER], "bigint", (text, parse) => parse(text)?.seconds)
-      : batched([INSTANTS, omissible(SPANS)], "bigint", (batch, times) => partsOf(batch, times, TimePart.EpochSecond)),
+      : batched([WHOLE_INSTANTS, omissible(SPANS)], "bigint", (batch, times) =>
+          partsOf(batch, times, TimePart.EpochSecond),
+        ),
   ),
   to_timestamp: scalar([TEXT, PARSER], "timestamp", (text, parse) => parse(text)),
   from_utc_timestamp: scalar([TIME, ZONE], "timestamp", (time, offsetAt) => plusSeconds(time, offsetAt(time.seconds))),

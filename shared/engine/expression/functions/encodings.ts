@@ -1,20 +1,60 @@
-/** Digests and encodings of a text's UTF-8 bytes. There is no binary type, so what is decoded is read as UTF-8. */
+/** Digests and encodings of a text's UTF-8 bytes. There is no binary type, so what is decoded must be UTF-8 too. */
 
+import { isUtf8 } from "node:buffer";
 import { kernels } from "../../../kernels/heap.js";
+import { quoted } from "../../../model/errors.js";
 import { lazily } from "../../../model/lazy.js";
+import type { DataType } from "../../../model/types.js";
 import { isNumeric } from "../../../model/types.js";
 import { batched, SPANS, textFrom } from "../batched.js";
 import type { Definition, Definitions } from "../definition.js";
-import { INT64, INTEGER, TEXT } from "../parameters.js";
-import { scalar, specialized } from "../scalar.js";
+import { BadArgument, INT64, INTEGER, TEXT } from "../parameters.js";
+import { type Result, scalar, specialized } from "../scalar.js";
 
 const crypto = lazily<typeof import("node:crypto")>("node:crypto");
 const zlib = lazily<typeof import("node:zlib")>("node:zlib");
 
-const digest = (algorithm: string, text: string): string => crypto().hash(algorithm, text);
+const digest = (algorithm: string, data: string | Buffer): string => crypto().hash(algorithm, data);
 
-const recode = (from: BufferEncoding, to: BufferEncoding): Definition =>
-  scalar([TEXT], "string", (text) => Buffer.from(text, from).toString(to));
+const sha2 = (data: string | Buffer, bits: number): string | null =>
+  [0, 224, 256, 384, 512].includes(bits) ? digest(`sha${bits || 256}`, data) : null;
+
+const DECODERS: Record<string, (text: string) => Buffer | null> = {
+  unbase64: (text) => Buffer.from(text, "base64"),
+  unhex: (text) => (/^[\da-f]*$/i.test(text) ? Buffer.from(text.length % 2 ? `0${text}` : text, "hex") : null),
+};
+
+const OF_BYTES: Record<string, [DataType, (data: Buffer, bits: number) => Result]> = {
+  base64: ["string", (data) => data.toString("base64")],
+  hex: ["string", (data) => data.toString("hex").toUpperCase()],
+  md5: ["string", (data) => digest("md5", data)],
+  sha1: ["string", (data) => digest("sha1", data)],
+  sha2: ["string", sha2],
+  crc32: ["bigint", (data) => zlib().crc32(data)],
+  length: ["bigint", (data) => data.length],
+  octet_length: ["bigint", (data) => data.length],
+};
+
+/** Each can take what a decoder gives, whatever its bytes are, as one function: `base64(unhex)`. */
+export const TAKE_BYTES = Object.keys(OF_BYTES);
+
+function asUtf8(data: Buffer | null, text: string): string | null {
+  if (!data || isUtf8(data)) return data?.toString() ?? null;
+  throw new BadArgument("BAD_ARGUMENTS", `${quoted(text)} decodes to bytes that are not text`, {
+    hint: `Pass them straight to one of ${TAKE_BYTES.join(", ")}.`,
+  });
+}
+
+const DECODINGS = Object.entries(DECODERS).flatMap(([decoder, decode]): [string, Definition][] => [
+  [decoder, scalar([TEXT], "string", (text) => asUtf8(decode(text), text))],
+  ...Object.entries(OF_BYTES).map(([name, [type, compute]]): [string, Definition] => [
+    `${name}(${decoder})`,
+    scalar(name === "sha2" ? [TEXT, INTEGER] : [TEXT], type, (...[text, bits]) => {
+      const data = decode(text);
+      return data && compute(data, bits as number);
+    }),
+  ]),
+]);
 
 const unsigned = (value: bigint, radix: number): string => BigInt.asUintN(64, value).toString(radix).toUpperCase();
 
@@ -27,19 +67,15 @@ export const ENCODINGS: Definitions = {
     );
   }),
   sha1: scalar([TEXT], "string", (text) => digest("sha1", text)),
-  sha2: scalar([TEXT, INTEGER], "string", (text, bits) =>
-    [0, 224, 256, 384, 512].includes(bits) ? digest(`sha${bits || 256}`, text) : null,
-  ),
+  sha2: scalar([TEXT, INTEGER], "string", sha2),
   crc32: scalar([TEXT], "bigint", (text) => zlib().crc32(text)),
-  base64: recode("utf8", "base64"),
-  unbase64: recode("base64", "utf8"),
+  base64: scalar([TEXT], "string", (text) => Buffer.from(text).toString("base64")),
+  ...Object.fromEntries(DECODINGS),
   hex: specialized([1, 1], ([value]) =>
     isNumeric(value.type)
       ? scalar([INT64], "string", (number) => unsigned(number, 16))
       : scalar([TEXT], "string", (text) => Buffer.from(text).toString("hex").toUpperCase()),
   ),
-  unhex: scalar([TEXT], "string", (text) =>
-    /^[\da-f]*$/i.test(text) ? Buffer.from(text.length % 2 ? `0${text}` : text, "hex").toString() : null,
-  ),
+
   bin: scalar([INT64], "string", (number) => unsigned(number, 2)),
 };

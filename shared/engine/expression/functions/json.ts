@@ -1,14 +1,17 @@
+import type { Arena } from "../../../kernels/arena.js";
 import { roomFor } from "../../../kernels/buffer-sizes.js";
 import { StepKind } from "../../../kernels/core/expression/operations.js";
 import { kernels } from "../../../kernels/heap.js";
+import { SPAN_BYTES } from "../../../kernels/layout.js";
 import { quoted } from "../../../model/errors.js";
 import { formatNested, type Tree } from "../../batch/nested.js";
-import { batched, compiled, SPANS, textFrom } from "../batched.js";
+import type { Spans } from "../../batch/vector.js";
+import { gather, readStrings, textVector, writeStrings } from "../../batch/vector.js";
+import { batched, compiled, SPANS } from "../batched.js";
 import type { Definitions } from "../definition.js";
 import { ANY, BadArgument } from "../parameters.js";
 import { scalar, specialized } from "../scalar.js";
 
-/** The kernel recurses once or twice for each. */
 const MAX_STEPS = 256;
 
 function encodeStep([, name, quotedName, index]: RegExpExecArray): Buffer {
@@ -30,12 +33,27 @@ const PATH = compiled((path) => {
   return Buffer.concat(steps.map(encodeStep));
 });
 
+/** Hive and Spark accept a raw tab or line end inside a string. */
+const escapeControls = (json: string): string =>
+  json.replace(/"(?:[^"\\]|\\.)*"?/gs, (text) =>
+    text.replace(/[^ -\uffff]/g, (character) => JSON.stringify(character).slice(1, -1)),
+  );
+
+function follow(texts: Spans, paths: Spans, rows: number, arena: Arena, isEscaped = false): Spans {
+  const room = roomFor.jsonScratch(kernels.longestSpan(texts, rows));
+  const [scratch, data] = [arena.take(7 * room), arena.take(kernels.totalLength(texts, rows))];
+  const [found, listed] = [arena.take(rows * SPAN_BYTES), arena.take(4 * rows)];
+  const hard = { rows: listed, count: kernels.followJsonPaths(texts, paths, rows, scratch, room, data, found, listed) };
+  if (hard.count === 0 || isEscaped) return found;
+  const [raw, own] = [texts, paths].map((spans) => gather(spans, SPAN_BYTES, hard, arena));
+  const escaped = writeStrings((readStrings(raw, hard.count, arena) as string[]).map(escapeControls), arena);
+  kernels.scatter64(follow(escaped, own, hard.count, arena, true), hard.rows, hard.count, found);
+  return found;
+}
+
 export const JSON_FUNCTIONS: Definitions = {
-  get_json_object: batched([{ ...SPANS, accepts: ANY.accepts }, PATH], "string", (batch, texts, paths) => {
-    const { rows, arena } = batch;
-    const room = roomFor.jsonScratch(kernels.longestSpan(texts, rows));
-    const [scratch, data] = [arena.take(5 * room), arena.take(kernels.totalLength(texts, rows))];
-    return textFrom(batch, (to) => kernels.followJsonPaths(texts, paths, rows, scratch, room, data, to));
-  }),
+  get_json_object: batched([{ ...SPANS, accepts: ANY.accepts }, PATH], "string", ({ rows, arena }, texts, paths) =>
+    textVector(follow(texts, paths, rows, arena)),
+  ),
   to_json: specialized([1, 1], ([{ type }]) => scalar([ANY], "string", (tree: Tree) => formatNested(tree, type))),
 };

@@ -104,20 +104,27 @@ test("get_json_object follows a path through whatever JSON.parse reads", async (
     spoil(JSON.stringify(tree, null, gap), at),
   );
   const isObject = (tree) => tree?.constructor === Object;
+  /** As Hive's UDFJson has it. A step is a name, or all the subscripts in a row. */
   const follow = (tree, step) => {
-    if (step[0] === "[") return !Array.isArray(tree) ? [] : step === "[*]" ? tree : tree.slice(+step[1], +step[1] + 1);
-    return [tree].flat().flatMap((own) => (isObject(own) && step.slice(1) in own ? [own[step.slice(1)]] : []));
+    if (step[0] === ".") {
+      const member = (own) => (isObject(own) ? own[step.slice(1)] : undefined) ?? null;
+      const joined = Array.isArray(tree) && tree.flatMap((own) => member(own) ?? []);
+      return joined ? (joined.length > 0 ? joined : null) : member(tree);
+    }
+    let found = [tree];
+    for (const [, index] of step.matchAll(/\[(.)\]/g))
+      found = found.filter(Array.isArray).flatMap((own) => (index === "*" ? own : own.slice(+index, +index + 1)));
+    return found.length > 1 ? found : (found[0] ?? null);
   };
   const path = sample(textOf([".a", ".é", "[0]", "[1]", "[*]"], 3), 4000).map((steps) => `$${steps}`);
   await check("get_json_object(j, path)", { j, path }, (text, steps) => {
-    let found = [];
+    let tree = null;
     try {
-      found = [JSON.parse(text)];
+      tree = JSON.parse(text.replace(/"(?:[^"\\]|\\.)*"/gs, (string) => string.replaceAll("\n", "\\n")));
     } catch {
       return null;
     }
-    for (const step of steps.match(/\..|\[.\]/g) ?? []) found = found.flatMap((tree) => follow(tree, step));
-    const tree = found.length > 1 ? found : (found[0] ?? null);
+    for (const step of steps.match(/\..|(\[.\])+/g) ?? []) tree = follow(tree, step);
     return tree === null || typeof tree === "string" ? tree : JSON.stringify(tree);
   });
   const deep = `${"[".repeat(100_000)}${"]".repeat(100_000)}`;
@@ -182,7 +189,10 @@ describe("regular expressions", () => {
         .map(([inner, times]) => `(${inner})${times}`),
     ),
   }));
-  const s = sample(orNull(textOf([..."aaabbkK\u212a/ é🚀\n"], 12)), 40);
+  // Before a final line feed, `$` is as in Java and not as in re2js.
+  const s = sample(orNull(textOf([..."aaabbkK\u212a/ é🚀\n"], 12)), 40).map(
+    (text) => text?.replace(/\n$/, "\na") ?? null,
+  );
 
   test("match as re2js does", async () => {
     for (const source of sample(pattern, 250)) {

@@ -1,8 +1,8 @@
 import { BitOperation, Operation } from "../../../kernels/core/expression/operations.js";
 import { bytes, float64s, int64s, kernels } from "../../../kernels/heap.js";
-import { batched, COUNTS, type Column, exactFrom } from "../batched.js";
+import { batched, type Column, exactFrom } from "../batched.js";
 import { type Definition, type Definitions, NUMBERS } from "../definition.js";
-import { fromNumbers, type Numbers, numberAt } from "../exact.js";
+import { type Numbers, numberAt } from "../exact.js";
 import { DOUBLE, INTEGER } from "../parameters.js";
 import { scalar, signature, specialized } from "../scalar.js";
 
@@ -50,8 +50,6 @@ const bitwise = (operation: BitOperation): Definition =>
     ),
   );
 
-const EXACT: Column<Numbers> = { ...NUMBERS, reader: (operand) => (batch) => operand.numbers(batch) };
-
 const PLAIN = ["exp", "cbrt", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "sign"] as const;
 
 /** The largest that fits 64 bits. */
@@ -81,12 +79,7 @@ export const MATHS: Definitions = {
   e: scalar([], "double", () => Math.E),
   isnan: scalar([DOUBLE], "boolean", (value) => Number.isNaN(value), { takesNulls: true }),
   factorial: scalar([INTEGER], "bigint", (count) => (count >= 0 && count <= MAX_FACTORIAL ? factorial(count) : null)),
-  /** The last step of a cast to `decimal(p, s)`: NULL if the whole part has too many digits. */
-  within_digits: batched([EXACT, COUNTS], "decimal", ({ rows, arena }, numbers, digits) => {
-    const scales = arena.take(rows);
-    kernels.limitDigits(numbers.values, numbers.scales, numbers.wide ?? 0, digits, rows, scales);
-    return fromNumbers({ ...numbers, scales }, rows, arena);
-  }),
+
   "&": bitwise(BitOperation.And),
   "|": bitwise(BitOperation.Or),
   "^": bitwise(BitOperation.Xor),

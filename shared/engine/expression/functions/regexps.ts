@@ -5,14 +5,16 @@
 
 import type { Matcher, RE2JS } from "re2js";
 import { roomFor } from "../../../kernels/buffer-sizes.js";
+import { CR, LF } from "../../../kernels/core/characters.js";
 import { PatternUse } from "../../../kernels/core/expression/operations.js";
-import { kernels } from "../../../kernels/heap.js";
+import { bytes, kernels } from "../../../kernels/heap.js";
 import { NULL_LENGTH, SPAN_BYTES } from "../../../kernels/layout.js";
 import { quoted } from "../../../model/errors.js";
 import { lazily } from "../../../model/lazy.js";
 import type { DataType } from "../../../model/types.js";
-import { setSpan, textVector, writeStrings } from "../../batch/vector.js";
+import { addRow, rowAt, setSpan, spanLength, spanStart, textVector, writeStrings } from "../../batch/vector.js";
 import type { Definitions } from "../definition.js";
+import { hasEndAnchor, toRe2 } from "../java-pattern.js";
 import type { Operand } from "../operand.js";
 import { BadArgument, INTEGER, optional, parsed, TEXT } from "../parameters.js";
 import { type Program, plainProgram, programOf } from "../pattern-program.js";
@@ -32,13 +34,44 @@ const PLAIN = /^(?:[^\\^$.*+?()[\]{}|]|\\[^\p{L}\d])+$/u;
 
 const withoutEscapes = (pattern: string): string => pattern.replace(/\\(.)/gs, "$1");
 
+function rangesOf(plainClass: string): number[] {
+  const { inst } = re2().RE2JS.compile(plainClass).re2Input.prog as { inst: { runes: number[] }[] };
+  const { runes = [] } = inst.find((one) => one.runes?.length) ?? {};
+  // A class of one letter in both cases is kept as that letter, to be matched without case.
+  if (runes.length !== 1) return runes;
+  const letter = String.fromCodePoint(runes[0]);
+  return [letter, letter.toLowerCase(), letter.toUpperCase()]
+    .filter((own) => re2().RE2JS.matches(plainClass, own))
+    .flatMap((own) => Array(2).fill(own.codePointAt(0)));
+}
+
+const LAST_LINE_END = /(\r\n|[\n\r])$/;
+
+/**
+ * The text to search, and a rest that no match touches. Java's `$` also matches before a final line end, and RE2's does
+ * not, so that is left off if a match would end in front of it sooner than any takes it in.
+ */
+function subjectOf(text: string, pattern: RE2JS): [subject: string, rest: string] {
+  const rest = text.endsWith("\n") || text.endsWith("\r") ? (LAST_LINE_END.exec(text) as string[])[0] : "";
+  if (!rest || !hasEndAnchor(pattern.pattern())) return [text, ""];
+  const startOfLast = (subject: string): number => {
+    const matcher = pattern.matcher(subject);
+    while (matcher.find()) if (matcher.end() === subject.length) return matcher.start();
+    return Number.POSITIVE_INFINITY;
+  };
+  const shorter = text.slice(0, -rest.length);
+  return startOfLast(shorter) < startOfLast(text) ? [shorter, rest] : [text, ""];
+}
+
+const matcherOf = (text: string, pattern: RE2JS): Matcher => pattern.matcher(subjectOf(text, pattern)[0]);
+
 function compile(pattern: string): RE2JS {
   try {
-    return re2().RE2JS.compile(pattern, /\(\?<[=!]/.test(pattern) ? re2().RE2JS.LOOKBEHINDS : 0);
+    return re2().RE2JS.compile(toRe2(pattern, rangesOf), /\(\?<[=!]/.test(pattern) ? re2().RE2JS.LOOKBEHINDS : 0);
   } catch (error) {
     const reason = (error as Error).message.replace(/^error parsing regexp: /, "");
     throw new BadArgument("BAD_PATTERN", `${quoted(pattern)} is not a valid regular expression: ${reason}`, {
-      hint: "The syntax is RE2's, which has no backreferences, lookahead or possessive quantifiers.",
+      hint: "The syntax is Java's, without backreferences, lookahead or possessive quantifiers.",
     });
   }
 }
@@ -53,7 +86,7 @@ function finderFor(pattern: string): Finder {
   if (!PLAIN.test(pattern)) {
     const compiled = compile(pattern);
     return {
-      test: (text) => compiled.test(text),
+      test: (text) => compiled.test(subjectOf(text, compiled)[0]),
       split: (text, limit = 0) => compiled.split(text, limit > 0 ? limit : -1),
     };
   }
@@ -82,14 +115,32 @@ function checkGroup(pattern: RE2JS, group: number): void {
 /** Texts, and the numbers of groups. */
 type Template = (string | number)[];
 
-/** Java's replacement text: `$1` is a group, and a backslash makes the next character plain. */
-const templateOf = (text: string): Template =>
-  Array.from(text.matchAll(/\$(\d)|\\(.)|[^$\\]+|./gsu), ([whole, group, escaped]) =>
-    group ? Number(group) : (escaped ?? whole),
+/** Java's replacement text: `$1` and `${name}` are groups, and a backslash makes the next character plain. */
+function templateOf(text: string, pattern: RE2JS): Template {
+  return [...text.matchAll(/\$(\d+)|\$\{(\w+)\}|\\(.)|[^$\\]+|./gsu)].flatMap(
+    ([whole, digits, name, escaped]): Template => {
+      if (name !== undefined) {
+        const group = pattern.namedGroups()[name];
+        if (typeof group === "number") return [group];
+        throw new BadArgument(
+          "BAD_PATTERN",
+          `The regular expression ${quoted(pattern.pattern())} has no group ${name}`,
+        );
+      }
+      if (digits === undefined) return [escaped ?? whole];
+      // A group's number takes as many digits as still name a group.
+      let length = 1;
+      while (length < digits.length && Number(digits.slice(0, length + 1)) <= pattern.groupCount()) length++;
+      const group = Number(digits.slice(0, length));
+      checkGroup(pattern, group);
+      return length < digits.length ? [group, digits.slice(length)] : [group];
+    },
   );
+}
 
-function replace(text: string, pattern: RE2JS, parts: Template): string {
-  const matcher = pattern.matcher(text);
+function replace(text: string, pattern: RE2JS, replacement: string): string {
+  const parts = templateOf(replacement, pattern);
+  const matcher = matcherOf(text, pattern);
   let result = "";
   let copied = 0;
   while (matcher.find()) {
@@ -145,6 +196,21 @@ function matching(program: Program, use: PatternUse, number = 0, template: Templ
   };
 }
 
+/** Leaves the texts that end in a line end to the general definition. */
+const withoutLineEnds =
+  (shortcut: Shortcut): Shortcut =>
+  (texts, batch) => {
+    const { vector, hard } = shortcut(texts, batch);
+    const all = { rows: batch.arena.take(4 * batch.rows), count: 0 };
+    for (let row = 0, item = 0; row < batch.rows; row++) {
+      const isHard = item < hard.count && rowAt(hard, item) === row;
+      const last = spanLength(texts, row) > 0 ? bytes[spanStart(texts, row) + spanLength(texts, row) - 1] : 0;
+      if (isHard || last === LF || last === CR) addRow(all, row);
+      if (isHard) item++;
+    }
+    return { vector, hard: all };
+  };
+
 /** There is none unless the pattern is a constant that has the groups, and `number` is not negative. */
 function shortcutFor(
   { constant }: Operand,
@@ -155,9 +221,9 @@ function shortcutFor(
   if (typeof constant !== "string" || number < 0 || number >= 2 ** 31) return undefined;
   const program = PLAIN.test(constant) ? plainProgram(withoutEscapes(constant)) : programOf(compile(constant));
   const groups = use === PatternUse.Extract ? [number] : template.filter((part) => typeof part === "number");
-  return program && groups.every((group) => 2 * group < program.slots)
-    ? matching(program, use, number, template)
-    : undefined;
+  if (!program || groups.some((group) => 2 * group >= program.slots)) return undefined;
+  const shortcut = matching(program, use, number, template);
+  return hasEndAnchor(constant) || constant.includes("\\Z") ? withoutLineEnds(shortcut) : shortcut;
 }
 
 export const REGEXPS: Definitions = {
@@ -193,7 +259,7 @@ export const REGEXPS: Definitions = {
       [TEXT, PATTERN, optional(INTEGER)],
       "string",
       (text, pattern, group = 1) => {
-        const matcher = pattern.matcher(text);
+        const matcher = matcherOf(text, pattern);
         return matcher.find() ? matcher.group(group) : "";
       },
       withGroup,
@@ -203,18 +269,18 @@ export const REGEXPS: Definitions = {
   regexp_extract_all: scalar(
     [TEXT, PATTERN, optional(INTEGER)],
     STRING_LIST,
-    (text, pattern, group = 1) => extractAll(pattern.matcher(text), group),
+    (text, pattern, group = 1) => extractAll(matcherOf(text, pattern), group),
     withGroup,
   ),
   regexp_replace: withShortcut(
-    scalar([TEXT, PATTERN, parsed(templateOf)], "string", replace, {
-      check(_text, pattern, parts) {
-        for (const part of (pattern && parts) ?? []) if (typeof part === "number") checkGroup(pattern, part);
-      },
+    scalar([TEXT, PATTERN, TEXT], "string", replace, {
+      check: (text, pattern, replacement) =>
+        text === null && pattern && replacement && templateOf(replacement, pattern),
     }),
     (pattern, { constant }) => {
-      const template = typeof constant === "string" ? templateOf(constant) : undefined;
-      return template && shortcutFor(pattern, PatternUse.Replace, template.length, template);
+      if (typeof constant !== "string" || typeof pattern.constant !== "string") return undefined;
+      const template = /[$\\]/.test(constant) ? templateOf(constant, compile(pattern.constant)) : [constant];
+      return shortcutFor(pattern, PatternUse.Replace, template.length, template);
     },
   ),
 };

@@ -101,6 +101,9 @@ function partOf(part: TimePart, days: i32, date: i32, clock: u32): i32 {
     case TimePart.Week:
       // A week belongs to the year of its Thursday.
       return (dayOfYear(days + 3 - daysSinceMonday(days)) + 6) / 7;
+    case TimePart.WeekFromSunday:
+      // This one belongs to the year of its Saturday.
+      return (dayOfYear(days + 6 - daysSinceMonday(days + 1)) + 6) / 7;
     case TimePart.Day:
       return dayOf(date);
     case TimePart.DayOfYear:

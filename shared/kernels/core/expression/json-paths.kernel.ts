@@ -1,7 +1,18 @@
-/** Hive's `get_json_object`. A value keeps its text, so that no digit is lost. */
+/** Hive's `get_json_object`. A number keeps its text but for the zeros that end a fraction, so that no digit is lost. */
 import { NULL_LENGTH } from "../../layout";
-import { append, byteAt, commonLength, intAt, setInt, setSpan, spanAt } from "../bytes";
-import { CLOSE_BRACE, CLOSE_BRACKET, COLON, COMMA, OPEN_BRACE, OPEN_BRACKET, QUOTE } from "../characters";
+import { append, byteAt, commonLength, intAt, isDigit, setInt, setSpan, spanAt } from "../bytes";
+import {
+  CLOSE_BRACE,
+  CLOSE_BRACKET,
+  COLON,
+  COMMA,
+  DIGIT_ZERO,
+  OPEN_BRACE,
+  OPEN_BRACKET,
+  POINT,
+  QUOTE,
+  SPACE,
+} from "../characters";
 import { JsonKind } from "../json/constants";
 import { atomKind, NULL_WORD, readAtom, readString, skipSpace, unescapedEnd } from "../json/scalars";
 import { StepKind } from "./operations";
@@ -24,6 +35,10 @@ let unescaped: usize = 0;
 let closers: usize = 0;
 let found: usize = 0;
 let foundCount = 0;
+/** The values that the step before found. */
+let earlier: usize = 0;
+/** Whether the values found stand for one array, even if there is only one. */
+let isList = false;
 
 /** @inline */
 function skip(at: usize): usize {
@@ -80,31 +95,76 @@ function findMember(object: usize, step: Step): usize {
   return value;
 }
 
-/** As in Hive, a name that meets an array is looked up in each of its objects. */
+/** @inline */
+function add(value: usize): void {
+  setInt(found, foundCount++, i32(value));
+}
+
+/** Adds an array's element, or all of them if `index` is negative. */
+function addElements(array: usize, index: i32): void {
+  if (byteAt(array) != OPEN_BRACKET) return;
+  for (let at = skip(array + 1), place = 0; byteAt(at) != CLOSE_BRACKET; at = nextItem(at), place++) {
+    if (index < 0 || place == index) add(at);
+  }
+}
+
+/** Sets the values found aside as the earlier ones, and returns their count. */
+function startStep(): i32 {
+  const spare = earlier;
+  const count = foundCount;
+  earlier = found;
+  found = spare;
+  foundCount = 0;
+  return count;
+}
+
+/** As in Hive, a name that meets an array is looked up in each of its objects, and the arrays that it finds are joined. */
+function followName(step: Step): void {
+  const isOnArray = !isList && foundCount == 1 && byteAt(intAt(found, 0)) == OPEN_BRACKET;
+  if (isOnArray && startStep()) addElements(intAt(earlier, 0), -1);
+  isList = isList || isOnArray || foundCount > 1;
+  for (let item = 0, count = startStep(); item < count; item++) {
+    const member = byteAt(intAt(earlier, item)) == OPEN_BRACE ? findMember(intAt(earlier, item), step) : 0;
+    if (!member || load<u32>(member) == NULL_WORD) continue;
+    if (isList && byteAt(member) == OPEN_BRACKET) addElements(member, -1);
+    else add(member);
+  }
+}
+
+function followIndex(index: i32): void {
+  for (let item = 0, count = startStep(); item < count; item++) {
+    if (!isList) addElements(intAt(earlier, item), index);
+    else if (index < 0 || item == index) add(intAt(earlier, item));
+  }
+  isList = false;
+}
+
 function follow(value: usize, path: usize, pathEnd: usize): void {
-  if (path == pathEnd) {
-    setInt(found, foundCount++, i32(value));
-    return;
+  foundCount = 0;
+  isList = false;
+  add(value);
+  while (path < pathEnd) {
+    const step = changetype<Step>(path);
+    if (step.kind == StepKind.Name) followName(step);
+    else followIndex(step.kind == StepKind.Every ? -1 : step.size);
+    path = step.kind == StepKind.Name ? step.name + step.size : step.name;
   }
-  const step = changetype<Step>(path);
-  const isName = step.kind == StepKind.Name;
-  const rest = isName ? step.name + step.size : step.name;
-  if (byteAt(value) == OPEN_BRACE && isName) {
-    const member = findMember(value, step);
-    if (member) follow(member, rest, pathEnd);
-  } else if (byteAt(value) == OPEN_BRACKET) {
-    for (let at = skip(value + 1), index = 0; byteAt(at) != CLOSE_BRACKET; at = nextItem(at), index++) {
-      if (isName && byteAt(at) == OPEN_BRACE) follow(at, path, pathEnd);
-      else if (!isName && (step.kind == StepKind.Every || index == step.size)) follow(at, rest, pathEnd);
-    }
-  }
+}
+
+function fractionEnd(point: usize): usize {
+  let end = point + 1;
+  while (isDigit(byteAt(end))) end++;
+  return end;
 }
 
 /** Copies a value without the space between its tokens, and returns the end. */
 function writeValue(to: usize, at: usize): usize {
   for (const end = passValue(at); at < end; ) {
-    const next = byteAt(at) == QUOTE ? readString(at, unescaped) : at + 1;
-    to = append(to, at, i32(next - at));
+    const isFraction = byteAt(at) == POINT;
+    const next = byteAt(at) == QUOTE ? readString(at, unescaped) : isFraction ? fractionEnd(at) : at + 1;
+    let length = i32(next - at);
+    while (isFraction && length > 2 && byteAt(at + length - 1) == DIGIT_ZERO) length--;
+    to = append(to, at, length);
     at = skip(next);
   }
   return to;
@@ -113,8 +173,9 @@ function writeValue(to: usize, at: usize): usize {
 /** One string loses its quotes, and several values make an array. Returns the end, or 0 for NULL. */
 function writeFound(to: usize): usize {
   const first = usize(intAt(found, 0));
-  if (foundCount == 0 || (foundCount == 1 && load<u32>(first) == NULL_WORD)) return 0;
-  if (foundCount == 1) return byteAt(first) == QUOTE && readString(first, to) ? unescapedEnd : writeValue(to, first);
+  const isOne = foundCount == 1 && !isList;
+  if (foundCount == 0 || (isOne && load<u32>(first) == NULL_WORD)) return 0;
+  if (isOne) return byteAt(first) == QUOTE && readString(first, to) ? unescapedEnd : writeValue(to, first);
   for (let item = 0; item < foundCount; item++) {
     store<u8>(to, item == 0 ? OPEN_BRACKET : COMMA);
     to = writeValue(to + 1, intAt(found, item));
@@ -123,7 +184,15 @@ function writeFound(to: usize): usize {
   return to + 1;
 }
 
-/** `scratch` is 5 times `room`, which is `roomFor.jsonScratch`. No result is longer than its text. */
+function hasControlCharacter(start: usize, end: usize): bool {
+  for (let at = start; at < end; at++) if (byteAt(at) < SPACE) return true;
+  return false;
+}
+
+/**
+ * `scratch` is 7 times `room`, which is `roomFor.jsonScratch`. No result is longer than its text. It lists in `hard` the
+ * rows that may be JSON but for a control character, and returns their count.
+ */
 export function followJsonPaths(
   spans: usize,
   paths: usize,
@@ -132,10 +201,13 @@ export function followJsonPaths(
   room: i32,
   data: usize,
   to: usize,
-): void {
+  hard: usize,
+): i32 {
+  let hardCount = 0;
   unescaped = scratch + room;
   closers = scratch + 2 * room;
   found = scratch + 3 * room;
+  earlier = scratch + 5 * room;
   for (let row = 0; row < rows; row++) {
     const cell = spanAt(spans, row);
     const path = spanAt(paths, row);
@@ -144,12 +216,15 @@ export function followJsonPaths(
     // The readers of JSON stop at a control character, so the text is copied to end with one.
     const end = append(scratch, cell.start, cell.length);
     store<u8>(end, 0);
-    if (passValue(skip(scratch)) != end) continue;
-    foundCount = 0;
+    if (passValue(skip(scratch)) != end) {
+      if (hasControlCharacter(scratch, end)) setInt(hard, hardCount++, row);
+      continue;
+    }
     follow(skip(scratch), path.start, path.start + path.length);
     const written = writeFound(data);
     if (!written) continue;
     spanAt(to, row).length = i32(written - data);
     data = written;
   }
+  return hardCount;
 }

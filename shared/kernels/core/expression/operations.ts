@@ -78,6 +78,8 @@ export enum TimePart {
   HourOfHalf,
   EpochDay,
   EpochSecond,
+  /** As Java counts weeks in the United States. */
+  WeekFromSunday,
 }
 
 /** How a piece of a date pattern is written. */
