@@ -1,3 +1,4 @@
+import { isAscii } from "node:buffer";
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
@@ -18,4 +19,8 @@ test("saved bytecode is used for the bundle as it was built, and not after an ed
   const edited = files["bundle.js"].toString().replace("Exact top-k", "Exact TOP-K");
   expect(usesBytecode(folderWith(files))).toBe(true);
   expect(usesBytecode(folderWith({ ...files, "bundle.js": edited }))).toBe(false);
+});
+
+test("the bundle is ASCII, which V8 loads without decoding it and holds in half the memory", () => {
+  expect(isAscii(built("bundle.js"))).toBe(true);
 });

@@ -40,7 +40,7 @@ describe.concurrent.each(globSync(["README.md", "docs/*.md"]).sort())("%s", (pag
 });
 
 test.concurrent.each(
-  ["", "top", "similar", "sql", "coordinator", "mapper", "reducer", "cluster up"].concat(
+  ["", "top", "similar", "sql", "describe", "coordinator", "mapper", "reducer", "cluster up"].concat(
     ["list", "show", "wait", "result", "cancel"].map((verb) => `jobs ${verb}`),
   ),
 )("shardrank %s --help has examples", async (command) => {

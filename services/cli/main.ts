@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { addClusterCommands } from "./cluster.js";
+import { addDescribeCommand } from "./describe.js";
 import { exitOnError } from "./exit.js";
 import { examples } from "./job-options.js";
 import { addSimilarCommand } from "./similar.js";
@@ -24,6 +25,7 @@ const program = new Command("shardrank")
 addTopCommand(program);
 addSimilarCommand(program);
 addSqlCommand(program);
+addDescribeCommand(program);
 addClusterCommands(program);
 
 program.parseAsync().catch(exitOnError);

@@ -147,6 +147,7 @@ export async function detachOnCluster({ plan, request }: Planned, options: JobOp
     report: options.report && absolute(options.report),
     format: options.format,
     overwrite: options.overwrite,
+    outputHeader: options.outputHeader,
   };
   const [job, news] = await follow({ ...delivery, plan, request, attached }, options, "detached");
   if (news.job.state !== "running") job.succeeded(news);

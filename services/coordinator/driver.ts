@@ -289,7 +289,7 @@ export class JobDriver implements JobRef {
       await store.replan(this, next);
       return this.pass();
     }
-    const { output, format, report, overwrite } = spec;
+    const { output, format, report, overwrite, outputHeader } = spec;
     const isDone = history.isPublished || !(output || report);
     if (!isDone && this.publishing === publishing.revision) return;
     const { retries = 0, spillBytes = 0 } = (await store.record(this.job, "summary")) ?? {};
@@ -301,7 +301,16 @@ export class JobDriver implements JobRef {
     if (isDone) return this.end(output ? { ...ending, result: undefined } : ending);
     this.publishing = publishing.revision;
     this.dispatcher.add([
-      { of: publishing, result: ending.result, jobReport: ending.report, output, format, report, overwrite },
+      {
+        of: publishing,
+        result: ending.result,
+        jobReport: ending.report,
+        output,
+        format,
+        report,
+        overwrite,
+        outputHeader,
+      },
     ]);
   }
 }

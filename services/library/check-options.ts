@@ -33,13 +33,16 @@ const bindings: Kind = {
   fits: (value) => list.fits(value) || isRecord(value),
 };
 
-const JOB_OPTIONS: OptionKinds<JobOptions> = {
+export const JOB_OPTIONS: OptionKinds<JobOptions> = {
   inputFormat: text,
   delimiter: text,
   quotes: flag,
   header: flag,
   columns: list,
   skipRows: number,
+  escape: text,
+  padRows: flag,
+  totals: text,
   types: {
     wanted: "a string, or a plain object of type names",
     fits: (value) => isString(value) || (isRecord(value) && Object.values(value).every(isString)),
@@ -56,6 +59,7 @@ const JOB_OPTIONS: OptionKinds<JobOptions> = {
   format: text,
   report: text,
   overwrite: flag,
+  outputHeader: flag,
   failOnEmpty: flag,
   threads: number,
   memory: quantity,
@@ -113,6 +117,7 @@ export const SQL_OPTIONS: OptionKinds<SqlOptions> = {
 const OTHER_NAMES = new Map([
   ["noHeader", "Pass header: false."],
   ["noQuotes", "Pass quotes: false."],
+  ["noOutputHeader", "Pass outputHeader: false."],
   ["explain", "Call explain() on the job."],
   ["o", 'Did you mean "output"?'],
 ]);

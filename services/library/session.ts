@@ -86,7 +86,7 @@ export class Session {
     const { rowsSkipped, firstSkipped } = outcome.report;
     if (rowsSkipped > 0)
       options.onNotice?.(
-        `Skipped ${rowsSkipped} bad ${rowsSkipped === 1 ? "row" : "rows"}. The first is at ${firstSkipped}`,
+        `Skipped ${rowsSkipped} ${options.onBadRow === "skip" ? "bad " : ""}${rowsSkipped === 1 ? "row" : "rows"}. The first is at ${firstSkipped}`,
       );
     return { ...outcome, blocks: interruptibleBlocks(outcome.blocks, options.signal) };
   }

@@ -31,7 +31,7 @@ async function openPairs(
   const open = session.open.bind(session);
   if (isListOfLists(pairs)) return open(pairs, { columns: ["query_id", "item_id"] });
   if (header !== false && columns === undefined) {
-    const table = await open(pairs, { encoding });
+    const table = await open(pairs, { encoding, header: true });
     const delimited = table.files.filter(({ format }) => format === "csv" || format === "tsv");
     if (delimited.length === 0) return table;
     const doubtful = delimited.find(({ names }) => names[0] === "0" && names[1] === "1");

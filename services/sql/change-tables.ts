@@ -6,7 +6,7 @@ import { type InputError, quoted } from "../../shared/model/errors.js";
 import type { Plan } from "../../shared/model/plan.js";
 import { badOption } from "../../shared/model/quantities.js";
 import type { TableFile } from "../../shared/model/table.js";
-import type { Column } from "../../shared/model/types.js";
+import type { DeclaredColumn } from "../../shared/model/type-names.js";
 import type { Node } from "../../shared/planner/expression/ast.js";
 import type { Bound } from "../../shared/planner/sql/logical.js";
 import { blaming } from "../../shared/planner/sql/script/cursor.js";
@@ -41,6 +41,8 @@ export interface Script {
 const MAX_RUNS = 8;
 
 interface Target extends Pick<Schema, "partitionColumns"> {
+  /** Of a table that exists. Otherwise the rows decide. */
+  declared?: DeclaredColumn[];
   spec: PartitionSpec;
   storage: Storage;
   /** The folder in which the files are drafted. */
@@ -52,12 +54,12 @@ async function runInto<T>(
   { session }: Script,
   plan: Plan,
   target: Target,
-  publish: (files: DraftedFile[], columns: Column[]) => Promise<T>,
+  publish: (files: DraftedFile[], columns: DeclaredColumn[]) => Promise<T>,
 ): Promise<T> {
   await checkWritable(childPath(target.folder, ""), "add");
   const outcome = await session.run(plan);
   try {
-    const encoder = await encoderFor(target.storage, outcome, session.options.signal);
+    const encoder = await encoderFor(target.storage, outcome, target.declared, session.options.signal);
     const write = {
       outcome,
       encoder,
@@ -116,7 +118,11 @@ export async function createTable(statement: CreateTable & Statement, script: Sc
     blaming(table.blame, () => warehouse.checkVacant(name));
   }
 
-  const partitionColumns = statement.partitionColumns.map(({ name, type = "string" }) => ({ name: name.text, type }));
+  const partitionColumns = statement.partitionColumns.map(({ name, type = "string", widths }) => ({
+    name: name.text,
+    type,
+    widths,
+  }));
   const entry: TableEntry = {
     id: randomUUID(),
     columns: statement.columns,
@@ -200,8 +206,8 @@ export async function insert(statement: Insert, script: Script): Promise<void> {
         else publishManaged(current, files, overwrite, commit);
         return true;
       });
-    if (await runInto(script, plan, { ...entry, spec, folder: location ?? (await warehouse.draftFolder()) }, publish))
-      return;
+    const target = { ...entry, declared: entry.columns, spec, folder: location ?? (await warehouse.draftFolder()) };
+    if (await runInto(script, plan, target, publish)) return;
     session.options.onNotice?.(`Another process changed the table ${quoted(table.text)}, so the statement runs again`);
   }
   throw changed(`was changed by others ${MAX_RUNS} times`);

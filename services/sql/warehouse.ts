@@ -30,7 +30,8 @@ import { childPath } from "../../shared/runtime/storage/locations.js";
 import { withLock } from "../../shared/runtime/storage/lock.js";
 import type { Placement } from "../../shared/runtime/storage/store.js";
 
-const CATALOG_VERSION = 1;
+/** An entry of version 1 is the same, but its columns have no widths. */
+const CATALOG_VERSION = 2;
 
 /** Partition folders, then a part. Nothing that matches can lead out of the table's folder. */
 const DATA_FILE = /^(\w+=[^/\\]*\/)*part-[\w.-]+$/;
@@ -86,7 +87,8 @@ export class Warehouse {
     if (!TABLE_NAME.test(name) || !existsSync(path)) return undefined;
     try {
       const { version, ...entry }: TableEntry & { version: number } = JSON.parse(readFileSync(path, "utf8"));
-      if (version !== CATALOG_VERSION) throw new Error(`its version is ${version}, and not ${CATALOG_VERSION}`);
+      if (version !== CATALOG_VERSION && version !== 1)
+        throw new Error(`its version is ${version}, and not ${CATALOG_VERSION}`);
       if (!entry.files.every((file) => DATA_FILE.test(file)))
         throw new Error("it lists a file that is not the table's");
       return entry;
@@ -158,10 +160,11 @@ export class Warehouse {
     next: TableEntry | undefined,
     files: readonly Placement[],
   ): void {
+    // A table that an earlier release created stays one that it can read.
+    const version = (current ?? next)?.columns.some(({ widths }) => widths) ? CATALOG_VERSION : 1;
     const [, unpublished] = [current, next].map((entry) => {
       const path = `${this.entryPath(name)}.${uniqueName()}`;
-      if (entry)
-        writeFileSync(path, `${JSON.stringify({ version: CATALOG_VERSION, ...entry }, null, 2)}\n`, { flush: true });
+      if (entry) writeFileSync(path, `${JSON.stringify({ version, ...entry }, null, 2)}\n`, { flush: true });
       return path;
     });
     flushFolder(this.catalog);

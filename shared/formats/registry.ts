@@ -1,8 +1,8 @@
 import { extname } from "node:path";
-import { InputError } from "../model/errors.js";
 import type { ReadOptions } from "../model/options.js";
 import { checkChoice } from "../model/quantities.js";
 import type { FileInfo } from "../model/table.js";
+import { refuseForeign } from "./foreign.js";
 import type { InputFormat } from "./format.js";
 import { type Head, startsWith } from "./text/head.js";
 import { looksLikeLibsvm } from "./vectors/detect.js";
@@ -39,30 +39,14 @@ export const EXTENSIONS: Record<string, FormatName> = {
   ".svm": "libsvm",
 };
 
-/** Files that would otherwise be reported as text in the wrong encoding. */
-const FOREIGN: [start: RegExp, what: string][] = [
-  [/^PK\cC\cD/, "a zip archive or an Excel workbook"],
-  [/^\xd0\xcf\cQ\xe0/, "an Excel workbook"],
-  [/^BZh\d1AY&SY/, "compressed with bzip2"],
-  [/^\xfd7zXZ\0/, "compressed with xz"],
-  [/^ORC(?!\r?\n\w)[^ -~\t]/, "an ORC file"],
-  [/^Obj\cA[\cB-\cH]\cVavro/, "an Avro file"],
-  [/^SEQ\cF/, "a Hadoop SequenceFile"],
-];
-
 /** The format that the option, the extension or a magic number names, if any does. */
 export function declaredFormat(file: FileInfo, stored: Buffer, { inputFormat }: ReadOptions): FormatName | undefined {
   if (inputFormat === "json" || inputFormat === "ndjson") return "jsonl";
   if (inputFormat) return checkChoice("--input-format", inputFormat, Object.keys(FORMATS) as FormatName[]);
   if (startsWith(stored, "PAR1\x15")) return "parquet";
   if (startsWith(stored, "\x93NUMPY")) return "npy";
-  const [, what] = FOREIGN.find(([start]) => start.test(stored.toString("latin1", 0, 16))) ?? [];
-  if (what) {
-    throw new InputError("UNKNOWN_FORMAT", `${file.label} is ${what}, which cannot be read`, {
-      hint: "Save it as CSV, JSON Lines or Parquet. Text may be compressed with gzip or zstd.",
-    });
-  }
-  const named = EXTENSIONS[extname(file.path.replace(/\.(gz|deflate|zstd?)$/i, "")).toLowerCase()];
+  refuseForeign(file, stored);
+  const named = EXTENSIONS[extname(file.path.replace(/\.(gz|deflate|zstd?|snappy|lz4)$/i, "")).toLowerCase()];
   return named ?? (startsWith(stored, "PAR1") && stored.includes(0) ? "parquet" : undefined);
 }
 

@@ -11,6 +11,7 @@ import { parseTypeName } from "../model/type-names.js";
 import type { DataType } from "../model/types.js";
 import { type Column, isTemporal } from "../model/types.js";
 import type { CsvLayout } from "./csv/layout.js";
+import { refuseForeign } from "./foreign.js";
 import type { InspectContext, Inspection } from "./format.js";
 import { partitionValues } from "./hive/partitions.js";
 import { surveyCells } from "./inference/surveyor.js";
@@ -45,6 +46,7 @@ async function inspectFile(
     format = declaredFormat(file, stored, options);
     return isBinary(format) ? undefined : { encoding: encodingNamed(options.encoding) };
   });
+  if (head.text.compression) refuseForeign(file, head.decoded, true);
   format ??= formatOfText(head, options);
   const reader = await loadFormat(format);
   const inspection = await reader.inspect(file, options, head.files, {

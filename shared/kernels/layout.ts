@@ -66,6 +66,20 @@ export enum RowStop {
   None,
   Ragged,
   BadQuote,
+  /** A quoted cell spans lines that would each be a row. */
+  QuotedRows,
+}
+
+/** What a grid does about rows that are not as RFC 4180 has them. These are bits. */
+export enum RowRule {
+  /** Empty cells after the last column are dropped. */
+  DropsTrailing = 1,
+  TakesShort = 2,
+  /** `\"` and `\\` are escapes. */
+  Backslashes = 4,
+  /** A quote that only makes sense as `\"` is a bad one. */
+  DoubtsBackslashes = 8,
+  DoubtsQuotedRows = 16,
 }
 
 /** What `mergeStep` returns when it does not ask for an input's next block. */

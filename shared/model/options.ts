@@ -25,13 +25,19 @@ export interface ReadOptions {
   inputFormat?: string;
   /** Any text, also of several characters. By default, from the extension and the first rows. */
   delimiter?: string;
-  /** False if `"` is an ordinary character. */
+  /** False if `"` is an ordinary character. True if it is a quote even where that joins lines that look like rows. */
   quotes?: boolean;
-  /** False if the first row is data. The columns are then `c1`, `c2`, ... */
+  /** What comes before a quote inside quotes: `"`, or a backslash as in Spark. By default, what the rows need. */
+  escape?: string;
+  /** False if the first row is data. The columns are then `c1`, `c2`, ... True if it is a header, however it looks. */
   header?: boolean;
-  /** The column names of a file with no header. */
+  /** The column names of a file with no header, or with `header: true`, names to replace its own. */
   columns?: List;
   skipRows?: number;
+  /** Whether the cells that a short row lacks are NULL, and empty cells after the last column are dropped. */
+  padRows?: boolean;
+  /** For a first or last row that is labelled as totals. By default it is left out if it holds the sums of the others. */
+  totals?: "keep" | "skip";
   /** Hive's type names: `"zip=string,price=decimal"` or `{ zip: "string" }`. */
   types?: string | Record<string, string>;
   dateFormat?: string;
@@ -51,6 +57,8 @@ export interface OutputOptions {
   /** A file, written in the format of its extension, or `DIR/` for one file per reducer. */
   output?: string;
   format?: OutputFormat;
+  /** False to leave out the line of column names. */
+  outputHeader?: boolean;
   /** A file for the JSON report. */
   report?: string;
   /** Replace a folder even if it holds files that shardrank did not write. */

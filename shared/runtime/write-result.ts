@@ -1,4 +1,5 @@
 import type { Result } from "../formats/output/result.js";
+import type { TextStyle } from "../formats/output/writers.js";
 import { columnsFor, outputFormatOf, WRITERS } from "../formats/output/writers.js";
 import { range } from "../model/collections.js";
 import { KIB } from "../model/limits.js";
@@ -17,8 +18,9 @@ export async function* encodeResult(
   result: Result,
   format: OutputFormat,
   signal?: AbortSignal,
+  style?: TextStyle,
 ): AsyncIterable<Uint8Array> {
-  yield* interruptible((await WRITERS[format].load())(result, await columnsFor(format, result)), signal);
+  yield* interruptible((await WRITERS[format].load())(result, await columnsFor(format, result), result, style), signal);
 }
 
 /** Gives signals a turn, which a loop over blocks that are already in memory would otherwise never do. */
@@ -50,7 +52,7 @@ export async function writeResult(
   const { output, format: stated, signal, confirm } = options;
   const format = outputFormatOf(output, stated);
   if (!output.endsWith("/")) {
-    const chunks = encodeResult(result, format, signal);
+    const chunks = encodeResult(result, format, signal, options);
     // A file appears only once its last chunk has been taken.
     async function* confirmed(): AsyncIterable<Uint8Array> {
       yield* /\.gz$/i.test(output) ? gzipped(chunks) : chunks;
@@ -63,7 +65,7 @@ export async function writeResult(
   const files = range(result.partitions).map((partition) => ({
     name: partName(partition, WRITERS[format].extension),
     chunks: interruptible(
-      encode({ ...result, runs: result.runs.filter((run) => run.partition === partition) }, columns, result),
+      encode({ ...result, runs: result.runs.filter((run) => run.partition === partition) }, columns, result, options),
       signal,
     ),
   }));

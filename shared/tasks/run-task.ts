@@ -29,5 +29,12 @@ export async function runTask(order: TaskOrder, ports: TaskPorts): Promise<TaskR
   guards?.verifyAll();
   await output.settle();
   counts.rowsSkipped += rejects.skipped;
-  return { ...context.findings, runs: output.runs, counts, skipped: rejects.first, startedMs, finishedMs: Date.now() };
+  return {
+    ...context.findings,
+    runs: output.runs,
+    counts,
+    skipped: rejects.first ?? rejects.firstPassed,
+    startedMs,
+    finishedMs: Date.now(),
+  };
 }

@@ -55,9 +55,9 @@ describe("managed tables", () => {
     expect(await lines("CREATE TABLE t (n INT COMMENT 'a, b', d DATE) COMMENT 'c'; SELECT count(*) FROM t")).toEqual([
       "0",
     ]);
-    expect(await lines("INSERT INTO t VALUES ('007', '2024-01-02 03:04:05'), ('x', NULL); SELECT * FROM t")).toEqual([
+    expect(await lines("INSERT INTO t VALUES ('007', '2024-01-02 03:04:05'), ('NA', NULL); SELECT * FROM t")).toEqual([
       "7,2024-01-02",
-      "\\N,",
+      '"",',
     ]);
   });
 
@@ -178,7 +178,7 @@ describe("the catalogue", () => {
     expect(filesIn(warehouse)).toEqual(["notes/mine.txt"]);
   });
 
-  test.each([{ version: 2 }, { files: ["../../sales.csv"] }])("an entry with %o is refused", async (change) => {
+  test.each([{ version: 3 }, { files: ["../../sales.csv"] }])("an entry with %o is refused", async (change) => {
     const { run, folder, warehouse } = shop();
     await run("CREATE TABLE t AS SELECT 1");
     const path = join(warehouse, ".catalog/t.json");

@@ -75,8 +75,8 @@ async function placeTables({ tables }: Plan, request: Request, roots: readonly s
 async function checkedOutputs(request: Request, roots: readonly string[]): Promise<OutputOptions> {
   const [output, report] = [request.output, request.report].map((path) => path && fromFirstRoot(path, roots));
   for (const path of [output, report]) if (path) outputWithinRoots(path, roots);
-  const { overwrite } = request;
-  return checkDestinations({ output, report, overwrite, format: outputFormatOf(output, request.format) });
+  const { overwrite, outputHeader } = request;
+  return checkDestinations({ output, report, overwrite, outputHeader, format: outputFormatOf(output, request.format) });
 }
 
 function checkPlan({ version, tables }: Plan, { attached = {} }: Request): void {

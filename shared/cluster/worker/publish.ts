@@ -15,12 +15,12 @@ interface Publishing {
 
 /** Writes a detached job's output and report. Each is drafted first, and is put in place only after `confirm`. */
 export async function publish(
-  { result, jobReport, output, format, report, overwrite }: PublishAssignment,
+  { result, jobReport, output, format, report, overwrite, outputHeader }: PublishAssignment,
   { blocks, roots, signal, confirm }: Publishing,
 ): Promise<void> {
   if (output) {
     const options = { output: outputWithinRoots(output, roots), format: outputFormatOf(output, format), overwrite };
-    await writeResult({ ...result, blocks }, { ...options, signal, confirm });
+    await writeResult({ ...result, blocks }, { ...options, outputHeader, signal, confirm });
   }
   if (!report) return;
   await confirm();

@@ -1,12 +1,27 @@
 import { type Arena, Region } from "../../kernels/arena.js";
 import { roomFor } from "../../kernels/buffer-sizes.js";
-import { allocate, bytes, EVERY_ROW, kernels, type Pointer, release } from "../../kernels/heap.js";
-import { MAX_BATCH_ROWS, type RowStop, SPAN_BYTES } from "../../kernels/layout.js";
-import { gather, type Selection, type Spans, type TextVector, textVector } from "./vector.js";
+import { allocate, bytes, EVERY_ROW, int32s, kernels, type Pointer, release } from "../../kernels/heap.js";
+import { MAX_BATCH_ROWS, NULL_LENGTH, type RowStop, SPAN_BYTES } from "../../kernels/layout.js";
+import {
+  addRow,
+  gather,
+  rowAt,
+  type Selection,
+  type Spans,
+  setSpan,
+  spanLength,
+  spanStart,
+  type TextVector,
+  textVector,
+} from "./vector.js";
 
 export interface Dialect {
   delimiter: string;
   quotes: boolean;
+  /** RowRule bits. */
+  rules?: number;
+  /** A line that is no row, wherever it comes. */
+  header?: string;
 }
 
 /** How every block holds its values. */
@@ -15,22 +30,22 @@ export const LINE_DIALECT: Dialect = { delimiter: ",", quotes: true };
 /** Delimited text in the heap, as rows and cells. It reads users' files and the lines of blocks alike. */
 export class Grid {
   private readonly grid: Pointer;
-  private readonly fixed: Pointer;
+  private readonly text: Pointer;
   private readonly index = new Region();
   private readonly isLineDialect: boolean;
 
   /** Among `isCanonical` lines, which the engine wrote, a blank one is a row of NULLs instead of no row. */
-  constructor(columns: number, { delimiter, quotes }: Dialect, isCanonical = false) {
-    this.fixed = allocate(4 * MAX_BATCH_ROWS + Buffer.byteLength(delimiter));
-    const text = this.fixed + 4 * MAX_BATCH_ROWS;
-    const width = bytes.write(delimiter, text, Buffer.byteLength(delimiter));
-    this.grid = kernels.createGrid(Math.max(columns, 1), text, width, quotes, isCanonical);
+  constructor(columns: number, { delimiter, quotes, rules = 0, header = "" }: Dialect, isCanonical = false) {
+    const [width, headerBytes] = [Buffer.byteLength(delimiter), Buffer.byteLength(header)];
+    this.text = allocate(width + headerBytes);
+    bytes.write(delimiter + header, this.text, width + headerBytes);
+    this.grid = kernels.createGrid(Math.max(columns, 1), this.text, width, headerBytes, quotes, isCanonical, rules);
     this.isLineDialect = quotes && delimiter === LINE_DIALECT.delimiter;
   }
 
   /** Takes text that starts at the start of a record. A last record without its line feed is left unread. */
   load(start: Pointer, end: Pointer): void {
-    kernels.indexText(this.grid, start, end, this.index.reserve(roomFor.textIndex(end - start)), this.fixed);
+    kernels.indexText(this.grid, start, end, this.index.reserve(roomFor.textIndex(end - start)));
   }
 
   /** Moves on to the next batch of rows that start before `limit`, and returns their count. */
@@ -61,26 +76,24 @@ export class Grid {
     return kernels.nextRowStart(this.grid);
   }
 
-  column(index: number, { rows, count }: Selection, arena: Arena): TextVector {
-    const spans = arena.take(count * SPAN_BYTES);
-    if (kernels.isGridPlain(this.grid)) {
-      kernels.readBareCells(this.grid, index, rows, rows === EVERY_ROW, count, spans);
-      return textVector(spans);
-    }
-    const escaped = arena.take(4 * count);
-    const escapedCount = kernels.readCells(this.grid, index, rows, count, spans, escaped);
-    if (escapedCount > 0) {
+  column(index: number, pick: Selection, arena: Arena): TextVector {
+    return this.padded(index, pick, arena, ({ rows, count }, spans) => {
+      if (kernels.isGridPlain(this.grid))
+        return kernels.readBareCells(this.grid, index, rows, rows === EVERY_ROW, count, spans);
+      const escaped = arena.take(4 * count);
+      const escapedCount = kernels.readCells(this.grid, index, rows, count, spans, escaped);
+      if (escapedCount === 0) return;
       const cells = gather(spans, SPAN_BYTES, { rows: escaped, count: escapedCount }, arena);
-      kernels.unescapeCells(spans, escaped, escapedCount, arena.take(kernels.totalLength(cells, escapedCount)));
-    }
-    return textVector(spans);
+      const data = arena.take(kernels.totalLength(cells, escapedCount));
+      kernels.unescapeCells(this.grid, spans, escaped, escapedCount, data);
+    });
   }
 
   /** The cells as they stand, spaces and all. Only one that equals `nullText` is NULL. */
-  rawColumn(index: number, nullText: Uint8Array, { rows, count }: Selection, arena: Arena): TextVector {
-    const spans = arena.take(count * SPAN_BYTES);
-    kernels.readRawCells(this.grid, index, rows, count, arena.copy(nullText), nullText.length, spans);
-    return textVector(spans);
+  rawColumn(index: number, nullText: Uint8Array, pick: Selection, arena: Arena): TextVector {
+    return this.padded(index, pick, arena, ({ rows, count }, spans) =>
+      kernels.readRawCells(this.grid, index, rows, count, arena.copy(nullText), nullText.length, spans),
+    );
   }
 
   lines(columns: readonly number[], { rows, count }: Selection, arena: Arena): Spans | undefined {
@@ -99,7 +112,31 @@ export class Grid {
 
   dispose(): void {
     release(this.grid);
-    release(this.fixed);
+    release(this.text);
     this.index.dispose();
+  }
+
+  /** Has `read` find the cells of the rows that reach the column. Those of the others are NULL. */
+  private padded(
+    index: number,
+    pick: Selection,
+    arena: Arena,
+    read: (pick: Selection, spans: Spans) => void,
+  ): TextVector {
+    const spans = arena.take(pick.count * SPAN_BYTES);
+    const widths = kernels.shortRowWidths(this.grid);
+    if (!widths) {
+      read(pick, spans);
+      return textVector(spans);
+    }
+    const hasCell = (item: number): boolean => int32s[(widths >> 2) + rowAt(pick, item)] > index;
+    const present = { rows: arena.take(4 * pick.count), count: 0 };
+    for (let item = 0; item < pick.count; item++) if (hasCell(item)) addRow(present, rowAt(pick, item));
+    read(present, spans);
+    for (let item = pick.count - 1, from = present.count - 1; item > from; item--) {
+      if (hasCell(item)) setSpan(spans, item, spanStart(spans, from), spanLength(spans, from--));
+      else setSpan(spans, item, spans, NULL_LENGTH);
+    }
+    return textVector(spans);
   }
 }

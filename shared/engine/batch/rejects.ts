@@ -38,6 +38,8 @@ export class RowError extends Error {
 export class Rejects {
   skipped = 0;
   first: RowFault | undefined;
+  /** The first row that was skipped without being bad, such as one of totals. */
+  firstPassed: RowFault | undefined;
   /** True while payload is computed. That happens for survivors only, so it must never decide whether a row is bad. */
   isIgnoring = false;
   /** Where in the input a position is, if it is in a file. */
@@ -71,6 +73,12 @@ export class Rejects {
   addUnread(fault: RowFault): void {
     this.skipped += Number(this.skips);
     this.report(fault);
+  }
+
+  /** For a row that a reader leaves out, and that the user should hear of. */
+  passOver(fault: RowFault): void {
+    this.skipped++;
+    this.firstPassed ??= fault;
   }
 
   /**

@@ -199,8 +199,8 @@ describe("dates", () => {
     expect(await cellsOf(text, { dateFormat, types: "day=date" })).toEqual([["2024-03-09", "20240310"]]);
   });
 
-  test("a pattern without a day is refused", async () => {
-    await expect(cellsOf("a\n1", { dateFormat: "MM/yyyy" })).rejects.toThrow("--date-format must be");
+  test("a pattern without a month is refused", async () => {
+    await expect(cellsOf("a\n1", { dateFormat: "dd/yyyy" })).rejects.toThrow("--date-format must be");
   });
 
   test("day or month first is never guessed, and never ordered as text", async () => {
@@ -234,7 +234,7 @@ describe("limits", () => {
 
   test("a table may have 100,000 columns, and no more", async () => {
     const names = (count) => Array.from({ length: count }, (_, index) => `c${index}`);
-    expect((await cellsOf(`${names(100_000)}\n${names(100_000)}`))[0]).toHaveLength(100_000);
+    expect((await cellsOf(`${names(100_000)}\nx${names(100_000)}`))[0]).toHaveLength(100_000);
     await expect(cellsOf(`${names(100_001)}\n`)).rejects.toMatchObject({ code: "TOO_MANY_COLUMNS" });
     const rows = names(100_001).map((name) => `{"${name}":1}\n`);
     await expect(cellsOf(rows.join(""), {}, "a.jsonl")).rejects.toMatchObject({ code: "TOO_MANY_COLUMNS" });

@@ -1,12 +1,10 @@
-import { type Grid, LINE_DIALECT } from "../../engine/batch/grid.js";
+import { LINE_DIALECT } from "../../engine/batch/grid.js";
 import type { InputFormat } from "../format.js";
 import { countLines } from "../text/byte-stream.js";
 import { linesToSkip, lookAtStart } from "../text/preamble.js";
 import { inspectCsv, namedColumns } from "./inspect.js";
 import type { CsvLayout } from "./layout.js";
-import { type CellReader, readDelimited } from "./read.js";
-
-const csvCells = (grid: Grid): CellReader => ({ column: grid.column.bind(grid), lines: grid.lines.bind(grid) });
+import { csvCells, readDelimited } from "./read.js";
 
 const delimited = (delimiter: string): InputFormat<CsvLayout> => ({
   needsEveryColumn: true,
@@ -24,7 +22,12 @@ export const lines: InputFormat<CsvLayout> = {
   inspect: (file, options, files) =>
     lookAtStart({ ...file, layout: {} }, files, linesToSkip(options), async (window, start) => ({
       columns: namedColumns([], options),
-      layout: { ...LINE_DIALECT, dataStart: window.offsetOf(start), keepsBlankRows: true },
+      layout: {
+        delimiter: LINE_DIALECT.delimiter,
+        quotes: true,
+        dataStart: window.offsetOf(start),
+        keepsBlankRows: true,
+      },
       splittable: true,
     })),
 };

@@ -1,7 +1,9 @@
 import { bytesAt, type Pointer } from "../../kernels/heap.js";
+import { RowRule } from "../../kernels/layout.js";
 import { type Complaint, quoted } from "../../model/errors.js";
 import { nameList, uniqueNames } from "../../model/names.js";
 import type { ReadOptions } from "../../model/options.js";
+import { checkChoice } from "../../model/quantities.js";
 import type { FileInfo, FileSource } from "../../model/table.js";
 import type { Column } from "../../model/types.js";
 import type { InspectContext, Inspection } from "../format.js";
@@ -9,11 +11,15 @@ import { countBytes, isSeekable, LINE_FEED } from "../text/byte-stream.js";
 import { firstLineOf, linesToSkip, lookAtStart } from "../text/preamble.js";
 import { BAD_ENCODING, type TextWindow } from "../text/text-window.js";
 import { COMMON_DELIMITERS, chooseDelimiter, parseDelimiter, usualWidth } from "./delimiter.js";
+import { BAD_QUOTE, UNCLOSED_QUOTE } from "./faults.js";
+import { alignHeader, hasHarmlessTrailing, judgeHeader } from "./header.js";
 import type { CsvLayout } from "./layout.js";
-import { BAD_QUOTE, UNCLOSED_QUOTE } from "./read.js";
+import { ESCAPES } from "./layout.js";
+
 import { type Sample, type SampleRecord, sampleRecords } from "./sample.js";
 
 const SAMPLE_RECORDS = 50;
+const PLAIN_RECORDS = 12;
 /** Excel's way to state the delimiter, which it pads with delimiters when it saves the file again. */
 const SEP_LINE = /^"?sep=([^"])"?[,;\t]*$/i;
 
@@ -27,7 +33,7 @@ export function namedColumns(cells: readonly string[], { columns }: ReadOptions)
   return uniqueNames(names).map((name) => ({ name, type: "untyped" }));
 }
 
-/** Reads only the first record where that leaves no doubt, as in most files, and otherwise tries each delimiter. */
+/** Tries each delimiter, unless the first record leaves no doubt, as in most files. */
 function takeSample(
   window: TextWindow,
   start: Pointer,
@@ -36,9 +42,10 @@ function takeSample(
   options: ReadOptions,
   label: string,
 ): Sample {
+  const rules = options.escape === "\\" ? RowRule.Backslashes : 0;
   const sampleBy = (delimiter: string, count = SAMPLE_RECORDS): Sample =>
-    sampleRecords(start, window.end, { delimiter, quotes: options.quotes !== false }, count);
-  const quick = sampleBy(stated ?? usual, 1);
+    sampleRecords(start, window.end, { delimiter, quotes: options.quotes !== false, rules }, count);
+  const quick = sampleBy(stated ?? usual, PLAIN_RECORDS);
   const [first] = quick.records;
   const isPlain =
     first && filled(first) > 1 && (stated || !/[,;\t]/.test(first.cells.join(""))) && quick.delimiter !== ";";
@@ -70,6 +77,17 @@ function titleComplaint(sample: Sample, start: Pointer, skipped: number): Compla
   };
 }
 
+function statedRules({ escape: mark, totals, padRows, quotes }: ReadOptions, delimiter: string): Partial<CsvLayout> {
+  const choice = totals === undefined ? "check" : checkChoice("--totals", totals, ["keep", "skip"] as const);
+  return {
+    escape: mark === undefined ? "unknown" : checkChoice("--escape", mark, ESCAPES),
+    totals: choice === "keep" ? undefined : choice,
+    padsRows: padRows,
+    // Programs that write commas or semicolons quote their cells. Those that write tabs often do not.
+    doubtsQuotes: quotes === undefined && /^[^,; ]$/.test(delimiter) ? true : undefined,
+  };
+}
+
 export function inspectCsv(
   file: FileInfo,
   options: ReadOptions,
@@ -80,7 +98,7 @@ export function inspectCsv(
   const announced = SEP_LINE.exec(firstLineOf(head))?.[1];
   const stated = options.delimiter === undefined ? announced : parseDelimiter(options.delimiter);
   const skipped = Math.max(linesToSkip(options), announced ? 1 : 0);
-  const hasHeader = options.header !== false && options.columns === undefined;
+
   return lookAtStart({ ...file, layout: text }, files, skipped, async (window, start) => {
     let sample = takeSample(window, start, stated, usualDelimiter, options, file.label);
     while (sample.records.length === 0 && !sample.hasBadQuote && !window.isLast) {
@@ -96,17 +114,29 @@ export function inspectCsv(
       throw window.errorAt(start, BAD_ENCODING);
     }
     if (!first && firstText.includes('"')) throw window.errorAt(start, sample.hasBadQuote ? BAD_QUOTE : UNCLOSED_QUOTE);
-    const title = first && hasHeader && options.skipRows === undefined && titleComplaint(sample, start, skipped);
-    if (title) throw window.errorAt(first.start, title);
+    const line = firstText.toString("utf8", (first?.start ?? start) - start).replace(/\r?\n$/, "");
+    const rows = records.slice(1).map(({ cells }) => cells);
+    const cells = first?.cells ?? [];
+    const aligned = alignHeader(cells, line.startsWith('"') && line.endsWith('"'), rows);
+    const needsHeader = first && options.header !== false && options.columns === undefined;
+    const mayBeTitle = needsHeader && options.skipRows === undefined && aligned.length <= cells.length;
+    const hasHeader = (mayBeTitle && titleComplaint(sample, start, skipped)) || judgeHeader(aligned, rows, options);
+    if (typeof hasHeader !== "boolean") throw window.errorAt(first.start, hasHeader);
 
+    const columns = namedColumns(hasHeader ? aligned : cells.map(() => ""), options);
+    const isPlainHeader = line === columns.map(({ name }) => name).join(delimiter);
     return {
-      columns: namedColumns(first?.cells.map((cell) => (hasHeader ? cell : "")) ?? [], options),
+      columns,
       layout: {
         ...text,
+        ...statedRules(options, delimiter),
         delimiter,
         quotes: options.quotes !== false,
         dataStart: window.offsetOf(hasHeader && first ? first.end : start),
         dateFormat: options.dateFormat,
+        // A list of words may well hold the word that heads it, and a header of numbers may equal a row.
+        header: hasHeader && cells.length > 1 && /[A-Za-z\xc0-\uffff]/.test(line) ? isPlainHeader || line : undefined,
+        dropsTrailing: hasHarmlessTrailing(columns.length, rows),
       },
       splittable: isSeekable(text),
     };

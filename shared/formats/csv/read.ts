@@ -5,44 +5,33 @@
  * and where the record after its last one starts. The first piece is right by construction, and each later one is right
  * if its guess is where the piece before it ended. The job checks that chain before it accepts any run or error.
  */
+
 import { Batch, type RowSource } from "../../engine/batch/batch.js";
 import { Grid } from "../../engine/batch/grid.js";
-import { SKIP_HINT } from "../../engine/batch/rejects.js";
-import { Arena } from "../../kernels/arena.js";
+import { Rejects, RowError } from "../../engine/batch/rejects.js";
+import { Arena, Scope } from "../../kernels/arena.js";
 import type { Pointer } from "../../kernels/heap.js";
+import { bytes, bytesAt } from "../../kernels/heap.js";
 import { RowStop } from "../../kernels/layout.js";
-import { type Complaint, quoted } from "../../model/errors.js";
+import type { Complaint } from "../../model/errors.js";
+import { MAX_RECORD_BYTES } from "../../model/limits.js";
+import type { TableFile } from "../../model/table.js";
 import type { FilePiece } from "../../model/task.js";
 import type { Column } from "../../model/types.js";
 import type { ReadContext } from "../format.js";
+import { isSeekable } from "../text/byte-stream.js";
 import { withDates } from "../text/dates.js";
 import { type OpenPiece, readTextPiece } from "../text/piece.js";
-import { BAD_ENCODING, type TextWindow } from "../text/text-window.js";
+import { BAD_ENCODING, type RecordError, type TextWindow } from "../text/text-window.js";
+import { BAD_QUOTE, needsBackslashes, QUOTED_ROWS, ragged, UNCLOSED_QUOTE, withEscape } from "./faults.js";
 import type { CsvLayout } from "./layout.js";
-
-const QUOTE_HINT = 'Double each " inside a quoted cell. If the file does not use quotes, pass --no-quotes.';
-export const UNCLOSED_QUOTE: Complaint = { code: "UNCLOSED_QUOTE", cause: "a quote is never closed", hint: QUOTE_HINT };
-export const BAD_QUOTE: Complaint = {
-  code: "BAD_QUOTE",
-  cause: "a quoted cell has text after its closing quote",
-  hint: QUOTE_HINT,
-};
+import { dialectOf } from "./layout.js";
+import type { LabelledRow } from "./totals.js";
+import { judgeTotals, labelledRows, totalsComplaint } from "./totals.js";
 
 const MAX_CANDIDATE_STARTS = 16;
 const TRIAL_ROWS = 32;
 const TRIAL_BYTES = 16_384;
-
-function ragged(cells: number, names: readonly string[]): Complaint {
-  const detail =
-    cells < names.length
-      ? `column ${quoted(names[cells])} is missing`
-      : `there is more after column ${quoted(names[names.length - 1])}`;
-  return {
-    code: "RAGGED_ROW",
-    cause: `expected ${names.length} cells but found ${cells}: ${detail}`,
-    hint: `${SKIP_HINT} If every row is like this, check --delimiter and --skip-rows.`,
-  };
-}
 
 /** The first line start after which some rows read well. A wrong guess costs time, never correctness. */
 function guessStart(window: TextWindow, grid: Grid, firstLine: Pointer): Pointer {
@@ -59,19 +48,73 @@ function guessStart(window: TextWindow, grid: Grid, firstLine: Pointer): Pointer
 /** How a format turns the cells of a grid into values. */
 export type CellReader = Omit<RowSource, "positions">;
 
+type CsvFile = TableFile<CsvLayout>;
+
+/** The error for a record whose quotes make no sense. It may be enough to know how the table escapes them. */
+function quoteError(file: CsvFile, window: TextWindow, record: Pointer, complaint: Complaint): RecordError {
+  if (needsBackslashes(file, record, window.end)) return window.errorAt(record, withEscape(complaint, "\\"));
+  const isInDoubt = file.layout.escape === "unknown" && bytesAt(record, window.end - record).includes('\\"');
+  return window.errorAt(record, isInDoubt ? withEscape(complaint, '"') : complaint);
+}
+
+/** Ends the task at the record that the grid has stopped in front of, or passes over it. */
+function rejectRecord(file: CsvFile, grid: Grid, { window, reject }: OpenPiece): void {
+  const record = grid.unread;
+  if (grid.stop === RowStop.BadQuote) throw quoteError(file, window, record, BAD_QUOTE);
+  if (grid.stop === RowStop.QuotedRows) throw window.errorAt(record, QUOTED_ROWS);
+  const line = bytes.toString("utf8", record, window.nextLine(record));
+  const complaint = ragged(grid.badRowCells, file, line);
+  if (line.includes('\\"') && needsBackslashes(file, record, window.end))
+    throw window.errorAt(record, withEscape(complaint, "\\"));
+  reject(complaint, record);
+  grid.skipBadRow();
+}
+
+/** Whether a labelled row is one of totals, which is then reported. To tell, the file is read once more. */
+async function isTotals(row: LabelledRow, file: CsvFile, context: ReadContext, open: OpenPiece): Promise<boolean> {
+  if (file.layout.totals === "skip") return true;
+  if (row.cells.length > file.names.length) return false;
+  const scope = new Scope();
+  const asData = { ...file, layout: { ...file.layout, totals: undefined, dateFormat: undefined } };
+  const whole = { file: asData, ordinal: 0, start: 0, end: file.size, isAligned: true };
+  const own = { ...context, scope, rejects: new Rejects(true), cursor: { bytesRead: 0 } };
+  const verdict = await judgeTotals(row, readDelimited(whole, own, csvCells))
+    // The job will meet the same fault, in its turn.
+    .catch((error) => (error instanceof RowError ? "data" : Promise.reject(error)))
+    .finally(() => scope.dispose());
+  if (verdict === "sums") open.passOver(totalsComplaint(row, true), row.start);
+  if (verdict === "doubtful") open.reject(totalsComplaint(row, false), row.start);
+  return verdict !== "data";
+}
+
 async function* readRecords(
-  { layout, names, size }: FilePiece<CsvLayout>["file"],
-  { scope, cursor, columns }: ReadContext,
-  { window, firstLine, isAligned, end, reject, positions }: OpenPiece,
+  file: CsvFile,
+  context: ReadContext,
+  open: OpenPiece,
   cellsOf: (grid: Grid) => CellReader,
 ): AsyncIterable<Batch> {
-  const grid = scope.own(new Grid(names.length, layout, layout.keepsBlankRows));
+  const { layout, names, size } = file;
+  const { scope, cursor, columns } = context;
+  const { window, firstLine, isAligned, end, positions } = open;
+  const dialect = dialectOf(layout, names);
+  const grid = scope.own(new Grid(names.length, dialect, layout.keepsBlankRows));
   const arena = scope.own(new Arena());
   const asRead: RowSource = {
     ...cellsOf(grid),
     positions: (pick, into) => positions(grid.rowStarts(pick, into), pick.count, into),
   };
   const source = await withDates(asRead, layout.dateFormat, columns);
+
+  function* rowsBefore(limit: Pointer): Iterable<Batch> {
+    for (;;) {
+      const rows = grid.nextRows(limit);
+      arena.reset();
+      if (rows > 0) yield Batch.of(source, rows, arena);
+      if (grid.stop !== RowStop.None) rejectRecord(file, grid, open);
+      else if (rows === 0) return;
+    }
+  }
+
   let unread = firstLine;
   if (!isAligned && layout.quotes) {
     unread = guessStart(window, grid, firstLine);
@@ -80,25 +123,27 @@ async function* readRecords(
   while (window.offsetOf(unread) < end) {
     const invalid = window.firstInvalidLine(unread);
     const limit = window.pointerAt(end);
+    const isFirst = window.offsetOf(unread) === layout.dataStart;
+    const mayBeLast = window.isLast || !isSeekable(layout) || window.offsetOf(window.end) >= size;
     grid.load(unread, invalid ?? window.end);
-    for (;;) {
-      const rows = grid.nextRows(limit);
-      arena.reset();
-      if (rows > 0) yield Batch.of(source, rows, arena);
-      if (grid.stop === RowStop.BadQuote) throw window.errorAt(grid.unread, BAD_QUOTE);
-      if (grid.stop === RowStop.None && rows === 0) break;
-      if (grid.stop === RowStop.None) continue;
-      reject(ragged(grid.badRowCells, names), grid.unread);
-      grid.skipBadRow();
+    for (const row of layout.totals ? labelledRows(window, unread, dialect, { isFirst, mayBeLast }) : []) {
+      if (row.start >= Math.min(limit, invalid ?? limit)) break;
+      yield* rowsBefore(row.start);
+      const isLeftOut = grid.unread === row.start && (await isTotals(row, file, context, open));
+      if (isLeftOut) grid.load(row.end, invalid ?? window.end);
     }
+    yield* rowsBefore(limit);
     unread = grid.unread;
     if (window.offsetOf(unread) >= end || (window.isLast && unread === window.end)) break;
     if (invalid !== undefined) throw window.errorAt(invalid, BAD_ENCODING);
-    if (window.isLast) throw window.errorAt(unread, UNCLOSED_QUOTE);
+    const isEndless = window.end - unread > MAX_RECORD_BYTES && needsBackslashes(file, unread, window.end);
+    if (window.isLast || isEndless) throw quoteError(file, window, unread, UNCLOSED_QUOTE);
     unread = await window.slide(unread);
   }
   cursor.nextOffset = Math.min(window.offsetOf(unread), size);
 }
+
+export const csvCells = (grid: Grid): CellReader => ({ column: grid.column.bind(grid), lines: grid.lines.bind(grid) });
 
 export function readDelimited<Layout extends CsvLayout>(
   piece: FilePiece<Layout>,

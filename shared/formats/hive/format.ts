@@ -46,10 +46,10 @@ export const hive: InputFormat<HiveLayout> = {
       const line = bytes.toString("utf8", start, window.nextLine(start) ?? start);
       const unnamed = line === "" ? [] : line.split(delimiter, MAX_COLUMNS + 1).fill("");
       const dataStart = window.offsetOf(start);
-      const { dateFormat } = options;
+      const { dateFormat, padRows: padsRows } = options;
       return {
         columns: namedColumns(unnamed, options),
-        layout: { ...text, delimiter, quotes: false, keepsBlankRows: true, dataStart, dateFormat, dialect },
+        layout: { ...text, delimiter, quotes: false, keepsBlankRows: true, dataStart, dateFormat, padsRows, dialect },
         splittable: isSeekable(text),
       };
     });

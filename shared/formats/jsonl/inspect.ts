@@ -1,5 +1,5 @@
 import { JsonFraming } from "../../kernels/core/json/constants.js";
-import { bytes, type Pointer } from "../../kernels/heap.js";
+import { bytes } from "../../kernels/heap.js";
 import { MAX_BATCH_ROWS } from "../../kernels/layout.js";
 import type { ReadOptions } from "../../model/options.js";
 import type { FileInfo, FileSource } from "../../model/table.js";
@@ -7,31 +7,27 @@ import type { InspectContext, Inspection } from "../format.js";
 import { isSeekable } from "../text/byte-stream.js";
 import { HEAD_BYTES } from "../text/head.js";
 import { linesToSkip, lookAtStart } from "../text/preamble.js";
-import type { RecordError, TextWindow } from "../text/text-window.js";
+import { RecordError } from "../text/text-window.js";
+import { defiesLinesAt, framingOf, isWholeTable, WHOLE_TABLE } from "./framing.js";
 import type { JsonLayout } from "./layout.js";
 import { JsonScanner } from "./scanner.js";
 import { columnsOfShape } from "./shape.js";
 
 const BATCHES_BETWEEN_PAUSES = 256;
 
-/** A first line that is left open, with no new object on the next, is the start of an indented object. */
-function framingOf(window: TextWindow, start: Pointer): JsonFraming {
-  const text = bytes.toString("latin1", start, Math.min(window.end, start + HEAD_BYTES)).trimStart();
-  if (text.startsWith("[")) return JsonFraming.Array;
-  const [first, second = "{"] = text.split("\n", 2).map((line) => line.trim());
-  const isIndented = /^\{(.*[,[{])?$/.test(first) && (/^["}]/.test(second) || first.endsWith("["));
-  return isIndented ? JsonFraming.Sequence : JsonFraming.Lines;
-}
-
 /** Learns the keys and their types from the first `sampleBytes`, or more if those hold no row. */
 export function inspectJson(
   file: FileInfo,
   options: ReadOptions,
   files: FileSource,
-  { text, sampleBytes, signal }: InspectContext,
+  context: InspectContext,
+  known?: JsonFraming,
 ): Promise<Inspection<JsonLayout>> {
+  const { text, sampleBytes, signal } = context;
   return lookAtStart({ ...file, layout: text }, files, linesToSkip(options), async (window, start) => {
-    const framing = framingOf(window, start);
+    const head = bytes.toString("latin1", start, Math.min(window.end, start + HEAD_BYTES));
+    const framing = known ?? framingOf(head);
+    const mayBeTable = options.inputFormat === undefined && framing !== JsonFraming.Array;
     const dataStart = window.offsetOf(start);
     const scanner = new JsonScanner(framing);
     let firstFault: RecordError | undefined;
@@ -57,6 +53,9 @@ export function inspectJson(
       }
       if (rows === 0 && firstFault) throw firstFault;
       const shape = scanner.paths.shape();
+      const isAlone = rows === 1 && !isSampled && !firstFault;
+      if (mayBeTable && isAlone && isWholeTable(context.head.toString(), shape))
+        throw new RecordError(WHOLE_TABLE, dataStart);
       return {
         columns: columnsOfShape(shape),
         layout: { ...text, dataStart, dateFormat: options.dateFormat, framing },
@@ -65,6 +64,14 @@ export function inspectJson(
         isSampled,
         hasNoRows: rows === 0,
       };
+    } catch (error) {
+      if (!(error instanceof RecordError)) throw error;
+      if (error === firstFault && (await defiesLinesAt({ ...file, layout: text }, error.offset, files)))
+        return await inspectJson(file, options, files, context, JsonFraming.Sequence);
+      const isTooLarge = rows === 0 && /^(RECORD_TOO_LARGE|TOO_MANY_COLUMNS)$/.test(error.complaint.code);
+      throw mayBeTable && isTooLarge && isWholeTable(context.head.toString())
+        ? new RecordError(WHOLE_TABLE, dataStart)
+        : error;
     } finally {
       scanner.dispose();
     }

@@ -1,5 +1,7 @@
 /** Reads the rows that start in a piece of a JSON file. No string holds a raw line feed, so a piece never has to guess. */
+
 import { Batch, type RowSource } from "../../engine/batch/batch.js";
+import { RowError } from "../../engine/batch/rejects.js";
 import { gather, textVector } from "../../engine/batch/vector.js";
 import { Arena, Region } from "../../kernels/arena.js";
 import { JsonFraming } from "../../kernels/core/json/constants.js";
@@ -11,6 +13,7 @@ import { isNested } from "../../model/types.js";
 import type { ReadContext } from "../format.js";
 import { withDates } from "../text/dates.js";
 import { type OpenPiece, readTextPiece } from "../text/piece.js";
+import { defiesLinesAt } from "./framing.js";
 import type { JsonLayout } from "./layout.js";
 import { JsonScanner } from "./scanner.js";
 import { compileTidy } from "./tidy.js";
@@ -24,7 +27,8 @@ async function* readRows(
   { scope, columns, cursor }: ReadContext,
   { window, firstLine, end, reject, positions }: OpenPiece,
 ): AsyncIterable<Batch> {
-  const scanner = scope.own(new JsonScanner(layout.framing));
+  const framing = layout.spansLines && layout.framing === JsonFraming.Lines ? JsonFraming.Sequence : layout.framing;
+  const scanner = scope.own(new JsonScanner(framing));
   const arena = scope.own(new Arena());
   const maxRows = Math.min(BATCH_ROWS, 2 * Math.ceil(MAX_CELL_BYTES / (2 * SPAN_BYTES * names.length)));
   const cells = scope.own(new Region()).reserve(names.length * maxRows * SPAN_BYTES);
@@ -44,7 +48,7 @@ async function* readRows(
 
   kernels.clearJsonCells(cells, names.length, maxRows, maxRows);
   // Rows that span lines are read in one piece, up to the end of the file, so that an array is seen to close.
-  const scanEnd = layout.framing === JsonFraming.Lines ? end : Number.POSITIVE_INFINITY;
+  const scanEnd = framing === JsonFraming.Lines ? end : Number.POSITIVE_INFINITY;
   let hasLearnt = false;
   for await (const rows of scanner.batches({ window, start: firstLine, end: scanEnd, maxRows, reject })) {
     hasLearnt ||= scanner.hasLearnt;
@@ -55,5 +59,18 @@ async function* readRows(
   if (hasLearnt && layout.shape) cursor.evidence = { shape: scanner.paths.shape() };
 }
 
-export const readJson = (piece: FilePiece<JsonLayout>, context: ReadContext): AsyncIterable<Batch> =>
-  readTextPiece(piece, context, (open) => readRows(piece, context, open));
+/** A bad line that is the start of a sound object has the job planned again, for rows that span lines. */
+export async function* readJson(piece: FilePiece<JsonLayout>, context: ReadContext): AsyncIterable<Batch> {
+  const { framing, spansLines } = piece.file.layout;
+  try {
+    yield* readTextPiece(piece, context, (open) => readRows(piece, context, open));
+  } catch (error) {
+    if (!(error instanceof RowError) || framing !== JsonFraming.Lines || spansLines) throw error;
+    const { code, place } = error.fault;
+    if (code !== "BAD_JSON" || !place || !(await defiesLinesAt(piece.file, place.offset, context.files))) throw error;
+    throw new RowError({
+      ...error.fault,
+      layout: { format: ["jsonl"], changes: { spansLines: true }, splittable: false },
+    });
+  }
+}

@@ -15,11 +15,19 @@ function headerLine(columns: readonly Column[], delimiter: string): Uint8Array {
   return header;
 }
 
-/** Readers pass over a line that is blank or has only separators, so a row of NULLs starts with `\N`. */
-function withoutBareLines(lines: Buffer, columns: number, delimiter: string): Buffer {
-  if (!kernels.mayHaveBareLine(lines.byteOffset, lines.length, columns)) return lines;
-  const quotedOrBare = new RegExp(`"[^"]*"|(?<=^|\n)${delimiter}*\n`, "g");
-  const spelled = lines.toString("latin1").replace(quotedOrBare, (found) => (found[0] === '"' ? found : `\\N${found}`));
+/**
+ * Many readers pass over a line that is blank or has only separators, so a row of NULLs starts with a mark. A row that
+ * would look the same, because it holds only an empty string, gets a space after that.
+ */
+function withoutBareLines(lines: Buffer, columns: number, delimiter: string, mark: string): Buffer {
+  const hasLineOf = (length: number): boolean => kernels.mayHaveBareLine(lines.byteOffset, lines.length, length) !== 0;
+  const mayLookMarked = mark === '""' && hasLineOf(columns + 2) && lines.includes(mark);
+  if (!hasLineOf(columns) && !mayLookMarked) return lines;
+  const bareOrQuoted = new RegExp(`(?<=^|\n)(""|)(${delimiter}*\n)|"[^"]*"`, "g");
+  const spelled = lines.toString("latin1").replace(bareOrQuoted, (found, empty, rest) => {
+    if (empty === "") return mark + rest;
+    return empty === mark ? `${mark} ${rest}` : found;
+  });
   return Buffer.from(spelled, "latin1");
 }
 
@@ -42,12 +50,12 @@ async function* writtenLines(result: Result, settled: readonly Column[], delimit
 }
 
 const delimited = (delimiter: string): Encoder =>
-  async function* (result, settled) {
-    yield headerLine(settled, delimiter);
+  async function* (result, settled, _, { outputHeader = true, marksNulls } = {}) {
+    if (outputHeader) yield headerLine(settled, delimiter);
     const isRespelled = result.columns.some(({ type }, index) => hasUntypedElements(type) || settled[index].isSingle);
     const isAsStored = delimiter === "," && !isRespelled;
     for await (const lines of isAsStored ? storedLines(result) : writtenLines(result, settled, delimiter)) {
-      yield withoutBareLines(lines, settled.length, delimiter);
+      yield withoutBareLines(lines, settled.length, delimiter, marksNulls ? "\\N" : '""');
     }
   };
 

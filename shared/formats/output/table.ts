@@ -7,7 +7,7 @@ import type { Encoder } from "./writers.js";
 /** A longer cell is still shown whole, but does not widen its column for every other row. */
 const MAX_COLUMN_WIDTH = 60;
 
-export const encodeTable: Encoder = async function* (result, settled) {
+export const encodeTable: Encoder = async function* (result, settled, _, { outputHeader = true } = {}) {
   async function* shownColumns(): AsyncIterable<string[][]> {
     for await (const { rows, columns, arena } of typedCells(result, settled)) {
       yield columns.map((cells) => readStrings(cells, rows, arena).map((text) => printable(text ?? "NULL")));
@@ -32,7 +32,7 @@ export const encodeTable: Encoder = async function* (result, settled) {
     return isNumeric(settled[index].type) ? gap + text : text + gap;
   };
   const line = (texts: string[]): string => `${texts.map(pad).join("  ").trimEnd()}\n`;
-  yield Buffer.from(line(names) + line(widths.map((width) => "-".repeat(width))));
+  if (outputHeader) yield Buffer.from(line(names) + line(widths.map((width) => "-".repeat(width))));
   for await (const columns of shownColumns()) {
     yield Buffer.from(columns[0].map((_, row) => line(columns.map((texts) => texts[row]))).join(""));
   }

@@ -2,15 +2,28 @@ import { extname } from "node:path";
 import { InputError } from "../../model/errors.js";
 import { OUTPUT_FORMATS, type OutputFormat } from "../../model/options.js";
 import { checkChoice } from "../../model/quantities.js";
+import type { DeclaredColumn } from "../../model/type-names.js";
 import type { Column } from "../../model/types.js";
 import { EXTENSIONS } from "../registry.js";
 import { hasUntypedElements, type Result } from "./result.js";
+
+/** For CSV and TSV. */
+export interface TextStyle {
+  outputHeader?: boolean;
+  /** Whether a row of NULLs starts with `\N`, which only this program reads as NULL. */
+  marksNulls?: boolean;
+}
 
 /**
  * Encodes one file. `columns` are the result's, with settled types if the format needs them, and `whole` is the result
  * that the file is a part of. A chunk is valid until the next is asked for.
  */
-export type Encoder = (result: Result, columns: readonly Column[], whole?: Result) => AsyncIterable<Uint8Array>;
+export type Encoder = (
+  result: Result,
+  columns: readonly DeclaredColumn[],
+  whole?: Result,
+  style?: TextStyle,
+) => AsyncIterable<Uint8Array>;
 
 interface Writer {
   extension: string;

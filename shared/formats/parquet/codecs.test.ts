@@ -56,7 +56,7 @@ const snappyPage = (data) => ({ input: Buffer.from(snappyCompress(data)), size: 
 
 const CODECS = [
   ["snappy", kernels.decompressSnappy, snappyPage],
-  ["lz4", kernels.decompressLz4, (data) => duckPage(data, "lz4_raw")],
+  ["lz4", (...args) => kernels.decompressLz4(...args) === args[3], (data) => duckPage(data, "lz4_raw")],
   ...[-5, 1, 3, 19].map((level) => [`zstd level ${level}`, kernels.decompressZstd, (data) => zstdPage(data, level)]),
 ];
 

@@ -17,16 +17,21 @@ async function throughZlib(name: "gunzipSync" | "brotliDecompressSync"): Promise
   };
 }
 
-const lz4: Decompress = (...args) => kernels.decompressLz4(...args) !== 0;
+const lz4: Decompress = (from, length, to, size) => kernels.decompressLz4(from, length, to, size) === size;
 
-/** Hadoop puts two sizes in front of each block: uncompressed, then stored. */
+/** Hadoop puts its uncompressed size in front of each block, and its stored size in front of each chunk of a block. */
 const hadoopLz4: Decompress = (from, length, to, size) => {
   const [end, limit] = [from + length, to + size];
-  while (from + 8 < end) {
-    const [whole, stored] = [bytes.readUInt32BE(from), bytes.readUInt32BE(from + 4)];
-    if (from + 8 + stored > end || to + whole > limit || !lz4(from + 8, stored, to, whole)) return false;
-    from += 8 + stored;
-    to += whole;
+  while (from + 4 <= end) {
+    const blockEnd = to + bytes.readUInt32BE(from);
+    if (blockEnd > limit) return false;
+    for (from += 4; to < blockEnd; ) {
+      const stored = from + 4 < end ? bytes.readUInt32BE(from) : end;
+      const written = from + 4 + stored <= end ? kernels.decompressLz4(from + 4, stored, to, blockEnd - to) : -1;
+      if (written < 0) return false;
+      from += 4 + stored;
+      to += written;
+    }
   }
   return from === end && to === limit;
 };

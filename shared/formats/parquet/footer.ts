@@ -81,7 +81,9 @@ function chunkOf(column: ColumnChunk, leaf: Leaf, rows: number, fileBytes: numbe
 
 function parseFooter(stored: Uint8Array, { label, size }: FileInfo, layout: ParquetLayout): Footer {
   const metadata = parquetMetadata(stored, { parsers: STATISTICS_PARSERS, geoparquet: false });
-  const schema = readSchema(parquetSchema(metadata), label, layout.binaryIsText === true);
+  // Impala has long written its strings without saying that they are text.
+  const binaryIsText = layout.binaryIsText ?? /^impala/i.test(metadata.created_by ?? "");
+  const schema = readSchema(parquetSchema(metadata), label, binaryIsText);
   if (schema.leaves.length === 0 || !metadata.schema.every(({ name }) => typeof name === "string"))
     throw damaged(label, "its schema is not valid");
   const groups: RowGroup[] = [];

@@ -10,11 +10,13 @@ import { Finding, Plain } from "../../kernels/core/parquet/cell.js";
 import { int32s, kernels } from "../../kernels/heap.js";
 import { Shape } from "../../kernels/layout.js";
 import { uniqueNames } from "../../model/names.js";
-import { type Column, isNested, type ScalarType, typeName } from "../../model/types.js";
+import type { DeclaredColumn, Width } from "../../model/type-names.js";
+import { type Column, isNested, type ScalarType, scalarsOf, typeName } from "../../model/types.js";
 import { type Result, typedCells, widened } from "../output/result.js";
 import { Shredder } from "./shred.js";
 import type { SchemaElement } from "./written-metadata.js";
 
+const MAX_INT_DIGITS = 9;
 const MAX_NARROW_DIGITS = 18;
 const MAX_WIDE_DIGITS = 38;
 const NUMBER_SHAPES = Shape.Integer | Shape.Decimal | Shape.Float | Shape.Code;
@@ -45,6 +47,23 @@ function decimalType(before: number, scale: number): StoredType {
     : { plain: Plain.Decimal64, element: { type: "INT64", ...tags } };
 }
 
+/** As Spark stores the type. The values have been held to it. */
+function declaredType(type: ScalarType, { bits, precision, scale = 0 }: Width): StoredType | undefined {
+  if (type === "double") return { plain: "double", element: { type: bits ? "FLOAT" : "DOUBLE" } };
+  // Spark cannot read nanoseconds.
+  if (type === "timestamp") return timestampType(0);
+  if (type === "bigint" && bits) {
+    const tags = { converted_type: bits === 8 ? "INT_8" : "INT_16" } as const;
+    return { plain: Plain.Decimal32, element: { type: "INT32", ...(bits < 32 && tags) } };
+  }
+  if (type !== "decimal" || precision === undefined) return undefined;
+  const { plain, element } = decimalType(precision - scale, scale);
+  const size = { precision, logical_type: { type: "DECIMAL", precision, scale } } as const;
+  return precision > MAX_INT_DIGITS
+    ? { plain, element: { ...element, ...size } }
+    : { plain: Plain.Decimal32, element: { ...element, ...size, type: "INT32" } };
+}
+
 function timestampType(findings: number): StoredType {
   const tag = { type: "TIMESTAMP", isAdjustedToUTC: false } as const;
   if (!(findings & Finding.Nanoseconds)) {
@@ -65,6 +84,7 @@ class LeafSurvey {
   constructor(
     private readonly type: ScalarType,
     private readonly isSingle: boolean,
+    private readonly width: Width | undefined,
   ) {}
 
   add(cells: Spans, count: number, arena: Arena): void {
@@ -88,6 +108,8 @@ class LeafSurvey {
     const { type, findings } = this;
     const [before, after] = this.extent;
     if (findings & Finding.Misfit) return TEXT;
+    const declared = this.width && declaredType(type, this.width);
+    if (declared) return declared;
     if (type === "boolean") return { plain: Plain.Boolean, element: { type: "BOOLEAN" } };
     if (type === "double") return { plain: "double", element: { type: this.isSingle ? "FLOAT" : "DOUBLE" } };
     if (type === "bigint" && after === 0 && !(findings & Finding.Huge))
@@ -100,20 +122,19 @@ class LeafSurvey {
   }
 }
 
-function startSurvey({ name, type, isSingle }: Column): { shredder: Shredder; leaves: LeafSurvey[] } {
+function startSurvey({ name, type, isSingle, widths }: DeclaredColumn): { shredder: Shredder; leaves: LeafSurvey[] } {
   // Parquet has no struct without fields.
   const shredder = new Shredder({
     name,
     type: isNested(type) && typeName(type).includes("struct<>") ? "string" : type,
   });
-  return { shredder, leaves: shredder.leaves.map((leaf) => new LeafSurvey(leaf.type, isSingle === true)) };
+  const leaves = shredder.leaves.map((leaf, place) => new LeafSurvey(leaf.type, isSingle === true, widths?.[place]));
+  return { shredder, leaves };
 }
 
-export async function surveyColumns(result: Result, columns: readonly Column[]): Promise<StoredColumn[]> {
+export async function surveyColumns(result: Result, columns: readonly DeclaredColumn[]): Promise<StoredColumn[]> {
   const names = uniqueNames(columns.map((column) => column.name));
-  const surveys = columns.map((column, index) =>
-    startSurvey({ name: names[index], type: column.type, isSingle: column.isSingle }),
-  );
+  const surveys = columns.map((column, index) => startSurvey({ ...column, name: names[index] }));
   // The order of rows does not matter here, so the runs need not be merged.
   for await (const { rows, columns: cells, arena } of typedCells(
     { ...result, isOrdered: true },
@@ -134,4 +155,17 @@ export async function surveyColumns(result: Result, columns: readonly Column[]):
     for (const [leaf, { element }] of types.entries()) Object.assign(shredder.leaves[leaf].element, element);
     return { shredder, types };
   });
+}
+
+/** The columns of a new table, with the sizes that its first rows give its decimals. */
+export async function withSurveyedWidths(result: Result, columns: readonly Column[]): Promise<DeclaredColumn[]> {
+  const hasDecimals = columns.some(({ type }) => scalarsOf(type).includes("decimal"));
+  const stored = hasDecimals ? await surveyColumns(result, columns) : [];
+  return columns.map((column, index) => ({
+    ...column,
+    widths: scalarsOf(column.type).map((type, leaf): Width => {
+      const { precision, scale } = stored[index]?.types[leaf]?.element ?? {};
+      return type === "decimal" && precision ? { precision, scale, isExact: true } : {};
+    }),
+  }));
 }

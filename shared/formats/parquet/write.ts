@@ -3,7 +3,7 @@
 import { Arena, Region, Scope } from "../../kernels/arena.js";
 import { bytes, bytesAt, int32s, kernels } from "../../kernels/heap.js";
 import { KIB } from "../../model/limits.js";
-import type { Column } from "../../model/types.js";
+import type { DeclaredColumn } from "../../model/type-names.js";
 import { type Cells, type Result, typedCells, widened } from "../output/result.js";
 import { MAGIC } from "./footer.js";
 import { FooterWriter } from "./footer-writer.js";
@@ -82,7 +82,7 @@ const surveys = new WeakMap<Result, Promise<StoredColumn[]>>();
 
 export async function* encodeParquet(
   result: Result,
-  columns: readonly Column[],
+  columns: readonly DeclaredColumn[],
   whole = result,
 ): AsyncIterable<Uint8Array> {
   const survey = surveys.get(whole) ?? surveyColumns(whole, columns);

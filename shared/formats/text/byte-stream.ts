@@ -3,7 +3,7 @@ import type { FileInfo, FileSource } from "../../model/table.js";
 
 /** How a text file's bytes become UTF-8. */
 export interface TextLayout {
-  compression?: "gzip" | "zstd";
+  compression?: "gzip" | "zstd" | "hadoop";
   /** Unless it is UTF-8 already. */
   encoding?: string;
   /** Whether lines end in a carriage return alone, which is then read as a line feed. */

@@ -50,8 +50,8 @@ function inHiveLetters(pattern: string): string {
 export function compileDateFormat(given: string): DateFormat {
   const pattern = inHiveLetters(given);
   const unquoted = pattern.replace(QUOTED, " ");
-  if (![..."yMd"].every((letter) => unquoted.includes(letter)) || /[^yMdHhmsSaEXZz\P{L}]/u.test(unquoted)) {
-    throw badOption("--date-format", given, "a pattern with a year, month and day, such as dd/MM/yyyy HH:mm");
+  if (![..."yM"].every((letter) => unquoted.includes(letter)) || /[^yMdHhmsSaEXZz\P{L}]/u.test(unquoted)) {
+    throw badOption("--date-format", given, "a pattern with a year and a month, such as dd/MM/yyyy HH:mm");
   }
   const hasClock = /h/i.test(unquoted);
   const parse = dateParser(pattern + END);

@@ -21,7 +21,7 @@ const COMPRESSED = [
 
 test.each(COMPRESSED)("%s is known by its content, and may be several parts in a row", async (_, data) => {
   const { rows } = await readTable(Buffer.concat([data, data]), "000000_0");
-  expect(rows.join("\n")).toBe([...expected, ["n", "text"], ...expected].join("\n"));
+  expect(rows.join("\n")).toBe([...expected, ...expected].join("\n"));
 });
 
 test.each(COMPRESSED)("%s is read from stdin", async (_, stdin) => {

@@ -2,6 +2,7 @@ import { InputError } from "../../model/errors.js";
 import { KIB } from "../../model/limits.js";
 import type { FileInfo } from "../../model/table.js";
 import type { ByteStream, TextLayout } from "./byte-stream.js";
+import { readHadoopBlocks } from "./hadoop-blocks.js";
 import { inflate } from "./inflate.js";
 import { unzstd } from "./zstd.js";
 
@@ -43,7 +44,8 @@ async function* transcode(chunks: Chunks, { label }: FileInfo, encoding: string)
 /** The text of a stream, decompressed and in UTF-8, from `offset` on. */
 export function decode(stored: ByteStream, file: FileInfo, layout: TextLayout, offset: number): ByteStream {
   const refuse = (reason: string): InputError => damaged(file, reason);
-  let chunks = layout.compression === "zstd" ? unzstd(stored, refuse) : chunksOf(stored);
+  const unpack = layout.compression === "zstd" ? unzstd : layout.compression === "hadoop" ? readHadoopBlocks : chunksOf;
+  let chunks = unpack(stored, refuse);
   if (layout.compression === "gzip") chunks = inflate(chunks, refuse);
   if (layout.encoding) chunks = transcode(chunks, file, layout.encoding);
   let held: Uint8Array = new Uint8Array();

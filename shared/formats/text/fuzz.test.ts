@@ -112,7 +112,7 @@ test.each([",", "\t", "::", "¦"])("cells between %j read as a plain parser read
   const line = fc.tuple(fc.array(cell, { minLength: 3, maxLength: 3 }), fc.constantFrom("\n", "\n", "\r\n", "\n\n"));
   await holds(fc.array(line, { maxLength: 8 }), splitSizes, async (lines, splitBytes) => {
     const text = lines.map(([cells, end]) => cells.join(delimiter) + end).join("");
-    const { rows } = await readTable(text, "a.csv", { delimiter, columns: "a,b,c", splitBytes });
+    const { rows } = await readTable(text, "a.csv", { delimiter, columns: "a,b,c", quotes: true, splitBytes });
     expect(rows).toEqual(referenceRows(text, delimiter));
   });
 });

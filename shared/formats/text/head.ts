@@ -17,10 +17,30 @@ export interface Head {
 export const startsWith = (bytes: Buffer, magic: string): boolean =>
   bytes.toString("latin1", 0, magic.length) === magic;
 
-/** No UTF-8 text starts like these. Each has a second form: Hadoop's `.deflate`, and the skippable frame of `pzstd`. */
-function compressionOf(stored: Buffer): TextLayout["compression"] {
-  if (startsWith(stored, "\x1f\x8b") || startsWith(stored, "\x78\x9c")) return "gzip";
-  return startsWith(stored, "\x28\xb5\x2f\xfd") || startsWith(stored, "\x50\x2a\x4d\x18") ? "zstd" : undefined;
+/** zlib's faster levels have headers that text can start with too, as `x^2` does. */
+async function isDeflated(stored: Buffer, { path, size }: FileInfo): Promise<boolean> {
+  if (stored[0] !== 0x78 || ![0x01, 0x5e, 0x9c, 0xda].includes(stored[1])) return false;
+  if (stored[1] === 0x9c || path.endsWith(".deflate")) return true;
+  const { constants, inflateSync } = await import("node:zlib");
+  try {
+    inflateSync(stored, size > stored.length ? { finishFlush: constants.Z_SYNC_FLUSH } : {});
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Two sizes, each below 16 MB, and a chunk. Text in UTF-16 would have a zero byte where that starts. */
+function hasHadoopBlocks(stored: Buffer, { path, size }: FileInfo): boolean {
+  if (/\.(snappy|lz4)$/i.test(path)) return stored[0] === 0;
+  return stored.length > 8 && stored[0] + stored[4] === 0 && stored[8] !== 0 && stored.readUInt32BE(4) <= size - 8;
+}
+
+async function compressionOf(stored: Buffer, file: FileInfo): Promise<TextLayout["compression"]> {
+  if (startsWith(stored, "\x1f\x8b") || (await isDeflated(stored, file))) return "gzip";
+  // The second is the skippable frame of `pzstd`.
+  if (startsWith(stored, "\x28\xb5\x2f\xfd") || startsWith(stored, "\x50\x2a\x4d\x18")) return "zstd";
+  return hasHadoopBlocks(stored, file) ? "hadoop" : undefined;
 }
 
 /** The standard name of an encoding, or undefined for UTF-8. */
@@ -77,7 +97,7 @@ export async function readHead(
   const files = remembering(stored, source);
   const encoded = textOf(stored);
   if (!encoded) return { decoded: stored, text: {}, files };
-  const text = { ...encoded, compression: compressionOf(stored) };
+  const text = { ...encoded, compression: await compressionOf(stored, file) };
   const decoded = isSeekable(text) ? stored : await readStart(file, text, files);
   if (!endsLinesWithReturns(decoded)) return { decoded, text, files };
   const lines = Buffer.from(decoded.map((byte) => (byte === CARRIAGE_RETURN ? LINE_FEED : byte)));

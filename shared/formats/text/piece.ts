@@ -20,6 +20,8 @@ export interface OpenPiece {
   end: number;
   /** Fails at a bad record, or counts it as skipped. */
   reject(complaint: Complaint, record: Pointer): void;
+  /** Counts a record as skipped, although it is not bad. */
+  passOver(complaint: Complaint, record: Pointer): void;
   /** The positions of rows that start at these addresses. */
   positions(starts: Pointer, rows: number, arena: Arena): Pointer;
 }
@@ -50,6 +52,7 @@ export async function* readTextPiece(
       isAligned,
       end,
       reject: (complaint, record) => rejects.addUnread({ ...complaint, place: place(window.offsetOf(record)) }),
+      passOver: (complaint, record) => rejects.passOver({ ...complaint, place: place(window.offsetOf(record)) }),
       positions: (starts, rows, arena) => filePositions(ordinal, window.offsetOf(0), starts, rows, arena),
     });
     for await (const batch of batches) {

@@ -2,10 +2,11 @@
 
 import { z } from "zod";
 import type { CsvLayout } from "../../formats/csv/layout.js";
+import { ESCAPES } from "../../formats/csv/layout.js";
 import type { HiveDialect } from "../../formats/hive/dialect.js";
 import type { HiveLayout } from "../../formats/hive/format.js";
 import type { JsonLayout } from "../../formats/jsonl/layout.js";
-import type {} from "../../formats/jsonl/shape.js";
+
 import type { ParquetLayout } from "../../formats/parquet/footer.js";
 import type { FormatName } from "../../formats/registry.js";
 import type { RecordsLayout } from "../../formats/text/preamble.js";
@@ -21,7 +22,7 @@ import { cellEvidence, decimalMark, jsonShape } from "./inference-shapes.js";
 import { count, flag, mark, shapeOf, unionOf } from "./shape-of.js";
 
 const records = {
-  compression: z.enum(["gzip", "zstd"]).optional(),
+  compression: z.enum(["gzip", "zstd", "hadoop"]).optional(),
   encoding: z.string().optional(),
   hasBareReturns: flag,
   dataStart: count,
@@ -35,6 +36,12 @@ const delimited = {
   delimiter,
   quotes: z.boolean(),
   keepsBlankRows: flag,
+  escape: z.enum([...ESCAPES, "unknown"]).optional(),
+  header: z.union([z.string(), z.literal(true)]).optional(),
+  dropsTrailing: flag,
+  padsRows: flag,
+  doubtsQuotes: flag,
+  totals: z.enum(["check", "skip"]).optional(),
 };
 
 const csv = shapeOf<CsvLayout>(delimited);
@@ -44,7 +51,12 @@ const hive = shapeOf<HiveLayout>({
   dialect: shapeOf<HiveDialect>({ separators: z.array(delimiter), nullText: z.string() }),
 });
 
-const jsonl = shapeOf<JsonLayout>({ ...records, framing: z.enum(JsonFraming), shape: jsonShape.optional() });
+const jsonl = shapeOf<JsonLayout>({
+  ...records,
+  framing: z.enum(JsonFraming),
+  spansLines: flag,
+  shape: jsonShape.optional(),
+});
 
 const matrix = shapeOf<MatrixLayout>({
   dataStart: count,

@@ -1,17 +1,20 @@
 /** Fits a query's rows to the table that they go into: its own columns first, then the dynamic partition columns. */
+
 import { quoted } from "../../model/errors.js";
+import type { Expression } from "../../model/expression.js";
 import { columnsOf, type Literal, literal, type NamedExpression } from "../../model/expression.js";
 import { findColumn } from "../../model/names.js";
+import type { DeclaredColumn } from "../../model/type-names.js";
 import { type Column, isNested, typeName } from "../../model/types.js";
-import { cast } from "../expression/build.js";
+import { cast, castWithin } from "../expression/build.js";
 import { type Bound, ranked } from "./logical.js";
 import { checkDistinct } from "./script/create-table.js";
 import { blaming } from "./script/cursor.js";
 import type { CreateTable, Insert, Name } from "./script/statement.js";
 
 export interface Schema {
-  columns: Column[];
-  partitionColumns: Column[];
+  columns: DeclaredColumn[];
+  partitionColumns: DeclaredColumn[];
 }
 
 /** For each partition column, its value, or undefined if each row has its own. */
@@ -25,9 +28,17 @@ const placeOf = (columns: readonly Column[], { text, blame }: Name): number =>
     ),
   );
 
+/** A value as a column stores it. One that it cannot store makes its row a bad one. */
+const stored = (value: Expression, { name, type, widths = [] }: DeclaredColumn): Expression =>
+  castWithin(value, type, { widths, refuses: "any", column: name });
+
 /** Each partition's rows come together, in the order that the query gave them. */
 function byPartition({ node }: Bound, own: NamedExpression[], dynamic: NamedExpression[]): Bound {
-  const texts = dynamic.map(({ name, expression }) => ({ name, expression: cast(expression, "string") }));
+  // A folder spells a double as a result does, and not as a cast to string would.
+  const texts = dynamic.map(({ name, expression }) => ({
+    name,
+    expression: cast(expression.type === "double" ? cast(expression, "untyped") : expression, "string"),
+  }));
   const group = texts.map(({ expression }) => expression);
   return { node: group.length === 0 ? node : ranked(node, { group }), columns: [...own, ...texts] };
 }
@@ -46,15 +57,19 @@ export function rowsForNewTable(rows: Bound, statement: CreateTable): Schema & {
   checkDistinct(rows.columns.map(({ name }) => ({ text: name, blame: statement.table.blame })));
   const places = statement.partitionColumns.map(({ name }) => placeOf(columnsOf(rows.columns), name));
   const own = rows.columns.filter((_, place) => !places.includes(place));
-  const dynamic = statement.partitionColumns.map(({ name, type }, index) => {
+  const dynamic = statement.partitionColumns.map(({ name, type, widths }, index) => {
     const column = rows.columns[places[index]];
-    return {
-      ...column,
-      expression: blaming(name.blame, () => cast(column.expression, type ?? column.expression.type)),
-    };
+    const { expression } = column;
+    const typed = (): Expression =>
+      type ? stored(expression, { name: name.text, type, widths }) : cast(expression, expression.type);
+    return { ...column, expression: blaming(name.blame, typed) };
   });
   const declare = ({ name, expression }: NamedExpression): Column => ({ name, type: expression.type });
-  return { columns: own.map(declare), partitionColumns: dynamic.map(declare), rows: byPartition(rows, own, dynamic) };
+  const partitionColumns = dynamic.map((column, index) => ({
+    ...declare(column),
+    widths: statement.partitionColumns[index].widths,
+  }));
+  return { columns: own.map(declare), partitionColumns, rows: byPartition(rows, own, dynamic) };
 }
 
 export function partitionSpecOf({ partitionColumns }: Schema, { table, partition }: Insert): PartitionSpec {
@@ -65,8 +80,8 @@ export function partitionSpecOf({ partitionColumns }: Schema, { table, partition
   for (const { name, value } of partition) {
     const place = placeOf(partitionColumns, name);
     if (value === undefined) continue;
-    const { type } = partitionColumns[place];
-    const { text } = cast(literal(value, "string"), type) as Literal;
+    const { type, widths = [] } = partitionColumns[place];
+    const { text } = castWithin(literal(value, "string"), type, { widths }) as Literal;
     if (!text) throw name.blame("BAD_PARTITION", `${quoted(value)} is no value for a ${typeName(type)} partition`);
     spec[place] = text;
   }
@@ -86,7 +101,7 @@ export function rowsForInsert(rows: Bound, schema: Schema, spec: PartitionSpec, 
   }
   const values = targets.map((column): NamedExpression => {
     const value = rows.columns[given.indexOf(column)]?.expression ?? literal(null, column.type);
-    return { name: column.name, expression: blaming(table.blame, () => cast(value, column.type)) };
+    return { name: column.name, expression: blaming(table.blame, () => stored(value, column)) };
   });
   return byPartition(rows, values.slice(0, schema.columns.length), values.slice(schema.columns.length));
 }

@@ -9,8 +9,9 @@ export const REPLACING_MARKER = "_REPLACING";
 /** Starts the name of a folder through which the files beside it are replaced all at once. */
 export const SWITCH_PREFIX = ".shardrank-switch-";
 
-/** Markers, checksums and work in progress, which Hadoop's tools also pass over. */
-export const isHidden = (name: string): boolean => name.startsWith("_") || name.startsWith(".");
+/** Markers, checksums and work in progress, which Hadoop's tools also pass over. `_year=2024` is a partition. */
+export const isHidden = (name: string): boolean =>
+  name.startsWith(".") || (name.startsWith("_") && !name.includes("="));
 
 export const isGlob = (path: string): boolean => /[*?[{]/.test(path);
 

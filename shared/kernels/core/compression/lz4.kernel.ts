@@ -6,28 +6,28 @@ const MIN_MATCH = 4;
 /** A length of this much in the token goes on in the bytes after it, up to the first that is not 255. */
 const LONG = 15;
 
-/** Whether the input was sound and gave exactly `size` bytes. */
-export function decompressLz4(from: usize, inputBytes: i32, start: usize, size: u32): bool {
+/** Returns how many bytes it gave, or -1 if the input is unsound or would give more than `size`. */
+export function decompressLz4(from: usize, inputBytes: i32, start: usize, size: u32): i32 {
   const end = from + inputBytes;
   let written: u32 = 0;
   while (from < end) {
     const token = byteAt(from++);
     let literals = u32(token >> 4);
     for (let more = literals == LONG; more && literals <= size; literals += byteAt(from++)) more = byteAt(from) == 255;
-    if (literals > size - written || from + literals > end) return false;
+    if (literals > size - written || from + literals > end) return -1;
     append(start + written, from, literals);
     written += literals;
     from += literals;
-    if (from == end) return written == size;
+    if (from == end) return written;
 
     const offset = u32(load<u16>(from));
     from += 2;
     let length = u32(token & LONG) + MIN_MATCH;
     for (let more = (token & LONG) == LONG; more && length <= size; length += byteAt(from++))
       more = byteAt(from) == 255;
-    if (offset - 1 >= written || length > size - written) return false;
+    if (offset - 1 >= written || length > size - written) return -1;
     copyMatch(start + written, offset, length);
     written += length;
   }
-  return false;
+  return -1;
 }

@@ -1,11 +1,18 @@
 /** Turns indexed text into columns, for selected rows only. */
-import { NULL_LENGTH, SPAN_BYTES } from "../../layout";
+import { NULL_LENGTH, RowRule, SPAN_BYTES } from "../../layout";
 import { byteAt, commonLength, intAt, laneMask, setInt, setSpan, spanAt } from "../bytes";
-import { BACKSLASH, COMMA, CR, QUOTE, SPACE } from "../characters";
+import { BACKSLASH, COMMA, CR, LF, QUOTE, SPACE } from "../characters";
 import { Grid, isBlank, NULL_MARK } from "./grid";
 
 export function isGridPlain(grid: Grid): bool {
   return grid.isPlain;
+}
+
+/** Whether a cell of two quotes is all that its row holds, which is how a row of NULLs is kept from being blank. */
+function isRowOfNulls(grid: Grid, column: i32, cell: usize): bool {
+  if (column > 0 || grid.isCanonical || grid.hasShortRows) return false;
+  const end = intAt(cell, grid.columns);
+  return end - intAt(cell, 0) - i32(byteAt(end - 1) == CR) == (grid.columns - 1) * grid.width + 3;
 }
 
 /**
@@ -15,18 +22,19 @@ export function isGridPlain(grid: Grid): bool {
 export function readCells(grid: Grid, column: i32, selection: usize, rows: i32, to: usize, escaped: usize): i32 {
   const index = grid.index + (column << 2);
   const rowStarts = grid.rowStarts;
-  const overhang = column == grid.columns - 1 ? 0 : grid.width - 1;
+  const overhang = grid.width - 1;
   const simpleQuote = grid.hasInnerQuotes ? -1 : grid.quote;
   let oddCount = 0;
   for (let row = 0; row < rows; row++) {
     const cell = index + (intAt(rowStarts, intAt(selection, row)) << 2);
     const start = load<usize>(cell) + 1;
-    let end = load<usize>(cell, 4) - overhang;
+    let end = load<usize>(cell, 4);
+    if (overhang && byteAt(end) != LF) end -= overhang;
     let last = byteAt(end - 1);
     if (last == CR && end > start) last = byteAt(--end - 1);
     const length = i32(end - start);
     const first = byteAt(start);
-    if (first == simpleQuote && last == QUOTE && length >= 2) {
+    if (first == simpleQuote && last == QUOTE && length > 2) {
       setSpan(to, row, start + 1, length - 2);
       continue;
     }
@@ -34,7 +42,7 @@ export function readCells(grid: Grid, column: i32, selection: usize, rows: i32, 
     if (((length - 1) | (first - QUOTE - 1) | (last - SPACE - 1)) < 0 || first == BACKSLASH)
       setInt(escaped, oddCount++, row);
   }
-  return oddCount ? readOddCells(to, escaped, oddCount, grid.quote) : 0;
+  return oddCount ? readOddCells(grid, column, selection, to, escaped, oddCount) : 0;
 }
 
 /** Makes two spans of two pairs of entries of the index. An empty cell is NULL. @inline */
@@ -64,8 +72,10 @@ export function readBareCells(grid: Grid, column: i32, selection: usize, isEvery
   }
 }
 
-/** Trims, unquotes and finds NULL among the listed rows. Shortens the list to the cells with quotes inside. */
-function readOddCells(to: usize, escaped: usize, count: i32, quote: i32): i32 {
+/** Trims, unquotes and finds NULL among the listed rows. Shortens the list to the cells with escapes inside. */
+function readOddCells(grid: Grid, column: i32, selection: usize, to: usize, escaped: usize, count: i32): i32 {
+  const quote = grid.quote;
+  const escapes = i8x16.splat(i8(grid.rules & RowRule.Backslashes ? BACKSLASH : QUOTE));
   const quotes = i8x16.splat(i8(QUOTE));
   let escapedCount = 0;
   for (let item = 0; item < count; item++) {
@@ -80,9 +90,12 @@ function readOddCells(to: usize, escaped: usize, count: i32, quote: i32): i32 {
       length -= 2;
       let inner = 0;
       for (let done = 0; done < length; done += 16) {
-        inner |= i8x16.bitmask(i8x16.eq(v128.load(start + done), quotes)) & laneMask(length - done);
+        const text = v128.load(start + done);
+        inner |= i8x16.bitmask(v128.or(i8x16.eq(text, quotes), i8x16.eq(text, escapes))) & laneMask(length - done);
       }
       if (inner) setInt(escaped, escapedCount++, row);
+      const cell = grid.index + (intAt(grid.rowStarts, intAt(selection, row)) << 2);
+      if (length == 0 && isRowOfNulls(grid, column, cell)) length = NULL_LENGTH;
     } else if (length == 0 || (length == 2 && load<u16>(start) == NULL_MARK)) {
       length = NULL_LENGTH;
     }
@@ -101,35 +114,38 @@ export function readRawCells(
   markLength: i32,
   to: usize,
 ): void {
-  const isLast = column == grid.columns - 1;
   for (let row = 0; row < rows; row++) {
     const cell = intAt(grid.rowStarts, intAt(selection, row)) + column;
     const start = usize(intAt(grid.index, cell) + 1);
     let length = intAt(grid.index, cell + 1) - i32(start);
-    length -= isLast ? i32(length > 0 && byteAt(start + length - 1) == CR) : grid.width - 1;
+    length -= byteAt(start + length) == LF ? i32(length > 0 && byteAt(start + length - 1) == CR) : grid.width - 1;
     const isNull = length == markLength && commonLength(start, mark, length) >= length;
     setSpan(to, row, start, isNull ? NULL_LENGTH : length);
   }
 }
 
-/** Halves the doubled quotes. A cell with a lone one, such as `"a" and "b"`, was never quoted, and stays as written. */
-export function unescapeCells(spans: usize, escaped: usize, count: i32, data: usize): void {
+/**
+ * Undoes the escapes. Lone quotes are taken for a writer's failure to escape them, as in `"12 North "B" Road"`, unless
+ * they make pairs with the outer ones: `"a" and "b"` was never quoted, and stays as written.
+ */
+export function unescapeCells(grid: Grid, spans: usize, escaped: usize, count: i32, data: usize): void {
+  const backslash = grid.rules & RowRule.Backslashes ? BACKSLASH : -1;
   for (let item = 0; item < count; item++) {
     const row = intAt(escaped, item);
     const start = usize(intAt(spans, 2 * row));
     const end = start + intAt(spans, 2 * row + 1);
     let to = data;
-    let at = start;
-    for (; at < end; at++) {
-      const byte = byteAt(at);
-      if (byte == QUOTE && (++at == end || byteAt(at) != QUOTE)) {
-        at = 0;
-        break;
+    let firstLone: usize = 0;
+    let loneCount = 0;
+    for (let at = start; at < end; at++) {
+      if (byteAt(at) == QUOTE || byteAt(at) == backslash) {
+        if (at + 1 < end && (byteAt(at + 1) == QUOTE || byteAt(at + 1) == byteAt(at))) at++;
+        else if (byteAt(at) == QUOTE && loneCount++ == 0) firstLone = at;
       }
-      store<u8>(to++, byte);
+      store<u8>(to++, byteAt(at));
     }
-    if (at) setSpan(spans, row, data, i32(to - data));
-    else setSpan(spans, row, start - 1, i32(end - start) + 2);
+    if (loneCount == 0) setSpan(spans, row, data, i32(to - data));
+    else if (loneCount % 2 == 0 && byteAt(firstLone - 1) != SPACE) setSpan(spans, row, start - 1, i32(end - start) + 2);
     data = to;
   }
 }
@@ -139,6 +155,7 @@ export function unescapeCells(spans: usize, escaped: usize, count: i32, data: us
  * first row where it may not be.
  */
 export function readVerbatim(grid: Grid, first: i32, count: i32, selection: usize, rows: i32, to: usize): bool {
+  if (grid.hasShortRows) return false;
   const index = grid.index + (first << 2);
   const commas = i8x16.splat(i8(COMMA));
   const spaces = i8x16.splat(i8(SPACE));
@@ -149,6 +166,8 @@ export function readVerbatim(grid: Grid, first: i32, count: i32, selection: usiz
     const cell = intAt(grid.rowStarts, intAt(selection, row));
     const start = usize(intAt(index, cell) + 1);
     let length = intAt(index, cell + count) - i32(start);
+    // A table's own files mark a row of NULLs so.
+    if (byteAt(start) == BACKSLASH) return false;
     if (!grid.isCanonical && !grid.isPlain) {
       length -= i32(length > 0 && byteAt(start + length - 1) == CR);
       if (byteAt(start) == SPACE || byteAt(start + length - 1) == SPACE) return false;

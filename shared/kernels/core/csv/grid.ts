@@ -26,6 +26,13 @@ export class Grid {
   quote: i32;
   /** Lines that the engine wrote, among which a blank one is a row of NULLs. */
   isCanonical: bool;
+  /** RowRule bits. */
+  rules: i32;
+  /** The text of a line that is no row wherever it comes, if `headerLength` is not 0. */
+  header: usize;
+  headerLength: i32;
+  /** For each byte, whether a line that starts with it may be blank, or a header after a byte-order mark. */
+  leads: usize;
 
   index: usize;
   cells: i32;
@@ -34,12 +41,16 @@ export class Grid {
   isPlain: bool;
   /** Whether any quote may be other than the first or last byte of its cell. */
   hasInnerQuotes: bool;
+  hasQuotedLines: bool;
   /** The first closing quote that cannot be one. */
   badQuote: usize;
   delimiterFreeFrom: usize;
 
   /** For each row of the current batch, the number of its first cell. */
   rowStarts: usize;
+  /** If any row of the current batch is short, the number of cells of each. */
+  rowWidths: usize;
+  hasShortRows: bool;
   nextCell: i32;
   stop: RowStop;
   stopCells: i32;

@@ -29,6 +29,7 @@ export enum Plain {
   Text,
   /** As 32-bit integers, which are packed later. */
   Boolean,
+  Decimal32,
   Decimal64,
   Decimal128,
   Days,

@@ -95,11 +95,11 @@ export function surveyTimes(spans: usize, count: i32): i32 {
 }
 
 /** @inline */
-function writeDecimal(start: usize, length: i32, scale: i32, isWide: bool, to: usize): usize {
+function writeDecimal(start: usize, length: i32, scale: i32, plain: Plain, to: usize): usize {
   scanDecimal(start, start + length);
   for (; places < scale; places++) appendDigit(0);
   store<u64>(to, isNegative ? -low : low);
-  if (!isWide) return to + 8;
+  if (plain != Plain.Decimal128) return to + (plain == Plain.Decimal32 ? 4 : 8);
   storeBigEndian(to, isNegative ? ~high + u64(low == 0) : high);
   storeBigEndian(to + 8, isNegative ? -low : low);
   return to + 16;
@@ -146,7 +146,7 @@ export function writePlainValues(
       store<i32>(to, i32(spells(start, length, 0x65757274)));
       to += 4;
     } else if (plain < Plain.Days) {
-      to = writeDecimal(start, length, scale, plain == Plain.Decimal128, to);
+      to = writeDecimal(start, length, scale, plain, to);
     } else {
       to = writeInstant(start, length, plain, to);
     }

@@ -1,6 +1,9 @@
 /** CREATE TABLE. The SQL parser takes only some of Hive's clauses, and not in Hive's order, so they are read here. */
-import { quoted } from "../../../model/errors.js";
+
+import { InputError, quoted } from "../../../model/errors.js";
 import { foldName } from "../../../model/names.js";
+import type { DeclaredColumn, Width } from "../../../model/type-names.js";
+import { scalarsOf } from "../../../model/types.js";
 import type { Cursor } from "./cursor.js";
 import { parseQuery } from "./query.js";
 import type { CreateTable, Delimiters, Name, Storage } from "./statement.js";
@@ -11,6 +14,8 @@ const DELIMITERS: [phrase: string, keyof Delimiters][] = [
   ["COLLECTION ITEMS TERMINATED BY", "collectionDelimiter"],
   ["MAP KEYS TERMINATED BY", "mapKeyDelimiter"],
 ];
+
+const MAX_PARQUET_DIGITS = 38;
 
 const BIND_HINT = "For CSV with quotes, or JSON Lines, use --table NAME=PATH.";
 
@@ -68,9 +73,10 @@ function readProperty(cursor: Cursor, storage: Storage): void {
 
 function readColumn(cursor: Cursor): CreateTable["partitionColumns"][number] {
   const name = cursor.name("a column's name");
-  const type = cursor.sees(",") || cursor.sees(")") ? undefined : cursor.type();
+  const widths: Width[] = [];
+  const type = cursor.sees(",") || cursor.sees(")") ? undefined : cursor.type(widths);
   if (cursor.accept("COMMENT")) cursor.string();
-  return { name, type };
+  return { name, type, widths };
 }
 
 export function checkDistinct(names: readonly Name[]): void {
@@ -79,6 +85,19 @@ export function checkDistinct(names: readonly Name[]): void {
     if (seen.has(foldName(text))) throw blame("DUPLICATE_COLUMN", `There are two columns named ${quoted(text)}`);
     seen.add(foldName(text));
   }
+}
+
+/** A plain `decimal` keeps every digit, but Parquet needs one size for all of a table's files. */
+export function withParquetDigits(column: DeclaredColumn): DeclaredColumn {
+  const widths = scalarsOf(column.type).map((type, place) => {
+    const width = column.widths?.[place] ?? {};
+    if ((width.precision ?? 0) > MAX_PARQUET_DIGITS)
+      throw new InputError("BAD_TYPE", `A decimal in Parquet has ${MAX_PARQUET_DIGITS} digits at most`);
+    return type === "decimal" && !width.precision
+      ? { precision: MAX_PARQUET_DIGITS, scale: 18, isExact: true as const }
+      : width;
+  });
+  return { ...column, widths };
 }
 
 /** What follows CREATE. */
@@ -113,5 +132,6 @@ export async function readCreateTable(cursor: Cursor): Promise<CreateTable> {
   cursor.expectEnd();
   const untyped = [...declared, ...partitionColumns].find((column) => !column.type)?.name;
   if (untyped) throw untyped.blame("SYNTAX", `The column ${quoted(untyped.text)} needs a type`);
-  return { ...common, columns: declared.flatMap(({ name, type }) => (type ? { name: name.text, type } : [])) };
+  const columns = declared.flatMap(({ name, type, widths }) => (type ? { name: name.text, type, widths } : []));
+  return { ...common, columns: storage.format === "parquet" ? columns.map(withParquetDigits) : columns };
 }

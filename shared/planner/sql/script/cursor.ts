@@ -1,5 +1,6 @@
 import { InputError, quoted } from "../../../model/errors.js";
 import { foldName, unquoteName } from "../../../model/names.js";
+import type { Width } from "../../../model/type-names.js";
 import { parseTypeName } from "../../../model/type-names.js";
 import type { DataType } from "../../../model/types.js";
 import { unescapeString } from "../../expression/parser.js";
@@ -110,8 +111,8 @@ export class Cursor {
     return this.text.slice(start, this.offset).trim();
   }
 
-  type(): DataType {
-    return blaming(this.blame, () => parseTypeName(this.item()));
+  type(widths?: Width[]): DataType {
+    return blaming(this.blame, () => parseTypeName(this.item(), widths));
   }
 
   /** `(a, b, ...)` */

@@ -1,6 +1,8 @@
 /** A script's statements, parsed, with its variables already replaced. */
+
 import type { HiveOptions } from "../../../formats/hive/dialect.js";
 import type { InputError } from "../../../model/errors.js";
+import type { DeclaredColumn, Width } from "../../../model/type-names.js";
 import type { Column } from "../../../model/types.js";
 import type { Node } from "../../expression/ast.js";
 
@@ -26,9 +28,9 @@ export interface CreateTable {
   isTemporary: boolean;
   ifNotExists: boolean;
   /** Empty if a query gives them. */
-  columns: Column[];
+  columns: DeclaredColumn[];
   /** With a query, these name its columns and need no type. */
-  partitionColumns: { name: Name; type?: Column["type"] }[];
+  partitionColumns: { name: Name; type?: Column["type"]; widths?: Width[] }[];
   storage: Storage;
   /** Set for an external table. */
   location?: string;
